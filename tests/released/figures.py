@@ -12,6 +12,7 @@ from flowbss.scenes import load_scene, render_scene
 SCENES = {
     "mobile": {"seconds": 3},
     "circle": {"seconds": 4, "sample_rate": 8000, "room.rt60": 0.15},
+    "meeting": {"seconds": 20},
     "dhma": {
         "seconds": 2.5,
         "sample_rate": 8000,
@@ -32,6 +33,9 @@ SMALL_DHMA = {
 CASES = {
     "array-plus": ("circle", {"input.sources": 3}),
     "auxiva": ("mobile", {"stft.size": "64ms"}),
+    "babble": ("mobile", {"input.sources": 2}),
+    "conversation": ("meeting", {}),
+    "meeting": ("meeting", {}),
     "dhma": ("dhma", SMALL_DHMA | {"selector.edges": [1016, 3000]}),
     "dhma-full": ("dhma", SMALL_DHMA),
     "dhma-uniform": ("dhma", SMALL_DHMA | {"selector.bins": 16}),
@@ -54,9 +58,9 @@ def sdr(outputs, images):
     return 10 * np.log10((share + 1e-12) / (1 - share))
 
 
-def gain(outputs, sound):
-    """The talkers' mean gain over the first microphone."""
-    end = slice(-SCORED * sound.rate, None)
+def gain(outputs, sound, seconds=SCORED):
+    """The talkers' mean gain over the first microphone, in the last seconds."""
+    end = slice(-seconds * sound.rate, None)
     images = sound.images[:, end].astype(float)
     gains = sdr(outputs[end], images) - sdr(sound.mix[end, :1], images)
     return round(float(gains[linear_sum_assignment(gains, maximize=True)].mean()), 2)
@@ -68,8 +72,16 @@ def gains(graph, sound):
     return gain(graph.run(sound.mix, sound.rate).sources, sound), gain(streamed, sound)
 
 
+def label(path):
+    """A graph's name in `figures.json`."""
+    return "conversation" if path.parent.name == "conversation" else path.stem
+
+
 def measure(path):
-    name, settings = CASES.get(path.stem, ("mobile", {}))
+    name, settings = CASES.get(label(path), ("mobile", {}))
     graph, seeds = fb.load(path, settings), range(SEEDS.get(path.stem, 1))
+    if name == "meeting":  # these graphs do not stream, and in any one second most people are silent
+        sound = scene(name, 0)
+        return {"run": gain(graph.run(sound.mix, sound.rate).sources, sound, SCENES[name]["seconds"])}
     run, stream = np.mean([gains(graph, scene(name, seed)) for seed in seeds], axis=0).round(2).tolist()
     return {"run": run, "stream": stream}

@@ -13,11 +13,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from figures import measure
+from figures import label, measure
 
 import flowbss as fb
 
-BUNDLED = ("profiles/c55x", "arrays/dhma", "scenes/mobile", "studies/mobile-bins")
 COMMANDS = (
     "simulate mobile -o scenes/short --set seconds=3",
     "separate scenes/short -o separated --save-graph",
@@ -27,6 +26,11 @@ COMMANDS = (
     "fit mobile --profile cortex-m4f --scenes scenes -o fitted.yaml --workers 1",
     "calibrate -o calibrated.yaml",
     "sweep mobile mobile-trace --scenes scenes -o study --workers 1",
+    "simulate mobile -o longer/scene --set seconds=6",
+    "fit mobile-live --stream --profile cortex-m7 --scenes longer -o fitted-live.yaml --workers 1",
+    "simulate meeting -o talk --set seconds=20",
+    "separate talk -o conversation --save-graph",
+    "export mobile-live -o exported",
 )
 KEPT = (
     "separated/graph.yaml",
@@ -37,6 +41,13 @@ KEPT = (
     "fitted.yaml",
     "calibrated.yaml",
     "study/summary.json",
+    "fitted-live.yaml",
+    "conversation/graph.yaml",
+    "conversation/run.json",
+    "conversation/talkers.rttm",
+    "exported/.export.json",
+    "exported/main.c",
+    "exported/Makefile",
 )
 
 
@@ -46,7 +57,7 @@ def copy(source, target):
 
 
 def copy_from_source(source):
-    for path in [*source.glob("graphs/*.yaml"), *(source / f"graphs/{name}.yaml" for name in BUNDLED)]:
+    for path in source.glob("graphs/**/*.yaml"):
         copy(path, path.relative_to(source))
     page = (source / "docs/writing-a-node.md").read_text(encoding="utf-8")
     for text, name in re.findall(r"```\w+\n(# (\w+\.\w+)\n.*?)```", page, re.DOTALL):
@@ -63,12 +74,13 @@ def run_commands():
 
 def save_graphs():
     """A file that extends a bundled name follows later releases, so each is also kept standing alone."""
-    fb.load_nodes("my_nodes.py")
+    for path in Path().glob("*.py"):
+        fb.load_nodes(path)
     Path("saved").mkdir()
-    for path in [*Path("graphs").glob("*.yaml"), Path("fitted.yaml"), Path("mine.yaml")]:
+    for path in {*Path("graphs").glob("*.yaml"), *Path().glob("*.yaml")} - {Path("calibrated.yaml")}:
         fb.load(path).save(Path("saved", path.name))
-    paths = [*sorted(Path("saved").iterdir()), Path("separated/graph.yaml")]
-    figures = {path.stem: measure(path) for path in paths}
+    paths = [*sorted(Path("saved").iterdir()), *sorted(Path().glob("*/graph.yaml"))]
+    figures = {label(path): measure(path) for path in paths}
     Path("figures.json").write_text(json.dumps(figures, indent=1) + "\n", encoding="utf-8")
 
 

@@ -1,0 +1,17 @@
+version: 1
+extends: mobile-plus
+description: Learns as mobile-plus does, but filters in time, with little delay.
+profile: cortex-m7
+nodes:
+  stft:       {size: 96ms, overlap: 0.5}
+  selector:   {bins: 64}
+  scaler:     {reference: first}
+  leakage:    null
+  apply:      null
+  postfilter: null
+  istft:      null
+  design:     {type: convolver.design, ahead: 4, length: 48, in: {demixing: scaler, covariance: covariance, earlier: previous design}}
+  convolver:  {type: convolver, ahead: 4, length: 48, block: 4, in: {audio: input, responses: design}}
+  metrics:    {in: {audio: convolver}}
+output: convolver
+stream: {block: 0.5, window: 2.4, forgetting: 1, set: {design.smoothing: 0.5}}

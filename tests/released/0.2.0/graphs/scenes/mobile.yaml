@@ -1,0 +1,11 @@
+version: 1
+description: Two talkers 1 m from a phone, in a room with an RT60 of 0.2 s.
+array: phone
+room: {size: [6, 5, 2.8], array_position: [2.9, 2.1, 1], rt60: 0.2}
+sample_rate: 8000
+seconds: 10
+talkers:
+  - {direction: -45, distance: 1}
+  - {direction: 45, distance: 1}
+noise: {snr: 40, kind: white}
+seed: 0

@@ -1,0 +1,59 @@
+version: 1
+description: Selects the loudest bins instead of the most separable ones.
+input: {array: phone, sample_rate: 8000, seconds: 3.0, sources: 2}
+profile: c55x
+nodes:
+  stft:
+    type: stft
+    size: 128ms
+    overlap: 0.75
+    window: hann
+    in: {audio: input}
+  excerpt:
+    type: excerpt
+    seconds: 3.0
+    run_length: 1
+    in: {spectra: stft}
+  covariance:
+    type: covariance
+    in: {spectra: excerpt}
+  selector:
+    type: selector.trace
+    bins: 64
+    in: {covariance: covariance}
+  ica:
+    type: ica.natural_gradient
+    iterations: 200
+    step: 0.01
+    level: 30.0
+    nonlinearity: sign
+    tolerance: 0.0001
+    in: {spectra: excerpt, selection: selector}
+  permuter:
+    type: permuter.direction
+    iterations: 10
+    in: {demixing: ica}
+  scaler:
+    type: scaler.projection
+    reference: own
+    in: {demixing: permuter.demixing}
+  filler:
+    type: filler.wiener
+    in: {demixing: scaler, directions: permuter.directions}
+  apply:
+    type: apply
+    in: {spectra: stft, separator: filler}
+  istft:
+    type: istft
+    in: {spectra: apply}
+  metrics:
+    type: metrics
+    in: {audio: istft, mixture: input}
+output: istft
+stream:
+  block: 0.5
+  window: 3.0
+  forgetting: 0.9
+  set: {}
+  memory: store
+  nodes: {}
