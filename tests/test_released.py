@@ -12,21 +12,37 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released.figures import measure
+from released.figures import label, measure
 from ruamel.yaml import YAML
 
 import flowbss as fb
 from flowbss.cli import main
+from flowbss.scenes import load_scene
 
-OLD = Path(__file__).parent / "released/0.1.0"
-FIGURES = json.loads((OLD / "figures.json").read_text(encoding="utf-8"))
+RELEASED = Path(__file__).parent / "released"
+RELEASES = sorted(RELEASED.glob("[0-9]*"))
 TOLERANCE = 0.3  # dB
-SAVED = [*sorted(set(OLD.glob("saved/*.yaml")) - {OLD / "saved/mine.yaml"}), OLD / "separated/graph.yaml"]
-WRITTEN = [*sorted(OLD.glob("graphs/*.yaml")), OLD / "fitted.yaml"]
+OWN = {"mine": ["selector", "gain"], "iva": ["ica"], "steady": ["steady"]}  # the manual's graphs and nodes
+
+
+def files(*patterns):
+    return sorted(path for old in RELEASES for pattern in patterns for path in old.glob(pattern))
+
+
+SAVED = [path for path in files("saved/*.yaml", "*/graph.yaml") if path.stem not in OWN]
+WRITTEN = files("graphs/*.yaml", "fitted*.yaml")
 
 
 def name(path):
-    return path.relative_to(OLD).as_posix()
+    return path.relative_to(RELEASED).as_posix()
+
+
+def release(path):
+    return RELEASED / path.relative_to(RELEASED).parts[0]
+
+
+def figures(path):
+    return read(release(path) / "figures.json")[label(path)]
 
 
 def read(path):
@@ -60,10 +76,10 @@ def assert_as_good(found, released):
     assert all(found[way] >= gain - TOLERANCE for way, gain in released.items()), (found, released)
 
 
-@pytest.fixture
-def flowbss(monkeypatch, capfd, tmp_path):
+@pytest.fixture(params=RELEASES, ids=name)
+def flowbss(request, monkeypatch, capfd, tmp_path):
     """Runs a command in a copy of the old files, beside the scene that they were made from."""
-    monkeypatch.chdir(shutil.copytree(OLD, tmp_path / "old"))
+    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "old"))
     monkeypatch.setattr(logging.getLogger("flowbss"), "handlers", [])
 
     def run(line):
@@ -80,37 +96,59 @@ def flowbss(monkeypatch, capfd, tmp_path):
 @pytest.mark.parametrize("path", SAVED, ids=name)
 def test_a_saved_graph_opens_whole_and_separates_as_well_as_it_did(path):
     assert_keeps(read(path), fb.load(path))
-    assert_as_good(measure(path), FIGURES[path.stem])
+    assert_as_good(measure(path), figures(path))
 
 
 @pytest.mark.parametrize("path", WRITTEN, ids=name)
 def test_a_written_graph_is_costed_and_means_what_it_did(path):
     graph = fb.load(path)
-    assert graph.cost().operations > 0 and graph.cost(stream=True).operations > 0
+    assert graph.cost().operations > 0
+    if "stream" in figures(path):
+        assert graph.cost(stream=True).operations > 0
     if "extends" in read(path):  # it follows today's bundled graph, but for what it says itself
-        old = leaves(read(OLD / "saved" / path.name))
+        old = leaves(read(release(path) / "saved" / path.name))
         own = leaves(read(path)).keys() & old.keys() - {("version",)}
         assert {at: spelled_out(graph)[at] for at in own} == {at: old[at] for at in own}
     else:
-        assert_keeps(read(OLD / "saved" / path.name), graph)
+        assert_keeps(read(release(path) / "saved" / path.name), graph)
 
 
-@pytest.mark.parametrize(
-    ("file", "respelled"),
-    [("graphs/profiles/c55x.yaml", {"internal_memory": "250 KiB"}), ("calibrated.yaml", {})],
-)
-def test_a_profile_opens_whole(file, respelled):
-    path = OLD / file
-    old = leaves(read(path) | respelled)
-    new = leaves(YAML(typ="safe").load(fb.load_profile(path).to_yaml()))
-    assert {at: new.get(at) for at in old} == old
+@pytest.mark.parametrize("path", files("graphs/profiles/*.yaml", "calibrated.yaml"), ids=name)
+def test_a_profile_opens_whole(path):
+    old, profile = leaves(read(path)), fb.load_profile(path)
+    new = leaves(YAML(typ="safe").load(profile.to_yaml()))
+    assert {at: quantity(new.get(at)) for at in old} == {at: quantity(value) for at, value in old.items()}
     assert fb.load("mobile").cost(path).load > 0
 
 
-def test_an_array_opens_whole():
-    array, old = fb.load_array(OLD / "graphs/arrays/dhma.yaml"), read(OLD / "graphs/arrays/dhma.yaml")
+def quantity(value):
+    """A size or a rate as a number, since it may be written again in another unit."""
+    units = {
+        "kB": 1e3,
+        "MB": 1e6,
+        "GB": 1e9,
+        "KiB": 2**10,
+        "MiB": 2**20,
+        "GiB": 2**30,
+        "MHz": 1e6,
+        "GHz": 1e9,
+    }
+    number, _, unit = str(value).partition(" ")
+    return float(number) * units[unit] if unit in units else value
+
+
+@pytest.mark.parametrize("path", files("graphs/arrays/*.yaml"), ids=name)
+def test_an_array_opens_whole(path):
+    array, old = fb.load_array(path), read(path)
     np.testing.assert_array_equal(array.positions, old["positions"])
-    assert [list(group) for group in array.groups] == old["groups"] and array.body == old["body"]
+    assert [list(group) for group in array.groups] == old.get("groups", [])
+    assert array.body == old.get("body", array.body)
+
+
+@pytest.mark.parametrize("path", files("graphs/scenes/*.yaml"), ids=name)
+def test_a_scene_opens_whole(path):
+    old, new = leaves(read(path)), leaves(load_scene(path).model_dump(mode="json"))
+    assert {at: new.get(at) for at in old} == old
 
 
 @pytest.mark.parametrize("folder", ["run", "stream"])
@@ -159,21 +197,26 @@ def test_arrays_are_still_written_under_the_same_keys(flowbss):
 
 
 OWN_NODES = """
-import json, pathlib, flowbss as fb
+import json, pathlib, sys, flowbss as fb
 from released.figures import measure
-fb.load_nodes("released/0.1.0/my_nodes.py")
-graph = fb.load("released/0.1.0/mine.yaml")
-audit = [bool(finding.holds) for finding in graph.audit(["selector", "gain"])]
-print(json.dumps([audit, measure(pathlib.Path("released/0.1.0/saved/mine.yaml"))]))
+old, found = pathlib.Path(sys.argv[1]), {}
+for path in old.glob("*.py"):
+    fb.load_nodes(path)
+for graph, ids in json.loads(sys.argv[2]).items():
+    audit = [bool(finding.holds) for finding in fb.load(old / f"{graph}.yaml").audit(ids)]
+    found[graph] = audit, measure(old / f"saved/{graph}.yaml")
+print(json.dumps(found))
 """
 
 
-def test_the_nodes_of_the_old_manual_run_stream_and_pass_the_audit():
+@pytest.mark.parametrize("old", RELEASES, ids=name)
+def test_the_nodes_of_the_old_manual_run_stream_and_pass_the_audit(old):
     """In a process of its own, since a node's type stays registered."""
-    done = subprocess.run(
-        [sys.executable, "-c", OWN_NODES], cwd=OLD.parents[1], capture_output=True, text=True
-    )
+    graphs = {graph: ids for graph, ids in OWN.items() if (old / f"{graph}.yaml").exists()}
+    command = [sys.executable, "-c", OWN_NODES, old, json.dumps(graphs)]
+    done = subprocess.run(command, cwd=RELEASED.parent, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    audit, gains = json.loads(done.stdout)
-    assert audit == [True] * 6
-    assert_as_good(gains, FIGURES["mine"])
+    for graph, ids in graphs.items():
+        audit, gains = json.loads(done.stdout)[graph]
+        assert audit == [True] * 3 * len(ids)
+        assert_as_good(gains, figures(old / f"{graph}.yaml"))
