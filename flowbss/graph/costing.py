@@ -27,18 +27,19 @@ def estimate(
     """The cost for the nominal input, or for a real one (`source`) with the sizes that its run found.
 
     Load and memory are those of a device that works on one relearning period after another, so they are
-    planned for an input of that length.
+    planned for an input of that length. Only a broken graph, which is still drawn, is costed in part.
     """
     if model not in ("counted", "published"):
         raise FlowbssError(f"{model} is not a cost model.", "Choose counted or published.")
     source = source or input_shape(pipeline)
     source = source.given("unpadded") if model == "published" else source
+    real = _found(pipeline, real or {})
     block = plan(pipeline, source, real)
     period = minimum(block.seconds, _longest_period(pipeline, block))
     whole = period.value == block.seconds.value
-    steady = block if whole else plan(pipeline, lasting(source, period), untimed(real or {}))
-    if steady.problems and not block.problems:
-        raise DocumentError(steady.problems)
+    steady = block if whole else plan(pipeline, lasting(source, period), untimed(real))
+    if (problems := block.problems or steady.problems) and not pipeline.problems:
+        raise DocumentError(problems)
     steps = [step for step in pipeline.steps.values() if step.outputs[0] in steady.shapes]
     name, device = profile or (pipeline.profile_name, pipeline.profile)
     return Estimate(
@@ -53,6 +54,16 @@ def estimate(
         peak_values=peak(pipeline, [step for step in steps if step.node.on_device], steady),
         delay=delays(steps, steady).get(pipeline.output.node, Formula.of(0)) / source.rate,
     )
+
+
+def _found(pipeline: Pipeline, real: Mapping[Wire, Mapping[str, int]]) -> dict[Wire, dict[str, int]]:
+    """The sizes that depend on the data. The plan gives the others, for a long recording's values are of one
+    block, whose sizes need not suit the whole."""
+    return {
+        wire: {name: size for name, size in real.get(wire, {}).items() if name in step.node.finds()}
+        for step in pipeline.steps.values()
+        for wire in step.outputs
+    }
 
 
 def untimed(real: Mapping[Wire, Mapping[str, int]]) -> dict[Wire, dict[str, int]]:

@@ -71,3 +71,14 @@ def test_a_block_is_kept_only_for_a_report_and_found_again_for_a_late_one(tmp_pa
     )
     assert kept.long.showcase and not late.long.showcase
     np.testing.assert_array_equal(late._view.talkers, kept._view.talkers)
+
+
+def test_every_node_is_costed_although_the_blocks_had_shorter_frames_than_the_whole_would(monkeypatch):
+    monkeypatch.setattr("flowbss.stream.long.BLOCK_VALUES", 1)  # as for many microphones
+    monkeypatch.setattr("flowbss.stream.long.BLOCK", (2, 4))
+    made, graph = scene("circle", seconds=10, sample_rate=8000), fb.load("array-plus", {"input.sources": 3})
+    result = graph.run(made.mix, made.rate)
+    planned = graph.set({"input.sample_rate": made.rate}).cost()
+    assert result["filler"].grid.size == 512  # the plan for all 10 s has 1024
+    assert [node.id for node in result.cost.nodes] == list(graph.nodes)
+    assert result.cost.operations == pytest.approx(planned.operations)
