@@ -8,7 +8,7 @@ from types import ModuleType
 
 import pytest
 
-from flowbss.kernels import store
+from flowbss.kernels import private, store
 
 HEAD = "import enum, numba, numpy as np, flowbss as fb\n"
 SOURCES = {
@@ -117,6 +117,29 @@ def test_a_damaged_file_is_compiled_again(start, tmp_path):
     for stored in (False, True):
         near = start()
         assert near.inner(1) == 12 and loaded(near.inner) == stored
+
+
+def broken(*arguments):
+    raise TypeError("numba has changed")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda patch: patch.setattr("numba.core.compiler.CompileResult._rebuild", broken),
+        lambda patch: patch.setattr("numba.core.compiler.CompileResult._reduce", broken),
+        lambda patch: patch.setattr("numba.core.codegen.JITCPUCodegen.magic_tuple", broken),
+        lambda patch: patch.setattr("flowbss.kernels.library", broken),
+    ],
+    ids=["loading", "saving", "naming", "importing"],
+)
+def test_a_change_in_numbas_private_api_costs_only_speed(start, monkeypatch, caplog, change):
+    assert start().inner(1) == 12
+    change(monkeypatch)
+    private._warn.cache_clear()
+    near = start()
+    assert (near.inner(1), near.outer(1)) == (12, 112)
+    assert caplog.text.count("This release of numba") == 1
 
 
 @posix

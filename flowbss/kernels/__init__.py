@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, TypeVar, cast
 
 from .contents import Contents, digest, read
+from .private import private_api
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -46,9 +47,10 @@ class Kernel:
         )
         named.__kwdefaults__, named.__qualname__ = python.__kwdefaults__, f"{python.__qualname__}_{key}"
         compiled = numba.njit(fastmath=FAST_MATH, **OPTIONS)(named)
-        compiled._cache = library("flowbss.kernels.caching").Cache(
-            python, key, lambda: all(read(each.python, Kernel) == each.contents for each in reached)
-        )
+        with private_api():
+            compiled._cache = library("flowbss.kernels.caching").Cache(
+                python, key, lambda: all(read(each.python, Kernel) == each.contents for each in reached)
+            )
         return compiled
 
     def _reached(self) -> list["Kernel"]:
@@ -91,6 +93,13 @@ def _announce() -> None:
 @cache
 def _numba() -> Any:
     numba = library("numba")
+    with private_api():
+        _watch_compiler()
+    return numba
+
+
+def _watch_compiler() -> None:
+    """Announce the first compilation, and add up the time that loading and compiling take."""
     from numba.core import event
 
     class Watch(event.Listener):
@@ -112,4 +121,3 @@ def _numba() -> Any:
     watch = Watch()
     event.register("numba:compiler_lock", watch)
     event.register("numba:compile", watch)
-    return numba

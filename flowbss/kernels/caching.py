@@ -18,6 +18,7 @@ from numba.core.compiler import CompileResult
 
 from . import store
 from .contents import digest
+from .private import private_api
 
 TOOLS = (sys.implementation.cache_tag, numba.__version__, np.__version__)
 
@@ -29,6 +30,7 @@ class Cache(NullCache):
         self.source, self.name = Path(function.__code__.co_filename), function.__name__.strip("<>")
         self.key, self.unchanged = key, unchanged
 
+    @private_api()
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
         for data in store.load(self.source, self._name(signature, context.codegen())):
@@ -36,6 +38,7 @@ class Cache(NullCache):
                 return CompileResult._rebuild(context, *pickle.loads(zlib.decompress(data)))
         return None
 
+    @private_api()
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals or result.lifted or not self.unchanged():
             return  # the code holds this process's addresses, or values that the key does not
