@@ -1,6 +1,7 @@
 """`separate` on files: one recording, or each in a folder."""
 
 import logging
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -165,15 +166,25 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
 
 
+def _named_within(folder: Path, recording: Recording) -> Recording:
+    """Workers need absolute paths, but a recording goes by its name in the batch."""
+    name, *notes = (text.replace(f"{folder}{os.sep}", "") for text in (recording.name, *recording.notes))
+    return replace(recording, name=name, notes=tuple(notes))
+
+
 def _attempt(request: Request, force: bool, job: tuple[Path, Path]) -> Outcome:
     path, output = job
     try:
-        recording, earlier = open_recording([path], request.reading), RUN.read(output)
+        recording, earlier = (
+            _named_within(path.parent, open_recording([path], request.reading)),
+            RUN.read(output),
+        )
         key = request.key(recording)
         done = not force and earlier.get("request") == key and RUN.files(output).keys() >= {*earlier["files"]}
-        if not done:
-            request.run(recording, output, force, key=key)
-        return Outcome(path.name, str(output), RUN.read(output), skipped=done)
+        retry = done and bool(earlier.get("failures"))
+        if retry or not done:
+            request.run(recording, output, force or retry, key=key)
+        return Outcome(path.name, str(output), RUN.read(output), skipped=done and not retry)
     except (FlowbssError, OSError, MemoryError) as error:
         return Outcome(
             path.name, str(output), error=str(error).replace(str(path), path.name) or "Out of memory."

@@ -1,6 +1,7 @@
 """What a run gives back."""
 
 import logging
+import os
 import platform
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..audio import Recording
+from ..audio.timecode import Timecode
 from ..audio.writing import BACKGROUND, TalkerWriter, encoding_for, talker_files
 from ..capture import Microphones
 from ..chip.measurement import Measurement
@@ -27,12 +29,13 @@ from ..outputs.judging import liveliest, opinion
 from ..outputs.muting import long_pauses, muted
 from ..outputs.parts import parts
 from ..outputs.spool import Spool
-from ..outputs.turns import RTTM, Levels, rttm
+from ..outputs.turns import RTTM, Levels, rttm, within
 from ..signals import Demixing, Images, Real, Scores, Separator, Spectra
 from ..signals.diarization import diarization_error
 from ..signals.turns import Turn, Turns
 from ..stream.long import LongRun, run_long
 from .blocks import Read, clip_blocks, completed, long_blocks
+from .optional import Failures
 from .records import RUN
 
 if TYPE_CHECKING:
@@ -77,7 +80,8 @@ class Result:
 
     `reference_mics` gives the channel, counted from 0, that each talker is heard at. `result["selector"]`
     is the output of a node, and `result["permuter.directions"]` one of several. Of a long recording, only
-    the small values of the last learning pass are kept.
+    the small values of the last learning pass are kept. `failures` says what could not be written besides the
+    sound, and why.
     """
 
     def __init__(
@@ -99,11 +103,13 @@ class Result:
             )
         self.rate, self.notes, self.reason = job.recording.rate, list(trace.notes), ""
         self._sources = None if isinstance(sources, Spool) else sources
+        self.failures: list[str] = []
         self._openings: dict[Turn, Real] = {}
         found = [value for value in trace.values.values() if isinstance(value, Turns)]
         own, count = bool(found) and not (long and long.relearned), len(self.reference_mics)
         if own:
-            self.turns = [turn for turn in found[-1].turns if turn.talker < count]
+            turns = (turn for turn in found[-1].turns if turn.talker < count)
+            self.turns = within(turns, job.recording.samples / self.rate)
         elif isinstance(sources, Spool):
             self.turns = sources.levels.turns()
         muting = mute and count > 1 and not own
@@ -155,6 +161,10 @@ class Result:
     def live_mics(self) -> list[int]:
         """The channels that the graph heard, counted from 0."""
         return [int(channel) for channel in self.job.live]
+
+    @property
+    def _timecode(self) -> Timecode | None:
+        return self.job.recording.timecode(self.live_mics)
 
     def _read(self, first: int, last: int, spool: Spool | None = None) -> Real:
         if spool is None:
@@ -223,18 +233,22 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """What `run.json` holds, but for what is known only of the files."""
+        return self._record(self.metrics, self.cost.as_dict())
+
+    def _record(self, metrics: dict[str, Any] | None, costs: dict[str, Any] | None) -> dict[str, Any]:
         recording = self.job.recording
         packages = {name: version(name) for name in ("flowbss", "numpy", "scipy", "numba")}
         return {
             "version": 1,
             "input": {key: getattr(recording, key) for key in ("name", "rate", "channels", "samples")},
+            "timecode": self._timecode and self._timecode.as_dict(self.rate),
             "sources": talker_files(len(self.reference_mics)),
             "reference_mics": self.reference_mics,
             "live_mics": self.live_mics,
             "choice": self.reason or None,
             "notes": self.notes,
-            "metrics": self.metrics,
-            "costs": self.cost.as_dict(),
+            "metrics": metrics,
+            "costs": costs,
             "learning_passes": self.long.passes if self.long else 1,
             "timings": self.trace.seconds,
             "memory": self.trace.bytes,
@@ -263,7 +277,8 @@ class Result:
         opinions = long.opinions if long and long.relearned else {opinion(values.values()): 1}
         sounds = self._openings if self._sources is None else openings(self.turns, self._read, self.rate)
         sound = mixture, talkers, first / self.rate, self.turns, sounds
-        return RunView(self.job.pipeline, self.as_dict(), values, *sound, opinions, block)
+        record = _without_folders(self.as_dict(), self.job.recording)
+        return RunView(self.job.pipeline, record, values, *sound, opinions, block)
 
     def report(self, measured: Measurement | None = None) -> str:
         """The self-contained page that `--report` writes, with what `graph.measure` gave, if that is passed."""
@@ -288,32 +303,42 @@ class Result:
         """Write straight into an existing folder, a long recording's talkers from their `spool`. `save` is the safe way.
 
         `name` is the recording's file, for `talkers.rttm`, where the recording goes by a title.
-        Gives the notes on the files, which `run.json` adds to those of the run.
+        Gives the notes on the files, which `run.json` adds to those of the run. What fails after the sound
+        and the turns are written is left out, and is among the notes and the `failures`.
         """
         extras = extras or Extras()
         read, channels = partial(self._read, spool=spool), len(self.job.live) if extras.all_mics else 1
         sizes = self.rate, len(self.reference_mics), self.job.recording.samples, extras.bits, channels
-        with TalkerWriter(folder, *sizes, background=True) as talkers:
+        with TalkerWriter(folder, *sizes, background=True, timecode=self._timecode) as talkers:
             if spool or extras.all_mics:
                 for piece in self._parts(read, extras.all_mics):
                     talkers.write(piece.reshape(len(piece), -1))
             else:
                 talkers.write(np.column_stack([self.sources, self.background]))
         (folder / RTTM).write_text(rttm(self.turns, name or self.job.recording.name), encoding="utf-8")
-        if spool and extras.report:
-            from ..views.timeline import openings
-
-            self._openings = openings(self.turns, read, self.rate)
+        failures = Failures(folder)
+        metrics = failures.value("The scores", lambda: self.metrics)
+        costs = failures.value("The costs", lambda: self.cost.as_dict())
         if extras.filters:
-            np.savez(folder / "filters.npz", **self.filters())
+            with failures.file("filters.npz") as path:
+                np.savez(path, **self.filters())
         if extras.graph:
-            (folder / "graph.yaml").write_text(dump(self.job.pipeline.as_dict()), encoding="utf-8")
+            with failures.file("graph.yaml") as path:
+                path.write_text(dump(self.job.pipeline.as_dict()), encoding="utf-8")
         if extras.report:
-            (folder / "report.html").write_text(self.report(extras.measured), encoding="utf-8")
+            with failures.file("report.html") as path:
+                if spool:
+                    from ..views.timeline import openings
+
+                    self._openings = openings(self.turns, read, self.rate)
+                path.write_text(self.report(extras.measured), encoding="utf-8")
         for id in extras.save:
-            np.savez(folder / f"{id}.npz", **self[id].stored())
-        RUN.write(folder, self.as_dict() | {"notes": [*self.notes, *talkers.notes], "gain": talkers.gain})
-        return talkers.notes
+            with failures.file(f"{id}.npz") as path:
+                np.savez(path, **self[id].stored())
+        self.failures, notes = failures.messages, [*talkers.notes, *failures.messages]
+        of_files = {"notes": [*self.notes, *notes], "gain": talkers.gain, "failures": self.failures}
+        RUN.write(folder, self._record(metrics, costs) | of_files)
+        return notes
 
     def save(self, folder: str | Path, force: bool = False, bits: int = 32, all_mics: bool = False) -> None:
         """Write `source_1.wav`..., `background.wav`, `talkers.rttm` and `run.json`. Only `force` replaces results.
@@ -330,6 +355,16 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.pipeline.name}: {len(self.reference_mics)} talkers at {self.rate} Hz>"
+
+
+def _without_folders(record: dict[str, Any], recording: Recording) -> dict[str, Any]:
+    """A page is passed on, so it does not say where on this computer the recording lies."""
+    name, notes = recording.name, record["notes"]
+    for path in filter(Path.is_absolute, recording.paths):
+        folder = path.parent.parent if path.name == "mix.wav" else path.parent  # a scene goes by its folder
+        if folder != folder.parent:
+            name, *notes = (text.replace(f"{folder}{os.sep}", "") for text in (name, *notes))
+    return record | {"input": record["input"] | {"name": name}, "notes": notes}
 
 
 def _without_sound(value: Any) -> Any:

@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ..audio.timecode import Timecode
 from ..audio.writing import TalkerWriter, on_disk, talker_files
 from ..errors import FlowbssError
 from ..files import checksum, claimed, listing
@@ -15,10 +16,17 @@ from ..stream.live import Stream
 from .records import RUN
 
 
-def _record(stream: Stream, samples: int | None, interrupted: bool, notes: Sequence[str]) -> dict[str, Any]:
+def _record(
+    stream: Stream,
+    samples: int | None,
+    interrupted: bool,
+    notes: Sequence[str],
+    timecode: Timecode | None = None,
+) -> dict[str, Any]:
     return {
         "version": 1,
         "input": {"rate": stream.rate, "channels": stream.channels, "samples": samples},
+        "timecode": timecode and timecode.as_dict(stream.rate),
         "sources": talker_files(stream.talkers),
         "reference_mics": stream.reference_mics,
         "delay_samples": stream.delay,
@@ -57,19 +65,22 @@ def stream_to_files(
     notes: Sequence[str] = (),
     live: bool | None = None,
     name: str = "stream",
+    timecode: Timecode | None = None,
 ) -> dict[str, Any]:
     """Write `source_1.wav`..., `talkers.rttm` for the recording `name`, and `run.json`, and return that record
     with the `folder` that holds them.
 
     `live` sound cannot be had again, so it is written in plain sight and kept whatever happens. By default,
     sound is live unless `inputs` name its files. Only a stream that reaches its end replaces earlier results:
-    until then it is in a folder `unfinished-1`... beside them.
+    until then it is in a folder `unfinished-1`... beside them. `notes` may grow while the chunks are read.
     """
     output, inputs = Path(output), list(inputs)
     live = not inputs if live is None else live
     with claimed(output, RUN, [*talker_files(stream.talkers), RTTM], force, inputs) as claim:
         kept = _unfinished(output) if claim.earlier else output
-        writer = TalkerWriter(kept if live else claim.staged, stream.rate, stream.talkers, None, bits)
+        writer = TalkerWriter(
+            kept if live else claim.staged, stream.rate, stream.talkers, None, bits, timecode=timecode
+        )
         record = (_capture if live else _write)(stream, chunks, writer, notes, name)
         folder = kept if record["interrupted"] else output
         if writer.folder == folder:
@@ -103,7 +114,8 @@ def _write(
         record = pump(stream, chunks, write)
     with on_disk(writer.folder):
         (writer.folder / RTTM).write_text(rttm(levels.turns(), name), encoding="utf-8")
-    return _record(stream, writer.written, record["interrupted"], [*notes, *record["notes"], *writer.notes])
+    notes = [*notes, *record["notes"], *writer.notes]
+    return _record(stream, writer.written, record["interrupted"], notes, writer.timecode)
 
 
 def _capture(
@@ -111,13 +123,14 @@ def _capture(
 ) -> dict[str, Any]:
     """The record comes first, since a kill or a full disk may leave no chance to write it later."""
     folder, files = writer.folder, {"files": dict.fromkeys([*talker_files(stream.talkers), RTTM])}
-    RUN.write(folder, _record(stream, None, True, notes) | files)
+    RUN.write(folder, _record(stream, None, True, notes, writer.timecode) | files)
     try:
         return _write(stream, chunks, writer, notes, name)
     except Exception as error:
         with suppress(OSError, FlowbssError):
             if writer.written:
-                RUN.write(folder, _record(stream, writer.written, True, [*notes, *stream.notes]) | files)
+                record = _record(stream, writer.written, True, [*notes, *stream.notes], writer.timecode)
+                RUN.write(folder, record | files)
             else:
                 for path in (*writer.paths, folder / RUN.name):
                     path.unlink(missing_ok=True)

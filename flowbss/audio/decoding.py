@@ -12,10 +12,11 @@ from typing import Any
 
 from ..errors import FlowbssError
 from . import ogg
-from .containers import TAGS, after_id3, another_follows, declared_end, read_at
-from .pipes import PipeReader, is_raw
+from .chunks import TAGS, read_at
+from .containers import Layout, after_id3, another_follows, declared_end, layout_of
+from .pipes import Pcm, PipeReader, is_raw
 from .recording import Reading, Recording, Samples
-from .sound import PIECE, Excerpt, Sound, changing, damaged, opened
+from .sound import PIECE, Excerpt, Sound, changing, damaged, joined, opened, understated
 from .tracks import open_tracks
 
 RAW_SUFFIXES = (".raw", ".pcm")
@@ -23,6 +24,18 @@ UNKNOWN_LENGTH = 2**63 - 1
 # libsndfile opens these, but guesses the length of MPEG audio, and takes VOC's block headers for sound.
 MISREAD = ("MPEG", "VOC")
 MPEG_SYNC = re.compile(rb"\xff[\xe0-\xff]")  # not even tried there, since it prints its complaints
+# Bytes in a sample, for libsndfile's encodings that can be read from anywhere without a header.
+WIDTHS = {
+    "PCM_S8": 1,
+    "PCM_U8": 1,
+    "ULAW": 1,
+    "ALAW": 1,
+    "PCM_16": 2,
+    "PCM_24": 3,
+    "PCM_32": 4,
+    "FLOAT": 4,
+    "DOUBLE": 8,
+}
 
 
 class _Unreadable(FlowbssError):
@@ -31,9 +44,9 @@ class _Unreadable(FlowbssError):
 
 def open_file(path: Path, reading: Reading | None = None) -> Recording:
     sound = _sound(path, reading or Reading())
-    return Recording(
-        str(path), sound.rate, sound.channels, sound.samples, sound.blocks, (path,), notes=sound.notes
-    )
+    sizes = sound.rate, sound.channels, sound.samples
+    timecodes = dict.fromkeys(range(sound.channels), sound.timecode) if sound.timecode else {}
+    return Recording(str(path), *sizes, sound.blocks, (path,), notes=sound.notes, timecodes=timecodes)
 
 
 def _sound(path: Path, reading: Reading) -> Sound:
@@ -41,26 +54,74 @@ def _sound(path: Path, reading: Reading) -> Sound:
         if not (size := file.seek(0, os.SEEK_END)):
             raise FlowbssError(f"{path} is empty.", "Copy, download or export the recording again.")
         if path.suffix.lower() in RAW_SUFFIXES and is_raw(read_at(file, 0, 12)):
-            return _pcm(path, range(size), reading)
+            return _raw(path, size, reading)
         start = after_id3(file)
-        head, end = read_at(file, start, 12), declared_end(file, start, size)
+        head, layout = read_at(file, start, 12), layout_of(file, start, size)
+        end = layout.declared if layout else declared_end(file, start, size)
         if start >= size or (end or 0) > size:
             raise damaged(path, f"it stops after {size:,} bytes, before the end of its audio")
-        if end and another_follows(file, end):
-            raise FlowbssError(
-                f"{path} is several files joined end to end.", "Join their sound with sox instead."
-            )
+        if (after := end or (layout and layout.sound.start)) and another_follows(file, after):
+            raise joined(path)
         if head.startswith(b"OggS"):
             return _chained([_link(path, link) for link in ogg.links(path, file, start, size)])
-    piped = head[8:] == b"WAVE" and end is None  # libsndfile would stop at the placeholder for its length
-    if head[8:] == b"WAVE":
-        with suppress(FlowbssError), _pipe(path, range(start, size), Reading()) as pipe:
-            if piped or pipe.format.encoding == "s24_32":
-                return _pcm(path, range(start, size), Reading())
-    if not piped and not MPEG_SYNC.match(head):
-        with suppress(_Unreadable):
-            return _sndfile_sound(path, None)
+    if layout:
+        return replace(_laid_out(path, range(start, size), layout), timecode=layout.timecode)
+    return open_tracks(path, range(size)) if MPEG_SYNC.match(head) else _decoded(path, size)
+
+
+def _decoded(path: Path, size: int) -> Sound:
+    with suppress(_Unreadable):
+        return _sndfile_sound(path, None)
     return open_tracks(path, range(size))
+
+
+def _laid_out(path: Path, whole: range, layout: Layout) -> Sound:
+    """The header gives the format, and the layout the length, since decoders stop where the header says."""
+    sound, declared = _plain_wav(path, whole, layout) or _uncompressed(path, layout), layout.declared
+    if not sound:
+        if declared is None and layout.form.order == "little":  # libsndfile would stop at the placeholder
+            return open_tracks(path, range(whole.stop))
+        if declared is not None and layout.sound.stop > declared:
+            raise FlowbssError(
+                f"{path} holds more compressed sound than its header declares.",
+                "Convert it first. For WAV: ffmpeg -ignore_length 1 -i IN.wav OUT.wav",
+            )
+        return _decoded(path, whole.stop)
+    if declared is None or not sound.samples:
+        return sound
+    frame = len(layout.sound) // sound.samples
+    promised = max(0, declared - layout.sound.start) // frame
+    if promised >= sound.samples:
+        return sound
+    return replace(sound, notes=(understated(path, promised / sound.rate, sound.samples / sound.rate),))
+
+
+def _plain_wav(path: Path, whole: range, layout: Layout) -> Sound | None:
+    """What programs write to a pipe, and libsndfile misreads: no length, or 24 bits in four bytes."""
+    with suppress(FlowbssError):
+        form = _pipe_format(path, whole, Reading())
+        if layout.declared is None or form.encoding == "s24_32":
+            return _pcm(path, layout.sound, form)
+    return None
+
+
+def _uncompressed(path: Path, layout: Layout) -> Sound | None:
+    with suppress(_Unreadable), _sndfile(path, None) as header:
+        if header.subtype in WIDTHS:
+            samples = len(layout.sound) // (WIDTHS[header.subtype] * header.channels)
+            raw = {
+                "format": "RAW",
+                "samplerate": header.samplerate,
+                "channels": header.channels,
+                "subtype": header.subtype,
+                "endian": layout.form.order if header.endian == "FILE" else header.endian,
+            }
+            if samples == header.frames:
+                pieces = partial(_sndfile_pieces, path, None)
+            else:
+                pieces = partial(_sndfile_pieces, path, layout.sound, **raw)
+            return Sound(path, header.samplerate, header.channels, samples, pieces)
+    return None
 
 
 def _link(path: Path, link: ogg.Link) -> Sound:
@@ -93,30 +154,33 @@ def _in_turn(sounds: Sequence[Sound]) -> Iterator[Samples]:
     return (block for sound in sounds for block in sound.blocks(PIECE))
 
 
-@contextmanager
-def _pipe(path: Path, span: range, reading: Reading) -> Iterator[PipeReader]:
+def _pipe_format(path: Path, span: range, reading: Reading) -> Pcm:
     with opened(path) as file:
         pipe = BufferedReader(Excerpt(file, span))
-        yield PipeReader(pipe, reading.rate, reading.channels, reading.encoding, name=str(path))
+        return PipeReader(pipe, reading.rate, reading.channels, reading.encoding, name=str(path)).format
 
 
-def _pcm(path: Path, span: range, reading: Reading) -> Sound:
-    """A file that holds what a pipe would carry."""
-    with _pipe(path, span, reading) as pipe:
-        form = pipe.format
-        samples, spare = divmod(int(min(len(span) - pipe.header_bytes, pipe.data_bytes)), form.frame)
+def _raw(path: Path, size: int, reading: Reading) -> Sound:
+    form = _pipe_format(path, range(size), reading)
     note = f"{path} ends in the middle of a sample. Check --channels and --encoding."
-    notes = (note,) if spare and not form.wav else ()
-    return Sound(path, form.rate, form.channels, samples, partial(_pcm_pieces, path, span, reading), notes)
+    return replace(_pcm(path, range(size), form), notes=(note,) if size % form.frame else ())
 
 
-def _pcm_pieces(path: Path, span: range, reading: Reading) -> Iterator[Samples]:
-    with _pipe(path, span, reading) as pipe:
-        yield from pipe.chunks()
+def _pcm(path: Path, span: range, form: Pcm) -> Sound:
+    pieces = partial(_pcm_pieces, path, span, form)
+    return Sound(path, form.rate, form.channels, len(span) // form.frame, pieces)
+
+
+def _pcm_pieces(path: Path, span: range, form: Pcm) -> Iterator[Samples]:
+    with opened(path) as file:
+        for start in span[:: PIECE * form.frame]:
+            data = read_at(file, start, min(PIECE * form.frame, span.stop - start))
+            yield form.decode(data[: len(data) - len(data) % form.frame])
 
 
 @contextmanager
-def _sndfile(path: Path, span: range | None) -> Iterator[Any]:
+def _sndfile(path: Path, span: range | None, **raw: Any) -> Iterator[Any]:
+    """`raw` gives the format of samples that have no header."""
     import soundfile
 
     class Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -127,7 +191,7 @@ def _sndfile(path: Path, span: range | None) -> Iterator[Any]:
         # Given no name, soundfile goes by the content alone. A descriptor spares it the calls back to Python.
         whole = span is None or len(span) == os.fstat(file.fileno()).st_size
         try:
-            sound = Sequential(Excerpt(file, span) if span and not whole else os.dup(file.fileno()))
+            sound = Sequential(Excerpt(file, span) if span and not whole else os.dup(file.fileno()), **raw)
         except soundfile.LibsndfileError:
             raise _Unreadable(f"{path} cannot be decoded.", "Export it as WAV.") from None
         try:
@@ -150,7 +214,7 @@ def _sndfile_sound(path: Path, span: range | None) -> Sound:
         return Sound(path, sound.samplerate, sound.channels, samples, pieces)
 
 
-def _sndfile_pieces(path: Path, span: range | None) -> Iterator[Samples]:
-    with _sndfile(path, span) as sound:
+def _sndfile_pieces(path: Path, span: range | None, **raw: Any) -> Iterator[Samples]:
+    with _sndfile(path, span, **raw) as sound:
         while len(piece := sound.read(PIECE, dtype="float32", always_2d=True)):
             yield piece

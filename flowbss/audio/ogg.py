@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from .containers import TAGS, read_at
+from .chunks import TAGS, read_at
 from .sound import damaged
 
 PAGE_HEAD = 27  # bytes. The last counts the entries in the table of lengths that follows

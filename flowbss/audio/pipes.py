@@ -3,15 +3,18 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from typing import get_args
 
 import numpy as np
 
 from ..errors import FlowbssError
-from .containers import NO_LENGTH, WAV_PLACEHOLDERS
+from .chunks import KNOWN, TAGS, TAIL, TRAILER_START, sound_end, trailer_reach
+from .containers import NO_LENGTH, WAV, WAV_PLACEHOLDERS, another_follows
 from .recording import MAX_CHANNELS, Samples
 from .recording import Encoding as Encoding
+from .sound import joined, understated
+from .timecode import TIMECODE_CHUNKS, Timecode, read_timecode
 
 WAV_ENCODINGS: dict[tuple[int, int], Encoding] = {
     (1, 8): "u8",
@@ -34,6 +37,7 @@ class Pcm:
     channels: int
     encoding: Encoding
     wav: bool
+    timecode: Timecode | None = None
 
     @property
     def bits(self) -> int:
@@ -71,7 +75,8 @@ class Pcm:
         form = struct.pack(
             "<4sIHHIIHH", b"fmt ", 16, tag, self.channels, self.rate, self.rate * frame, frame, self.bits
         )
-        return b"RIFF\xff\xff\xff\xffWAVE" + form + b"data\xff\xff\xff\xff"
+        stamp = self.timecode.chunks() if self.timecode else b""
+        return b"RIFF\xff\xff\xff\xffWAVE" + stamp + form + b"data\xff\xff\xff\xff"
 
 
 def is_raw(head: bytes) -> bool:
@@ -84,6 +89,7 @@ def is_raw(head: bytes) -> bool:
         b"RIFF",
         b"RIFX",
         b"RF64",
+        b"BW64",
         b"riff",
         b"caff",
         b".snd",
@@ -104,8 +110,10 @@ class PipeReader:
         name: str = "standard input",
     ) -> None:
         self._pipe, self._name, self._pending = pipe, name, pipe.read(12)
-        self.header_bytes, self.data_bytes = 0, float("inf")
-        if self._pending[:4] in (b"RIFF", b"RF64") and self._pending[8:] == b"WAVE":
+        self._declared: int | None = None  # bytes of sound, by the header
+        self._given = 0
+        self.notes: list[str] = []  # complete once the pipe has ended
+        if self._pending[:4] in (b"RIFF", b"RF64", b"BW64") and self._pending[8:] == b"WAVE":
             self.format, self._pending = self._read_header(), b""
         elif not self._pending:
             raise FlowbssError(f"{name} is empty.", "Pipe audio into it, or name a file.")
@@ -127,44 +135,96 @@ class PipeReader:
             )
 
     def _read_header(self) -> Pcm:
-        form, self.header_bytes = b"", len(self._pending)
+        found, header_bytes = dict[bytes, bytes](), len(self._pending)
         while len(head := self._pipe.read(8)) == 8:
             name, size = struct.unpack("<4sI", head)
-            self.header_bytes += len(head)
-            if name == b"data" and len(form) >= 16:
+            if name == b"data" and len(found.get(b"fmt ", b"")) >= 16:
+                if b"ds64" in found:
+                    size = int.from_bytes(found[b"ds64"][8:16], "little")
                 if size not in NO_LENGTH and size not in WAV_PLACEHOLDERS:
-                    self.data_bytes = size
-                return _wav_format(form)
-            self.header_bytes += size + size % 2
-            if self.header_bytes > MAX_HEADER:
+                    self._declared = size
+                return _wav_format(found[b"fmt "], read_timecode(found))
+            header_bytes += len(head) + size + size % 2
+            if header_bytes > MAX_HEADER:
                 break
             body = self._pipe.read(size + size % 2)
-            form = body if name == b"fmt " else form
+            if name in (b"fmt ", b"ds64", *TIMECODE_CHUNKS):
+                found[name] = body[:size]
         raise FlowbssError(
             f"the WAV header on {self._name} is cut short or damaged.", "Check what writes it."
         )
 
     def chunks(self) -> Iterator[Samples]:
-        """Whatever has arrived, without waiting for more."""
-        frame, left = self.format.frame, self.data_bytes
-        while True:
-            whole = len(self._pending) // frame * frame
-            if whole:
-                yield self.format.decode(self._pending[:whole])
-            data = self._pipe.read1(int(min(1 << 16, left)))
-            if not data:
+        """Whatever has arrived, without waiting for more, unless it may be a WAV's trailer."""
+        if self._declared is not None:
+            while (left := self._declared - self._given) > len(self._pending) and self._arrives():
+                yield from self._give(min(left, len(self._pending)))
+            left = self._declared - self._given
+            self._pending += self._pipe.read(TAGS)
+            if another_follows(BytesIO(self._pending), left):
+                raise joined(self._name)
+            if KNOWN.match(self._pending, left) or KNOWN.match(self._pending, left + self._declared % 2):
                 return
-            self._pending, left = self._pending[whole:] + data, left - len(data)
+        yield from self._give(self._surely_sound())
+        while self._arrives():
+            yield from self._give(self._surely_sound())
+        if self.format.wav:
+            declared = self._left
+            if declared is not None and declared < len(self._pending):
+                declared += (self._declared or 0) % 2  # the pad byte
+            end = sound_end(BytesIO(self._pending), 0, declared, len(self._pending), WAV)
+            yield from self._give(0 if end == declared else end)
+        if self._declared is not None and self._given > self._declared:
+            second = self.format.frame * self.format.rate
+            self.notes.append(understated(self._name, self._declared / second, self._given / second))
+
+    @property
+    def _left(self) -> int | None:
+        """Bytes up to the declared end, unless the sound has passed that."""
+        if self._declared is None or self._given > self._declared:
+            return None
+        return self._declared - self._given
+
+    def _arrives(self) -> bool:
+        data = self._pipe.read1(1 << 16)
+        self._pending += data
+        return bool(data)
+
+    def _surely_sound(self) -> int:
+        """The pending bytes before any that could still prove to be a trailer."""
+        size, pending = len(self._pending), BytesIO(self._pending)
+        if not self.format.wav:
+            return size
+        starts = [mark.start() for mark in TRAILER_START.finditer(self._pending)]
+        if self._left is not None:
+            if size < TAGS:  # the pipe has ended
+                return 0
+            starts.insert(0, self._left)
+        for start in starts:
+            if size - WAV.head < trailer_reach(pending, start, size, WAV) <= start + TAIL:
+                return start
+        return size
+
+    def _give(self, count: int) -> Iterator[Samples]:
+        """The whole frames among the first `count` pending bytes."""
+        whole = count - count % self.format.frame
+        data, self._pending, self._given = self._pending[:whole], self._pending[whole:], self._given + whole
+        if data:
+            yield self.format.decode(data)
 
 
-def _wav_format(form: bytes) -> Pcm:
+def _wav_format(form: bytes, timecode: Timecode | None) -> Pcm:
     tag, channels, rate, _, frame, bits = struct.unpack_from("<HHIIHH", form)
     tag = int.from_bytes(form[24:26], "little") if tag == EXTENSIBLE else tag
     if (tag, bits) not in WAV_ENCODINGS:
         raise FlowbssError("the WAV stream is neither integer nor float PCM.", "Send 16-bit PCM.")
     encoding = WAV_ENCODINGS[tag, bits]
     return Pcm(
-        rate, channels, "s24_32" if encoding == "s24" and frame == 4 * channels else encoding, wav=True
+        rate,
+        channels,
+        "s24_32" if encoding == "s24" and frame == 4 * channels else encoding,
+        wav=True,
+        timecode=timecode,
     )
 
 

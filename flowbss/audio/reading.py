@@ -62,6 +62,7 @@ def _microphones(paths: list[Path], reading: Reading) -> Recording:
         tuple(paths),
         notes=tuple(note for track in tracks for note in track.notes),
         lengths=lengths if len(set(lengths)) > 1 else (),
+        timecodes={channel: track.timecodes[0] for channel, track in enumerate(tracks) if track.timecodes},
     )
 
 

@@ -1,6 +1,6 @@
 """A recording of any length, read in blocks, and how an array becomes one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..errors import FlowbssError
 from ..signals import Turn
+from .timecode import Timecode
 
 Samples = NDArray[np.float32]
 Encoding: TypeAlias = Literal["u8", "s16", "s24", "s24_32", "s32", "f32", "f64"]
@@ -40,7 +41,7 @@ class Recording:
 
     `notes` tell the user what reading did. `mics` are the channels chosen by hand, not yet checked or
     applied. `lengths` is set only where mono files of unequal length were padded with zeros to the longest.
-    `turns` says who really spoke when, where that is known.
+    `turns` says who really spoke when, where that is known. `timecodes` are by channel, for those that have one.
     """
 
     name: str
@@ -54,6 +55,7 @@ class Recording:
     mics: tuple[int, ...] | None = None
     lengths: tuple[int, ...] = ()
     turns: tuple[Turn, ...] = ()
+    timecodes: dict[int, Timecode] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not MIN_RATE <= self.rate <= MAX_RATE:
@@ -68,6 +70,10 @@ class Recording:
             )
         if not self.samples:
             raise FlowbssError(f"{self.name} is empty: it holds no samples.", "Record or export it again.")
+
+    def timecode(self, live: Sequence[int]) -> Timecode | None:
+        """Of sound that is aligned with the first of the `live` channels: its own, or else the next one's."""
+        return next((self.timecodes[channel] for channel in live if channel in self.timecodes), None)
 
     def read(self) -> Samples:
         """The whole recording, (sample, channel)."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import FlowbssError
 from .recording import Recording, Samples
+from .timecode import Timecode
 
 PIECE = 8192  # samples decoded at a time
 
@@ -19,6 +20,17 @@ PIECE = 8192  # samples decoded at a time
 def damaged(path: Path, evidence: str) -> FlowbssError:
     return FlowbssError(
         f"{path} is truncated or damaged: {evidence}.", "Copy, download or export the recording again."
+    )
+
+
+def joined(name: Path | str) -> FlowbssError:
+    return FlowbssError(f"{name} is several files joined end to end.", "Join their sound with sox instead.")
+
+
+def understated(name: Path | str, declared: float, seconds: float) -> str:
+    return (
+        f"The header of {name} declares {declared:,.2f} s, but {seconds:,.2f} s of sound follow it, and all "
+        "were read. A recorder that was cut off leaves such a header, and so does a file that outgrew 4 GB."
     )
 
 
@@ -69,6 +81,7 @@ class Sound:
     samples: int
     pieces: Callable[[], Iterator[Samples]]
     notes: tuple[str, ...] = ()
+    timecode: Timecode | None = None
 
     def blocks(self, size: int) -> Iterator[Samples]:
         """Exactly `samples` samples, in blocks of `size`."""

@@ -19,9 +19,10 @@ from numpy.typing import ArrayLike
 from ..errors import FlowbssError
 from .pipes import Pcm, PipeWriter
 from .recording import Encoding, Samples
+from .timecode import Timecode
 
 RIFF_LIMIT = 2**32 - 1
-HEADER_BYTES = 94
+HEADER_BYTES = 94  # without a timecode
 ENCODINGS: dict[int, Encoding] = {16: "s16", 24: "s24", 32: "f32"}  # by bits
 CEILING = 0.99  # of full scale: where the limiter of integer output sets in
 FEWEST_BITS = 8  # a peak that fills fewer is audibly rounded
@@ -46,7 +47,7 @@ class TalkerWriter:
 
     Floats keep values beyond 1. Integers cannot: with the number of `samples` known, they wait for the peak
     and are all turned down by one `gain`. Without it the sound is live, and they pass a limiter.
-    With `background`, that file comes last, as one more talker.
+    With `background`, that file comes last, as one more talker. With a `timecode`, all are Broadcast WAV.
     """
 
     def __init__(
@@ -58,10 +59,13 @@ class TalkerWriter:
         bits: int = 32,
         channels: int = 1,
         background: bool = False,
+        timecode: Timecode | None = None,
     ) -> None:
         self.folder, self.rate, self.samples, self.bits, self.channels = folder, rate, samples, bits, channels
         self.paths = tuple(folder / name for name in talker_files(talkers) + [BACKGROUND] * background)
         self._columns, self._width = len(self.paths) * channels, bits // 8 * channels
+        self.timecode, self._stamp = timecode, timecode.chunks() if timecode else b""
+        self._start = HEADER_BYTES + len(self._stamp)
         self.written, self._given, self._peak = 0, 0, 0.0
         self._waits, self._encoded = bits != 32 and samples is not None, BytesIO()
         self._encoder = PipeWriter(self._encoded, Pcm(rate, self._columns, encoding_for(bits), wav=False))
@@ -134,20 +138,20 @@ class TalkerWriter:
         self._encoder.write(values)
         columns = np.frombuffer(self._encoded.getvalue(), f"V{self._width}").reshape(-1, len(self.paths)).T
         for file, column in zip(self._files, columns, strict=True):
-            _put(file, HEADER_BYTES + self._width * self.written, column.tobytes())
+            _put(file, self._start + self._width * self.written, column.tobytes())
         self.written += len(values)
         self._describe()
 
     def _describe(self) -> None:
         """The headers follow the sound, so that the files are whole even if the process is killed."""
         for file in self._files:
-            _put(file, 0, _header(self.rate, self.written, self.bits, self.channels))
+            _put(file, 0, _header(self.rate, self.written, self.bits, self.channels, self._stamp))
 
     def _finish(self) -> None:
         data = self._width * self.written
         for file in self._files:  # an interrupted block reaches only some files
-            file.truncate(HEADER_BYTES + data)
-            file.truncate(HEADER_BYTES + data + data % 2)  # a chunk is padded to an even size
+            file.truncate(self._start + data)
+            file.truncate(self._start + data + data % 2)  # a chunk is padded to an even size
         self._describe()
 
 
@@ -176,15 +180,15 @@ def _put(file: FileIO, offset: int, data: bytes) -> None:
         rest = rest[file.write(rest) :]
 
 
-def _header(rate: int, samples: int, bits: int, channels: int) -> bytes:
+def _header(rate: int, samples: int, bits: int, channels: int, stamp: bytes) -> bytes:
     """The JUNK chunk keeps room for the 64-bit sizes of RF64 (EBU Tech 3306)."""
     width, tag = bits // 8 * channels, 3 if bits == 32 else 1
     data = width * samples
-    riff = HEADER_BYTES - 8 + data + data % 2
+    riff = HEADER_BYTES + len(stamp) - 8 + data + data % 2
     if riff < RIFF_LIMIT:
         start = struct.pack("<4sI4s4sI28x", b"RIFF", riff, b"WAVE", b"JUNK", 28)
     else:
         start = struct.pack("<4sI4s4sIQQQ4x", b"RF64", 2**32 - 1, b"WAVE", b"ds64", 28, riff, data, samples)
         data = samples = 2**32 - 1
     form = struct.pack("<4sIHHIIHHH", b"fmt ", 18, tag, channels, rate, width * rate, width, bits, 0)
-    return start + form + struct.pack("<4sII4sI", b"fact", 4, samples, b"data", data)
+    return start + stamp + form + struct.pack("<4sII4sI", b"fact", 4, samples, b"data", data)

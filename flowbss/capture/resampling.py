@@ -15,6 +15,7 @@ from ..kernels import kernel
 TAPS, KAISER_BETA = 48, 7.0
 PHASES = 128  # fractions of a sample in its table; between them it is interpolated
 BLOCK = 1 << 14  # samples read at a time
+DAY = 86_400  # seconds after which a timecode starts again
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,11 @@ def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -
             yield block
 
     images = tuple(resampled(image, clocks, samples) for image in recording.images)
-    return replace(recording, samples=samples, blocks=blocks, images=images)
+    timecodes = dict(recording.timecodes)
+    for channel in timecodes.keys() & clocks.keys():
+        start = timecodes[channel].samples + round(clocks[channel].offset)
+        timecodes[channel] = replace(timecodes[channel], samples=start % (DAY * recording.rate))
+    return replace(recording, samples=samples, blocks=blocks, images=images, timecodes=timecodes)
 
 
 class Tape:

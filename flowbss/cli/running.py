@@ -4,9 +4,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from .. import api
 from ..api.records import RUN
@@ -26,10 +26,17 @@ def show_result(result: api.Result, folder: Path, json: bool) -> None:
     for note in record["notes"]:
         notice(note)
     if json:
-        return show_json(record)
+        show_json(record)
+    else:
+        _show_files(result, folder, record)
+    if result.failures:
+        raise Exit(1)
+
+
+def _show_files(result: api.Result, folder: Path, record: dict[str, Any]) -> None:
     count = len(result.reference_mics)
     files = "source_1.wav" + f" to source_{count}.wav" * (count > 1)
-    scores = [score_table(result.metrics)] if result.metrics else []
+    scores = [score_table(record["metrics"])] if record["metrics"] else []
     show(
         *[result.reason] * bool(result.reason),
         *scores,
@@ -91,6 +98,8 @@ def demo(
     folder = output or next(path for path in candidates if force or not path.exists())
     with progress_bar() as progress:
         result = api.demo(name, folder, force, progress)
+    if result.failures:
+        show_result(result, folder, json=False)
     for note in result.notes:
         notice(note)
     assert result.metrics

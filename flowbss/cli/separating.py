@@ -80,7 +80,7 @@ def separate(
         )
     else:
         show(_summary(outcomes, failed, folder))
-    if failed:
+    if failed or any(outcome.record and outcome.record.get("failures") for outcome in outcomes):
         raise Exit(1)
 
 

@@ -67,6 +67,7 @@ def stream(
                 inputs=needed,
                 notes=recording.notes,
                 name=recording.name,
+                timecode=recording.timecode(recording.mics or range(recording.channels)),
             )
     elif sys.stdin.isatty() or (not output and sys.stdout.isatty()):
         raise FlowbssError(
@@ -77,7 +78,15 @@ def stream(
         live = opened.stream(reader.format.rate, reader.format.channels, reading.mics)
         live.warm_up()
         if output:
-            record = write(live, reader.chunks(), output, inputs=opened.paths, live=True)
+            record = write(
+                live,
+                reader.chunks(),
+                output,
+                inputs=opened.paths,
+                notes=reader.notes,
+                live=True,
+                timecode=reader.format.timecode,
+            )
         else:
             format = replace(reader.format, channels=live.talkers, encoding=wanted or reader.format.encoding)
             try:
@@ -85,6 +94,7 @@ def stream(
                     record = pump(live, reader.chunks(), PipeWriter(pipe, format).write)
             except BrokenPipeError:  # the reader has had enough
                 return
+            record["notes"] = [*reader.notes, *record["notes"]]
     for note in record["notes"]:
         notice(note)
     if output:

@@ -3,8 +3,10 @@
 An output speaks where it stands above its own noise, and above what the loudest output leaks into it.
 """
 
-import re
+import math
+import unicodedata
 from collections.abc import Iterable
+from itertools import groupby
 from pathlib import PurePath
 
 import numpy as np
@@ -14,6 +16,7 @@ from ..signals import Real
 from ..signals.turns import Turn
 
 RTTM = "talkers.rttm"
+JOINERS = "\u200c\u200d"  # part of a word's spelling in Persian and in Indic scripts
 CELL = 0.04  # seconds: a level is the mean power of so much sound
 SECTION = 60.0  # seconds over which noise and leakage are taken to stay the same
 QUIET = 0.1  # of the time: even a fluent talker pauses for so much, which shows their noise
@@ -102,10 +105,28 @@ def _runs(cells: NDArray[np.bool_], gap: float) -> Iterable[tuple[int, int]]:
     return ((first, last + 1) for first, last in zip(firsts, lasts, strict=True))
 
 
+def within(turns: Iterable[Turn], seconds: float) -> list[Turn]:
+    """Cut to a recording of this length. A graph's last frames reach into padding."""
+    cut = (Turn(talker, max(start, 0.0), min(end, seconds)) for talker, start, end in turns)
+    return [turn for turn in cut if turn.start < turn.end]
+
+
 def rttm(turns: Iterable[Turn], name: str) -> str:
-    """NIST's format. Spaces part its fields, so the recording's name keeps only letters, digits, dots and dashes."""
-    id = re.sub(r"[^\w.-]+", "_", PurePath(name).stem) or "recording"
-    return "".join(
-        f"SPEAKER {id} 1 {start:.3f} {end - start:.3f} <NA> <NA> source_{talker + 1} <NA> <NA>\n"
-        for talker, start, end in turns
-    )
+    """NIST's format, in whole milliseconds. Ends are rounded down, so that none passes the recording's."""
+    id, lines = _file_id(name), []
+    for talker, start, end in turns:
+        first, last = round(1000 * start), math.floor(round(1000 * end, 6))
+        if first < last:
+            times = f"{first / 1000:.3f} {(last - first) / 1000:.3f}"
+            lines.append(f"SPEAKER {id} 1 {times} <NA> <NA> source_{talker + 1} <NA> <NA>\n")
+    return "".join(lines)
+
+
+def _file_id(name: str) -> str:
+    """Spaces part the fields, so it keeps only letters with their marks, digits, dots and dashes."""
+
+    def kept(character: str) -> bool:
+        return unicodedata.category(character)[0] in "LMN" or character in f"_.-{JOINERS}"
+
+    stem = unicodedata.normalize("NFC", PurePath(name).stem)
+    return "".join("".join(run) if keep else "_" for keep, run in groupby(stem, kept)) or "recording"

@@ -85,7 +85,7 @@ class Stream:
             *self._roster.notes,
             *self._unsuited.values(),
             *fault_notes(faults, self.rate),
-            *self.team.run.notes,
+            *self.team.notes,
             *[broken] * bool(self.bad_samples),
         ]
 

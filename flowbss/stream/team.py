@@ -46,6 +46,13 @@ class Team:
         self.block_hops, self._hops = max(1, round(pipeline.stream.block * rate / self.hop)), 0
         self._order, self.references = np.arange(self.talkers), [live[0]] * self.talkers
 
+    @property
+    def notes(self) -> list[str]:
+        """A graph whose sound waits for no pass does its learning in its frame nodes, and misses none."""
+        learned = {wire for step in self.steps if step.learns for wire in step.outputs}
+        waits = any(learned.intersection(step.wires.values()) for step in self.steps if not step.learns)
+        return self.run.notes if waits else list(self.run.trace.notes)
+
     def step(self, samples: Real, spoiled: Real | None, final: bool = False, learn: bool = False) -> Real:
         """(sample, channel) to (sample, talker)."""
         data, self._hops = np.ascontiguousarray(samples.T[self.live]), self._hops + 1

@@ -52,6 +52,14 @@ class Heard(NamedTuple):
     turns: fb.Turns
 
 
+@dataclass
+class Followed:
+    """Each seat's share and the level, (row, frame) for each chunk, and the recording's length once it is known."""
+
+    chunks: list[fb.Real]
+    seconds: float = np.inf
+
+
 class WhoSpeaksWhen(fb.StateNode):
     """Follows the seats' shares through the whole recording, and turns each person's into turns.
 
@@ -63,19 +71,21 @@ class WhoSpeaksWhen(fb.StateNode):
     causal = False
     equation = r"\textstyle\sum_{n \in \text{person}} \pi_n(l) > 0.15"
 
-    def start(self) -> list[fb.Real]:
-        return []
+    def start(self) -> Followed:
+        return Followed([])
 
     def fold(
-        self, state: list[fb.Real], spectra: Annotated[fb.Spectra, fb.Port(whitened=False)], seats: Seats
+        self, state: Followed, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)], seats: Seats
     ) -> None:
         if spectra.data.shape[2]:
             points = seats.setting.like(spectra)
             shares, heard = shares_of(points, seats.covariances)
-            state.append(np.vstack([shares * heard, points.power.mean(axis=0)]))
+            state.chunks.append(np.vstack([shares * heard, points.power.mean(axis=0)]))
+        if spectra.length is not None:
+            state.seconds = spectra.length / spectra.grid.context.rate
 
-    def learn(self, state: list[fb.Real], seats: Seats, people: People) -> Heard:
-        grid, (*_, levels) = seats.grid, (rows := np.hstack(state))
+    def learn(self, state: Followed, seats: Seats, people: People) -> Heard:
+        grid, (*_, levels) = seats.grid, (rows := np.hstack(state.chunks))
         owns = people.owners == np.arange(people.count)[:, None]
         shares, totals = (
             owns @ rows[:-1],
@@ -88,7 +98,7 @@ class WhoSpeaksWhen(fb.StateNode):
             grid.hop / grid.context.rate,
             grid.size / grid.hop / 2 - 0.5,
         )  # the first frames lie in padding
-        end = (len(levels) - 2 * lead) * step
+        end = min(state.seconds, (len(levels) - 2 * lead) * step)
         turns = [
             fb.Turn(person, max(0, (first - lead) * step), min(end, (last - lead) * step))
             for person, row in enumerate(speaking)
