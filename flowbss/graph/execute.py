@@ -11,7 +11,7 @@ import numpy as np
 from ..errors import FlowbssError
 from ..kernels import Kernel
 from ..node import FrameNode, StateNode, call
-from ..signals import Audio, Demixing, Scores, Separator, Signal, Spectra
+from ..signals import Audio, Demixing, Images, Scores, Separator, Signal, Spectra
 from .pipeline import INPUT, Step, Wire
 
 UNSCORED = "Nothing is scored: "
@@ -103,13 +103,13 @@ class Execution:
 
     def call(self, step: Step, method: Callable[..., Any], ports: dict[str, Any], *state: Any) -> Any:
         """Every call of a node goes through here."""
-        began, loading = time.perf_counter(), Kernel.loading_seconds
+        began = _own_time()
         try:
             return call(method, ports, *state)
         except FlowbssError as error:
             raise FlowbssError(f"{step.id}: {error.message}", error.fix) from None
         finally:
-            spent = time.perf_counter() - began - (Kernel.loading_seconds - loading)
+            spent = _own_time() - began
             self.trace.seconds[step.id] = self.trace.seconds.get(step.id, 0) + spent
 
     def _flow(
@@ -180,6 +180,11 @@ class Execution:
         held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
         self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
         return made
+
+
+def _own_time() -> float:
+    """A clock that stands still while code is loaded, and while the talkers' images are made or filtered."""
+    return time.perf_counter() - Kernel.loading_seconds - Images.seconds
 
 
 def _sounds(ports: dict[str, Any]) -> list[Audio | Spectra]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
 from typing import Any, ClassVar, TypeAlias
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from ..arrays import Array
 from ..errors import FlowbssError
 from ..formula import Size
+from ..kernels import Kernel
 from ..shapes import Shape
 
 Real: TypeAlias = NDArray[Any]
@@ -88,6 +91,16 @@ class Images:
     makers: tuple[Callable[[], NDArray[Any]], ...] = ()
     stale: str = ""  # the node that changed the sound and left these behind, if one did
 
+    seconds: ClassVar[float] = 0.0  # spent on images, which no device has: runs leave it out of nodes' times
+
+    @staticmethod
+    @contextmanager
+    def clock() -> Iterator[None]:
+        """Count what is done inside as work on images. It may be nested."""
+        before, began, loading = Images.seconds, time.perf_counter(), Kernel.loading_seconds
+        yield
+        Images.seconds = before + time.perf_counter() - began - (Kernel.loading_seconds - loading)
+
     @staticmethod
     def of(arrays: Sequence[NDArray[Any]], stale: str = "") -> Images:
         return Images(tuple(array.view for array in arrays), stale)
@@ -103,7 +116,16 @@ class Images:
         return Images.of, (list(self), self.stale)
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
-        return (make() for make in self.makers)
+        for make in self.makers:
+            with Images.clock():
+                image = make()
+            yield image
+
+    def untimed(self) -> Iterator[NDArray[Any]]:
+        """For a node with state, which cannot put their filtering off: the loop's body is not its time."""
+        for image in self:
+            with Images.clock():
+                yield image
 
     def __len__(self) -> int:
         return len(self.makers)

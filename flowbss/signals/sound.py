@@ -17,8 +17,9 @@ def _through(function: Callable[[Any], Any], data: Any, images: Images) -> tuple
     """The images are left behind, and so give no score, unless a part and the rest add up to the whole."""
     whole = function(data)
     if images:
-        part = next(iter(images))
-        gap = np.linalg.norm(function(part) + function(data - part) - whole)
+        with Images.clock():
+            part = next(iter(images))
+            gap = np.linalg.norm(function(part) + function(data - part) - whole)
         if gap > ADDITIVE * np.linalg.norm(whole):
             return whole, images
     return whole, images.map(function)

@@ -49,18 +49,20 @@ class Convolver(fb.FrameNode):
 
     def step(self, state: Lines, audio: fb.Audio, responses: Responses | None = None) -> fb.Audio:
         ahead, length, fade = self.extent(audio.context.rate)
-        chunks = [audio.data, *audio.images]
         if not state.lines:
-            state.lines = [silent_line(length) for _ in chunks]
-        if audio.final:
-            chunks = [np.hstack([x, np.zeros((2, ahead), np.float32)]) for x in chunks]
-        early = min(ahead - state.held, chunks[0].shape[1])
+            state.lines = [silent_line(length) for _ in range(1 + len(audio.images))]
+        flush = ahead if audio.final else 0
+        early = min(ahead - state.held, audio.data.shape[1] + flush)
         state.held += early
         outputs = 2 if responses is None else len(responses.references)
-        data, *images = [
-            filtered(line, x, responses, ahead, fade)[:outputs, early:]
-            for line, x in zip(state.lines, chunks, strict=True)
-        ]
+
+        def convolved(n: int, x: fb.Real) -> fb.Real:
+            if flush:
+                x = np.hstack([x, np.zeros((2, flush), np.float32)])
+            return filtered(state.lines[n], x, responses, ahead, fade)[:outputs, early:]
+
+        data = convolved(0, audio.data)
+        images = [convolved(n, image) for n, image in enumerate(audio.images.untimed(), 1)]
         return fb.Audio(audio.context, data, (0,) * outputs, fb.Images.of(images), audio.final)
 
     def extent(self, rate: float) -> tuple[int, int, int]:

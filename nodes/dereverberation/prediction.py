@@ -64,17 +64,19 @@ class Dereverberate(fb.FrameNode):
     def step(
         self, state: Earlier, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)], prediction: Prediction
     ) -> fb.Spectra:
-        chunks, span = [spectra.data, *spectra.images], prediction.span
+        sounds, span = 1 + len(spectra.images), prediction.span
         bins = spectra.grid.locate(prediction.grid)
-        if len(state.tails) != len(chunks):
-            state.tails = [np.zeros((*spectra.data.shape[:2], span), np.complex64) for _ in chunks]
-        made = []
-        for n, chunk in enumerate(chunks):
+        if len(state.tails) != sounds:
+            state.tails = [np.zeros((*spectra.data.shape[:2], span), np.complex64) for _ in range(sounds)]
+
+        def dry(n: int, chunk: fb.Complex) -> fb.Complex:
             x = joined([state.tails[n], chunk])
             state.tails[n], y = x[:, :, -span:].copy(), x[:, :, span:]
             y[bins] = subtract(prediction.filters, prediction.delay, x[bins])
-            made.append(y)
-        return replace(spectra, data=made[0], images=fb.Images.of(made[1:]))
+            return y
+
+        images = [dry(n, image) for n, image in enumerate(spectra.images.untimed(), 1)]
+        return replace(spectra, data=dry(0, spectra.data), images=fb.Images.of(images))
 
     def plan(self, spectra: fb.Shape, prediction: fb.Shape) -> fb.Shape:
         if any(

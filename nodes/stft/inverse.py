@@ -30,15 +30,17 @@ class Istft(fb.FrameNode):
 
     def step(self, state: Overlap, spectra: fb.Spectra) -> fb.Audio:
         grid, padding = spectra.grid, spectra.grid.size - spectra.grid.hop
-        chunks = [spectra.data, *spectra.images]
-        if [len(tail) for tail in state.tails] != [chunk.shape[1] for chunk in chunks]:
-            state.tails = [np.zeros((chunk.shape[1], padding), np.float32) for chunk in chunks]
+        channels, sounds = spectra.data.shape[1], 1 + len(spectra.images)
+        if [len(tail) for tail in state.tails] != [channels] * sounds:
+            state.tails = [np.zeros((channels, padding), np.float32) for _ in range(sounds)]
         count = spectra.data.shape[2] * grid.hop
         first = min(max(0, padding - state.dropped), count)
         last = count if spectra.length is None else first + spectra.length - state.given
-        data, *images = (
-            synthesise(*pair, grid)[:, first:last] for pair in zip(chunks, state.tails, strict=True)
-        )
+        data = synthesise(spectra.data, state.tails[0], grid)[:, first:last]
+        images = [
+            synthesise(image, state.tails[n], grid)[:, first:last]
+            for n, image in enumerate(spectra.images.untimed(), 1)
+        ]
         state.dropped, state.given = state.dropped + first, state.given + count - first
         top, rate = (grid.band - 1) * grid.context.rate / grid.size, grid.context.rate
         lost = f"Only 0 to {round(top, -2):g} Hz is separated. The recording goes up to {rate / 2:g} Hz."
