@@ -65,11 +65,12 @@ def timeline(turns: Sequence[Turn], sounds: Mapping[Turn, Real], record: Mapping
     rows = []
     for talker, file in enumerate(record["sources"]):
         own = [turn for turn in turns if turn.talker == talker]
-        spoken = clock(round(sum(turn.end - turn.start for turn in own)))
+        spoken = clock(max(1, round(sum(turn.end - turn.start for turn in own))) if own else 0)
         rows.append({"file": file, "spoken": spoken, "bars": list(map(bar, own))})
     step = TICK * int(np.ceil(seconds / TICK / MOST_TICKS))
     return {
         "rows": rows,
+        "gain": web.gain(peak) if sounds else 1,
         "length": clock(seconds),
         "ticks": [(at, clock(at)) for at in range(0, int(np.ceil(seconds - step / 2)), step)],
         "partial": not all(bar["whole"] for row in rows for bar in row["bars"]),

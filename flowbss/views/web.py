@@ -60,6 +60,11 @@ def resampled(samples: Real, rate: int, to: int) -> Real:
     return np.fft.irfft(np.fft.rfft(samples, norm="forward"), length, norm="forward")
 
 
+def gain(peak: float) -> float:
+    """By which a page multiplies sound of this peak."""
+    return HEADROOM / max(peak, HEADROOM / MOST_GAIN)
+
+
 def sound(samples: Real, rate: int, peak: float | None = None) -> str:
     """The address of mono sound as MP3, which Safari plays too. Sounds that share a `peak` keep their relative levels.
 
@@ -67,10 +72,10 @@ def sound(samples: Real, rate: int, peak: float | None = None) -> str:
     """
     import soundfile
 
-    scale = max(peak or 0, float(np.abs(samples).max(initial=0)), HEADROOM / MOST_GAIN)
+    scale = gain(max(peak or 0, float(np.abs(samples).max(initial=0))))
     content, to = BytesIO(), SPEECH_RATE if rate <= SPEECH_RATE else WIDE_RATE
     options = {"format": "MP3", "bitrate_mode": "CONSTANT", "compression_level": COMPRESSION[to]}
-    soundfile.write(content, resampled(HEADROOM / scale * samples, rate, to), to, **options)
+    soundfile.write(content, resampled(scale * samples, rate, to), to, **options)
     return _embedded("audio/mpeg", content)
 
 
