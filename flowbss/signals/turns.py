@@ -1,7 +1,7 @@
 """Who spoke when."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..formula import Size
 from ..shapes import Shape
@@ -23,3 +23,14 @@ class Turns(Signal):
     @classmethod
     def values(cls, shape: Shape) -> Size:
         return 3 * shape.samples / shape.rate  # about a turn a second
+
+    def picture(self, figure: Any) -> str:
+        axes = figure.subplots()
+        talkers = [turn.talker + 1 for turn in self.turns]
+        axes.plot(talkers, [turn.end - turn.start for turn in self.turns], "o", alpha=0.6)
+        last = max(talkers, default=1)
+        axes.set(xlabel="Talker", ylabel="Length of turn, s", xticks=range(1, last + 1))
+        axes.set(xlim=(0.5, last + 0.5), ylim=(0, None))
+        return (
+            f"Each dot is one turn, and its height says how long it lasts. Turns found: {len(self.turns):,}."
+        )

@@ -14,6 +14,7 @@ from . import retelling, web
 from .scores import score_table
 from .sounds import Card, cards
 from .table import Table
+from .timeline import clock
 from .units import duration, si
 from .verdict import verdict
 
@@ -51,7 +52,18 @@ class RunView:
         named = {"Mixture": self.mixture} | {
             f"Talker {n}": talker for n, talker in enumerate(self.talkers, 1)
         }
-        return cards(named, rate, self.start)
+        mixture, *talkers = cards(named, rate, self.start)
+        end = self.start + len(self.mixture) / rate
+        return [mixture, *(card._replace(remark=self._absence(n, end)) for n, card in enumerate(talkers))]
+
+    def _absence(self, talker: int, end: float) -> str:
+        """Why there is little to see or hear of a talker in the excerpt, if so."""
+        own = [turn for turn in self.turns if turn.talker == talker]
+        if not own:
+            return "No speech was found in this output."
+        if any(turn.start < end and turn.end > self.start for turn in own):
+            return ""
+        return f"Does not speak in this excerpt, and is first heard at {clock(own[0].start)}."
 
     @cached_property
     def _ran(self) -> Pipeline:
@@ -96,11 +108,14 @@ class RunView:
     def measured(self, id: str) -> Table | None:
         if id not in self.record["timings"]:
             return None
-        node = next(node for node in self.record["costs"]["nodes"] if node["id"] == id)
-        predicted = f"Predicted on {self.record['costs']['profile']}"
+        costs, held = self.record["costs"], self.record["memory"].get(id, 0)
+        predicted = ["unknown"] * 3
+        for node in costs["nodes"]:
+            if node["id"] == id:
+                predicted = [si(node["operations"]), duration(node["seconds"]), si(node["bytes"], "B")]
         rows = [
-            [predicted, si(node["operations"]), duration(node["seconds"]), si(node["bytes"], "B")],
-            ["Measured here", "", duration(self.record["timings"][id]), si(self.record["memory"][id], "B")],
+            [f"Predicted on {costs['profile']}", *predicted],
+            ["Measured here", "", duration(self.record["timings"][id]), si(held, "B")],
         ]
         return Table("For this recording", ["", "Operations", "Time", "Memory"], rows, "lrrr")
 

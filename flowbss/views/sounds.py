@@ -15,9 +15,12 @@ from .plotting import new_figure
 from .web import SPEECH_RATE
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 RANGE = 70  # dB
+BLACK = -60  # dB below the loudest point: the colours of anything fainter cannot be told from black
+FLOOR = -200  # dB: below any recording, so that digital silence is not drawn as the loudest point
 TOP = 8000  # Hz: speech has little above
 MOST_SAMPLES = 2_000_000  # in the players of one page, beyond which they keep only the band of speech
 
@@ -26,6 +29,7 @@ class Card(NamedTuple):
     label: str
     image: Markup
     player: Markup
+    remark: str = ""
 
 
 def levels(samples: Real, rate: int) -> Real:
@@ -34,6 +38,12 @@ def levels(samples: Real, rate: int) -> Real:
     frames = sliding_window_view(np.pad(samples, size // 2), size)[:: max(size // 4, len(samples) // 500)]
     spectra = np.fft.rfft(frames * np.hanning(size))[:, : TOP * size // rate + 1]
     return np.asarray(20 * np.log10(np.abs(spectra).T + 1e-30))
+
+
+def explain_black(axes: Axes, relative: Real) -> None:
+    """Say so on a spectrogram that shows nothing. `relative` is in dB, to the top of its scale."""
+    if relative.max() < BLACK:
+        axes.text(0.5, 0.5, "Silent here", color="white", ha="center", va="center", transform=axes.transAxes)
 
 
 def spectrogram(decibels: Real, seconds: tuple[float, float], rate: int, loudest: float) -> Figure:
@@ -45,6 +55,7 @@ def spectrogram(decibels: Real, seconds: tuple[float, float], rate: int, loudest
         decibels, "magma", origin="lower", aspect="auto", extent=extent, vmin=loudest - RANGE, vmax=loudest
     )
     axes.set(xlabel="Time, s", ylabel="kHz")
+    explain_black(axes, decibels - loudest)
     return figure
 
 
@@ -55,7 +66,7 @@ def cards(sounds: Mapping[str, Real], rate: int, start: float = 0) -> list[Card]
         rate = SPEECH_RATE
     peak = max(float(np.abs(sound).max()) for sound in sounds.values())
     spectra = {label: levels(sound, rate) for label, sound in sounds.items()}
-    loudest = max(float(each.max()) for each in spectra.values())
+    loudest = max(FLOOR, *(float(each.max()) for each in spectra.values()))
     return [
         Card(
             label,

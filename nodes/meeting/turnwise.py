@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -9,6 +10,7 @@ from ..scaler.nearest import BAND, clearest
 from .cast import PIECE, Cast
 from .overlaps import SMOOTHED, Basis, basis_cost, basis_of, collect, gains, separation_cost
 from .solo import Room, accumulate, accumulate_cost, normalised, whole
+from .speaking import stretches
 
 NOISY = 1.2  # a solo frame's mean power over the square of its mean amplitude
 # A lone talker is filtered in full only in noise this loud. In less, that distorts as much as it removes.
@@ -41,6 +43,23 @@ class TurnFilter(fb.Separator):
     @property
     def reach(self) -> tuple[int, int]:
         return 2 * PIECE, 2 * PIECE
+
+    def picture(self, figure: Any) -> str:
+        axes, step = figure.subplots(), self.grid.hop / self.grid.context.rate
+        talking = self.cast.seats >= 0
+        alone = talking.sum(axis=0) == 1
+        for label, colour, frames in (("Alone", "C0", alone), ("Separated", "C1", ~alone)):
+            for person, own in enumerate(talking, 1):
+                spans = [(first * step, (last - first) * step) for first, last in stretches(own & frames)]
+                axes.broken_barh(spans, (person - 0.4, 0.8), color=colour, lw=0)
+            axes.bar(0, 0, color=colour, label=label)  # for the key
+        axes.set(xlabel="Time, s", xlim=(0, len(alone) * step))
+        axes.set(ylabel="Talker", yticks=range(1, len(talking) + 1), ylim=(len(talking) + 0.6, 0.4))
+        figure.legend(loc="outside upper center", ncols=2)
+        return (
+            "What each talker's filter does. Alone, they get the microphone less its steady noise. "
+            "In an overlap they are separated, and elsewhere their output is silent."
+        )
 
     def filter(self, mixture: fb.Complex, first: int) -> fb.Filter:
         channels = [self.room.microphones.index(mic) for mic in self.references]

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -33,6 +33,19 @@ class PointFilters(fb.Separator):
     @property
     def reach(self) -> tuple[int, int]:
         return self.updates, self.updates
+
+    def picture(self, figure: Any) -> str:
+        heard, whitening = (each[0] + 1j * each[1] for each in (self.heard, self.whitening))
+        gains = abs((heard * whitening[:, 0]).sum(axis=1))  # the first entry of R_n (sum of R)^-1
+        axes = figure.subplots()
+        for number, gain in enumerate(gains[:8], 1):
+            axes.plot(self.grid.hertz / 1000, gain, ".", ms=1.5, ls="", label=str(number))
+        axes.set(xlabel="Frequency, kHz", ylabel="Gain", ylim=(0, None))
+        figure.legend(loc="outside upper center", ncols=8, markerscale=6)
+        return (
+            "The gain from the first microphone to each talker's output while all are taken to be equally loud. "
+            "Each point's filter starts there, and then leans to whoever is loud in that point."
+        )
 
     def filter(self, mixture: fb.Complex, first: int) -> fb.Filter:
         z = whiten(self.whitening, mixture)

@@ -220,3 +220,20 @@ def test_players_stop_each_other_and_keep_the_position(browser, tmp_path, monkey
         while page.evaluate("all[0].currentTime || all[0].seeking"):  # it ends, and goes back to its start
             page.wait_for_timeout(50)
         assert play(1) < 0.5
+
+
+def test_a_talker_who_is_not_in_the_excerpt_is_explained():
+    view = late(35, 13, "mobile-plus")[1]._view
+    assert not any(card.remark for card in view.sounds())
+    early = replace(view, turns=[fb.Turn(0, 5, 8)])
+    page = web.page("listening.html", **early.summary())
+    first, second = page.split("<b>Talker ")[1:]
+    assert "Does not speak in this excerpt, and is first heard at 0:05." in first
+    assert "No speech was found in this output." in second
+
+
+def test_a_node_that_the_costs_lack_still_shows_its_measured_time():
+    view = late(35, 13, "mobile-plus")[1]._view
+    record = view.record | {"costs": view.record["costs"] | {"nodes": []}, "memory": {}}
+    predicted, measured = replace(view, record=record).measured("ica").rows
+    assert predicted[1:] == ["unknown"] * 3 and measured[2] == view.measured("ica").rows[1][2]

@@ -1,5 +1,7 @@
+import re
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -24,20 +26,92 @@ def check_all(pipeline, values):
         drawn = pictures(pipeline, values, id)
         assert drawn, id
         for caption, figure in drawn:
-            assert not caption.startswith((FAILED, GENERIC)), (id, caption)
+            check(pipeline, id, caption, figure)
             assert len(web.image(figure, caption)) < 80_000 * 4 / 3, id
+
+
+def shows_data(axes):
+    """An image of more than one colour, any finite line, area or bar, or words that say why there is none."""
+    if axes.texts:
+        return True
+    if axes.images:
+        return any(np.ptp(image.to_rgba(image.get_array()), axis=(0, 1)).any() for image in axes.images)
+    return (
+        any(np.isfinite(line.get_xydata()).all(axis=1).any() for line in axes.lines)
+        or any(each.get_paths() for each in axes.collections)
+        or any(bar.get_window_extent().size.all() for bar in axes.patches)
+    )
+
+
+def before(pipeline, id):
+    """The types of this node and of all that it depends on."""
+    if id not in pipeline.steps:
+        return set()
+    step = pipeline.steps[id]
+    return {step.node.type}.union(*(before(pipeline, wire.node) for wire in step.wires.values()))
+
+
+def check(pipeline, id, caption, figure):
+    assert not caption.startswith((FAILED, GENERIC)), (id, caption)
+    assert any(shows_data(axes) for axes in figure.axes if axes.get_xlabel() or axes.get_title()), id
+    if re.search("well separated|after separation", caption):
+        assert before(pipeline, id) & {"apply", "convolver"}, (id, caption)
+    if "ICA" in caption:
+        assert "ica" in pipeline.steps, (id, caption)
 
 
 def curves(figure):
     return {line.get_label(): line for line in figure.axes[0].lines}
 
 
-@pytest.mark.parametrize(
-    "graph, name",
-    [("mobile", "mobile"), ("mobile-plus", "mobile"), ("duet", "mobile"), ("array-plus", "circle")],
-)
-def test_every_node_has_a_picture_of_its_own(graph, name):
-    check_all(*run(graph, name))
+def small_run(name):
+    graph = fb.load(name)
+    if name.startswith("dhma"):
+        noise = np.random.default_rng(0).laplace(size=(20000, 60)) / 20
+        result = graph.set({"ica.iterations": 2, "subspace.order": 12}).run(noise, 40000)
+        return result.job.pipeline, result.trace.values
+    return run(name, "circle" if name == "array-plus" else "mobile")
+
+
+def test_every_node_of_every_bundled_graph_has_a_picture_with_a_true_caption():
+    """A type of node is drawn once for each set of kinds that it takes and gives, and not painted."""
+    names = sorted(
+        file.name[:-5] for file in files("flowbss_graphs").iterdir() if file.name.endswith(".yaml")
+    )
+    seen = set()
+    for name in names:
+        pipeline, values = small_run(name)
+        for id, step in pipeline.steps.items():
+            case = (
+                step.node.type,
+                *(type(values.get(wire)) for wire in (*step.wires.values(), *step.outputs)),
+            )
+            if case in seen or (step.node.needs_images and name.startswith("dhma")):
+                continue
+            seen.add(case)
+            drawn = pictures(pipeline, values, id)
+            assert drawn, (name, id)
+            for caption, figure in drawn:
+                check(pipeline, id, caption, figure)
+    assert {"channels", "turnwise", "wiener", "permuter.hierarchical"} < {case[0] for case in seen}
+
+
+def test_the_wiener_filters_picture_is_its_gain_at_equal_powers():
+    pipeline, values = run("babble", "mobile")
+    r = values[pipeline.steps["talkers"].outputs[0]].covariances
+    expected = abs((r @ np.linalg.pinv(r.sum(axis=1))[:, None])[:, :, 0, 0]).T
+    ((_, figure),) = pictures(pipeline, values, "wiener")
+    drawn = np.array([line.get_ydata() for line in figure.axes[0].lines])
+    np.testing.assert_allclose(drawn[:, 1:-1], expected[:, 1:-1], atol=0.01)
+
+
+def test_a_black_spectrogram_says_why():
+    pipeline, values = run("mobile")
+    sound = values[pipeline.output]
+    for gains, words in (([1, 0], [0, 1]), ([0, 0], [1, 1])):
+        muted = replace(sound, data=sound.data * np.array(gains)[:, None])
+        ((_, figure),) = pictures(pipeline, values | {pipeline.output: muted}, "istft")
+        assert [len(axes.texts) for axes in figure.axes[:2]] == words
 
 
 def test_sixty_microphones_and_their_coherence():

@@ -49,7 +49,7 @@ def selection(figure: Figure, value: Selection, stage: Stage) -> str:
     chosen = kilohertz(value.grid)
     axes.plot(chosen, np.full(len(chosen), low - 0.05 * (high - low)), "k|", markersize=11, label="Chosen")
     key(axes)
-    return f"The black ticks are the {len(chosen):,} bins of {value.grid.band:,} in which ICA runs. {curves}".strip()
+    return f"The black ticks are the {len(chosen):,} bins of {value.grid.band:,} in which the separation is learned. {curves}".strip()
 
 
 def eigenvalues(figure: Figure, value: Subspace, stage: Stage) -> str:
@@ -74,7 +74,7 @@ def eigenvalues(figure: Figure, value: Subspace, stage: Stage) -> str:
     key(axes)
     return (
         f"The eigenvalues say how much power each dimension holds, and the grey band covers nine bins in ten. "
-        f"ICA gets the strongest {order} of {microphones}."
+        f"Learning gets the strongest {order} of {microphones}."
     )
 
 

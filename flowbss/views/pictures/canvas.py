@@ -28,6 +28,7 @@ class Stage:
 
     node: Node | None
     inputs: tuple[Signal, ...]
+    final: bool = False  # it gives the graph's output
 
     def given(self, kind: type[Kind]) -> Kind | None:
         return next((value for value in self.inputs if isinstance(value, kind)), None)

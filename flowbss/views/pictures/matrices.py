@@ -42,7 +42,9 @@ def change(figure: Figure, value: Demixing, stage: Stage) -> str | None:
         return _swapped(figure, value, origin)
     count = before.valid.shape[1]
     if count == 1:
-        loudness(figure, value)
+        (axes,) = panels(figure)
+        axes.plot(kilohertz(value.grid), decibels((abs(value.matrices[:, 0]) ** 2).sum(axis=1)))
+        axes.set(xlabel=FREQUENCY, ylabel="Gain, dB")
         return "With one talker there is nothing to change. This is the gain of their filter in each bin."
     cells = np.where(value.valid, origin + 1, np.nan).T
     extent = (0, len(origin), 0.5, len(cells) + 0.5)

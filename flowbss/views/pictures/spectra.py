@@ -9,7 +9,7 @@ import numpy as np
 from ...node import FrameNode
 from ...signals import Audio, Masked, Masks, Real, Separator, Spectra
 from ..plotting import COLOURS
-from ..sounds import RANGE, TOP, levels
+from ..sounds import FLOOR, RANGE, TOP, explain_black, levels
 from .canvas import CELLS, Stage, decibels, first_two, maps
 
 if TYPE_CHECKING:
@@ -25,8 +25,10 @@ def audio(figure: Figure, value: Audio, stage: Stage) -> str:
         "Channel" if stage.node else "Microphone", [levels(x, rate) for x in value.data[:2]], channels
     )
     _spectrograms(figure, layers, (0, samples / rate, 0, min(TOP, rate / 2) / 1000))
-    if stage.node:
+    if stage.final:
         return "The sound that comes out, where brighter is louder. A well separated channel goes dark when its talker pauses."
+    if stage.node:
+        return "The sound that this stage hands to the next, where brighter is louder."
     return "The recording, where brighter is louder. Each microphone hears every talker, so the channels look alike."
 
 
@@ -75,6 +77,7 @@ def gains(figure: Figure, value: Spectra, stage: Stage) -> str | None:
     if (
         not before
         or before.data.shape != value.data.shape
+        or np.array_equal(before.data, value.data)
         or stage.given(Separator)
         or not isinstance(stage.node, FrameNode)
     ):
@@ -101,9 +104,12 @@ def _extent(value: Spectra, whole: bool = False) -> tuple[float, ...]:
 
 
 def _spectrograms(figure: Figure, layers: dict[str, Real], extent: tuple[float, ...]) -> list[Axes]:
-    loudest = max(layer.max() for layer in layers.values())
+    loudest = max(FLOOR, *(layer.max() for layer in layers.values()))
     relative = {title: layer - loudest for title, layer in layers.items()}
-    return maps(figure, relative, extent, LABELS, (-RANGE, 0, "dB"), "magma")
+    row = maps(figure, relative, extent, LABELS, (-RANGE, 0, "dB"), "magma")
+    for axes, layer in zip(row, relative.values(), strict=True):
+        explain_black(axes, layer)
+    return row
 
 
 def _kept(before: Spectra, after: Spectra) -> Real | None:
