@@ -112,6 +112,7 @@ def test_a_page_that_fails_costs_no_sound(flowbss, monkeypatch, command, part):
 
 
 def test_a_batch_makes_a_failed_page_next_time_and_names_no_folder(flowbss, monkeypatch, tmp_path):
+    monkeypatch.setattr("flowbss.views.run_view.RunView.pictures", lambda *_: [])  # they take seconds
     Path("calls").mkdir()
     soundfile.write("calls/a.wav", scene(seconds=3).mix, RATE)
     with Path("calls/a.wav").open("ab") as file:  # so that a note names the file
@@ -142,3 +143,12 @@ def test_a_graph_of_frame_nodes_is_not_said_to_have_learned_nothing(tmp_path):
     )
     stream = fb.load(tmp_path / "online.yaml").stream(RATE)
     assert np.any(stream.process(scene(seconds=3).mix)) and not stream.notes
+
+
+def test_a_page_names_no_folder_of_the_recording_or_the_graph(flowbss, monkeypatch, tmp_path):
+    monkeypatch.setattr("flowbss.views.run_view.RunView.pictures", lambda *_: [])  # they take seconds
+    soundfile.write("a.wav", scene(seconds=3).mix, RATE)
+    Path("mine.yaml").write_text("version: 1\nextends: mobile\n")
+    flowbss(f"run {tmp_path}/mine.yaml {tmp_path}/a.wav --report -o out")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "<h1>a.wav</h1>" in page and "<b>mine</b>" in page and str(tmp_path) not in page
