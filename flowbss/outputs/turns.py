@@ -1,6 +1,8 @@
 """Who spoke when, from the levels of the outputs, and as an RTTM file.
 
 An output speaks where it stands above its own noise, and above what the loudest output leaks into it.
+Both margins allow for how far the rest swings. In a crowd that never pauses, a talker cannot stand so far above the
+rest, and need not: the sum of n voices swings by about 1/sqrt(n) as many decibels as one.
 """
 
 import math
@@ -61,7 +63,7 @@ class Levels:
         step = self.cell / self.rate
         sections = np.array_split(powers, max(1, round(powers.shape[-1] * step / SECTION)), axis=-1)
         faintest = RANGE * _quantile(powers, LOUD)
-        speaks = np.concatenate([_speaking(section, faintest) for section in sections], axis=1)
+        speaks = np.concatenate([_speaking(section, faintest, step) for section in sections], axis=1)
         loudest = np.where(speaks, powers[0], 0).argmax(axis=0)
         loudest[~speaks.any(axis=0)] = -1
         turns = (
@@ -73,9 +75,22 @@ class Levels:
         return sorted(turns, key=lambda turn: (turn.start, turn.talker))
 
 
-def _speaking(both: Real, faintest: Real) -> NDArray[np.bool_]:
-    """(talker, cell), from the powers of the sound and of its slope."""
-    in_sound, in_slope = both > np.maximum(ABOVE_NOISE * _quantile(both, QUIET), faintest)
+def _speaking(both: Real, faintest: Real, step: float) -> NDArray[np.bool_]:
+    """(talker, cell), from the powers of the sound and of its slope. The full margins show how large the crowd is."""
+    speaks = _standing_out(both, faintest, 1)
+    in_turn = np.zeros_like(speaks)
+    for talker, cells in enumerate(speaks):
+        for first, last in _runs(cells, PAUSE / step):
+            in_turn[talker, first:last] = True
+    others = _quantile(in_turn.sum(axis=0) - in_turn, QUIET)
+    if others.max() <= 1:
+        return speaks
+    return _standing_out(both, faintest, 1 / np.sqrt(np.maximum(others, 1)))
+
+
+def _standing_out(both: Real, faintest: Real, swing: Real | float) -> NDArray[np.bool_]:
+    """`swing` is the part of each margin's decibels that is asked for."""
+    in_sound, in_slope = both > np.maximum(ABOVE_NOISE**swing * _quantile(both, QUIET), faintest)
     audible, powers = in_sound | in_slope, both[0]
     ringing = powers.copy()
     for lag, decay in enumerate(RINGING, 1):
@@ -86,9 +101,8 @@ def _speaking(both: Real, faintest: Real) -> NDArray[np.bool_]:
         if (leading := (loudest == talker) & audible[talker]).any():
             leakage[:, talker] = _quantile(powers[:, leading] / level[leading], UNDISTURBED)[:, 0]
     np.fill_diagonal(leakage, 0)
-    return np.asarray(
-        audible & (powers > np.minimum(ABOVE_LEAKAGE * leakage, MOST_LEAKAGE)[:, loudest] * level)
-    )
+    needed = np.minimum(ABOVE_LEAKAGE**swing * leakage, MOST_LEAKAGE)
+    return np.asarray(audible & (powers > needed[:, loudest] * level))
 
 
 def _quantile(rows: Real, share: float) -> Real:

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import soundfile
 
 from flowbss.outputs.muting import FADE, HOLD, long_pauses, muted
 from flowbss.outputs.turns import Levels, rttm
+from flowbss.scenes.speech import bundled_voices, named
 from flowbss.signals.turns import Turn
 
 RATE = 8000
@@ -43,6 +45,19 @@ def test_a_hum_or_a_slam_hides_no_turn():
     np.testing.assert_allclose(turns_of(lone + hum), [(0, 1, 5), (0, 12, 18)], atol=0.05)
     lone[0, 2 * RATE : 2 * RATE + 800] *= 1000
     np.testing.assert_allclose(turns_of(lone), [(0, 1, 5), (0, 12, 18)], atol=0.05)
+
+
+def test_talkers_are_found_in_a_crowd_that_never_pauses_and_a_silent_one_is_not():
+    """Eleven synthetic voices talk for 6 s, and each leaks into every other output at -14 dB."""
+    rate = soundfile.info(named("low_1")).samplerate
+    own = np.array([soundfile.read(named(name), 6 * rate, rate)[0] for name in bundled_voices()])
+    own /= own.std(axis=1, keepdims=True)
+    own[0] = 0
+    levels, spoken = Levels(rate, len(own)), np.zeros(len(own))
+    levels.add(np.float32(own + 0.2 * (own.sum(axis=0) - own)))
+    for talker, start, end in levels.turns():
+        spoken[talker] += (end - start) / 6
+    assert spoken[0] < 0.1 and spoken[1:].mean() > 0.75 and spoken[1:].min() > 0.6
 
 
 def test_one_brief_word_is_a_turn():
