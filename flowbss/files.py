@@ -10,9 +10,10 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -84,13 +85,21 @@ class Claim:
     def edited(self, name: str) -> bool:
         return self.earlier[name] not in (None, checksum(self.folder / name))
 
-    def commit(self, source: Path) -> None:
+    def vacant(self, name: str) -> str:
+        """This name, or else the first of `name.2`, `name.3` and so on that nothing in the folder has."""
+        names = chain([name], (f"{name}.{number}" for number in count(2)))
+        return next(each for each in names if not os.path.lexists(self.folder / each))
+
+    def commit(self, source: Path, kept: Collection[str] = (), renamed: Mapping[str, str] = {}) -> None:
         """Put the files of `source` in place of the earlier ones, or change nothing.
 
         An earlier file with no successor goes too, unless it was edited or is an input: it is then the user's.
+        Edited files that are `kept` stay listed, so that the next run knows them too. Those that are `renamed`
+        make way for their successors.
         """
         made = listing(source, self.record)
-        self.record.write(source, {"version": 1, **self.record.read(source), "files": made})
+        listed = made | {name: self.earlier[name] for name in kept}
+        self.record.write(source, {"version": 1, **self.record.read(source), "files": listed})
         self.check(made)
         leaving = [
             name
@@ -98,7 +107,13 @@ class Claim:
             if name in made or not (self.edited(name) or (self.folder / name).resolve() in self._inputs)
         ]
         # A record is the last to go and the first to come, so a kill leaves no file that none lists.
-        moves = [(self.folder / name, self._aside / str(number)) for number, name in enumerate(leaving)]
+        moves = [
+            (
+                self.folder / name,
+                self.folder / renamed[name] if name in renamed else self._aside / str(number),
+            )
+            for number, name in enumerate(leaving)
+        ]
         moves += [(source / name, self.folder / name) for name in (self.record.name, *made)]
         with ExitStack() as undo:
             for old, new in moves:

@@ -1,11 +1,12 @@
 """A graph's C in a folder, with test vectors."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ..export import Program, translate
-from ..files import Record, staged_folder
+from ..files import Record, claimed
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers, nominal_context
 from ..scenes import load_scene, render_scene
@@ -13,20 +14,40 @@ from ..signals import Real
 from ..stream.live import Stream
 
 EXPORT = Record(".export.json", lambda folder, record: ())
-VECTORS = ("input.f32", "expected.f32")
+VECTORS = ("input.f32", "expected.f32", "nodes/recorded.f32")
 SECONDS = 6  # of the test vectors: a store fills, and then a few passes replace its frames
 
+# Users make these their own. All other files must match the graph, and each other.
+STARTING_POINTS = ("main.c", "check.c", "Makefile", "CMakeLists.txt", "README.md")
 
-def write_c(pipeline: Pipeline, folder: Path, force: bool) -> Program:
-    program = translate(pipeline)
-    with staged_folder(folder, EXPORT, [*program.files, *VECTORS], force) as staged:
-        for name, text in program.files.items():
-            (staged / name).write_text(text, encoding="utf-8", newline="\n")
-        heard, stream = _test_sound(pipeline, program), Stream(pipeline, program.rate, program.microphones)
-        talkers = np.concatenate([stream.process(heard), stream.flush()])[stream.delay :]
-        for name, samples in zip(VECTORS, (heard, talkers), strict=True):
-            (staged / name).write_bytes(samples.astype("<f4").tobytes())
-    return program
+
+def write_c(pipeline: Pipeline, folder: Path, force: bool, name: str) -> Program:
+    """No edit is lost: a starting point stays as the user left it, and any other edited file is renamed."""
+    program = translate(pipeline, name=name)
+    texts = program.files | {f"nodes/{file}": text for file, text in program.node_checks.items()}
+    with claimed(folder, EXPORT, [*texts, *VECTORS], force) as claim:
+        contents = {file: text.encode() for file, text in texts.items()} | _vectors(pipeline, program)
+        kept = [file for file in STARTING_POINTS if file in claim.earlier and claim.edited(file)]
+        notes = []
+        for file in kept:
+            beside = f"{file}.new" if f"{file}.new" in claim.earlier else claim.vacant(f"{file}.new")
+            contents[beside] = contents.pop(file)
+            notes.append(f"Kept {file}, which you edited. This export's version is {beside}.")
+        replaced = [file for file in contents if file in claim.earlier and claim.edited(file)]
+        renamed = {file: claim.vacant(f"{file}.edited") for file in replaced}
+        notes += [f"Wrote {file} anew. The one that you edited is now {to}." for file, to in renamed.items()]
+        for file, content in contents.items():
+            (claim.staged / file).parent.mkdir(exist_ok=True)
+            (claim.staged / file).write_bytes(content)
+        claim.commit(claim.staged, kept, renamed)
+    return replace(program, notes=tuple(notes))
+
+
+def _vectors(pipeline: Pipeline, program: Program) -> dict[str, bytes]:
+    heard, stream = _test_sound(pipeline, program), Stream(pipeline, program.rate, program.microphones)
+    talkers = np.concatenate([stream.process(heard), stream.flush()])[stream.delay :]
+    contents = (heard.astype("<f4").tobytes(), talkers.astype("<f4").tobytes(), program.record(heard))
+    return dict(zip(VECTORS, contents, strict=True))
 
 
 def _test_sound(pipeline: Pipeline, program: Program) -> Real:

@@ -19,7 +19,7 @@ from ..cost.estimate import Budget, CostModel, Estimate
 from ..cost.profile import Profile, load_profile
 from ..documents import Document
 from ..errors import DocumentError, FlowbssError, suggest
-from ..export import Program
+from ..export import DEFAULT_NAME, Program
 from ..files import staged_file, staged_folder
 from ..graph.audit import Finding, audit
 from ..graph.check import check
@@ -205,10 +205,13 @@ class Graph:
             self.pipeline, model, _named(profile), Budget(load, internal)
         )
 
-    def export(self, folder: str | Path, force: bool = False) -> Program:
-        """Write C99 for it as it streams, at its `input`'s rate, with build files and test vectors."""
+    def export(self, folder: str | Path, force: bool = False, name: str = DEFAULT_NAME) -> Program:
+        """Write C99 for it as it streams, at its `input`'s rate, with build files and test vectors.
+
+        Its files and symbols begin with `name`. The result's `notes` say what became of files that you had edited.
+        """
         self.validate()
-        return write_c(self.pipeline, Path(folder), force)
+        return write_c(self.pipeline, Path(folder), force, name)
 
     def measure(
         self,

@@ -24,11 +24,15 @@ FLASH, RAM = 0x0800_0000, 0xA000_0000
 # On the M4 a fused multiply-add is slower than its two halves.
 FLAGS = "-std=c99 -O2 -g0 -fno-math-errno -ffp-contract=off -fomit-frame-pointer -ffunction-sections -fdata-sections"
 
-LAYOUT = f"""SECTIONS {{
-    .text {FLASH:#x} : {{ *(.text*) *(.rodata*) }}
-    . = {RAM:#x};
-    .data : {{ *(.data*) }}
-    .bss : {{ *(.bss*) *(COMMON) }}
+ALL_RAM = 2**32 - RAM  # bytes, to the end of the addresses
+LAYOUT = f"""MEMORY {{
+    flash : ORIGIN = {FLASH:#x}, LENGTH = {RAM - FLASH:#x}
+    ram : ORIGIN = {RAM:#x}, LENGTH = @ram_bytes@
+}}
+SECTIONS {{
+    .text : {{ *(.text*) *(.rodata*) }} > flash
+    .data : {{ *(.data*) }} > ram
+    .bss : {{ *(.bss*) *(COMMON) }} > ram
     /DISCARD/ : {{ *(.ARM.exidx*) *(.ARM.extab*) }}
 }}"""
 
@@ -37,6 +41,10 @@ MARK = 0x4000_0000
 MARKING = f"""#define SEPARATOR_ENTER(n) \\
     do {{ __asm__ volatile("str %0, [%1]; isb" : : "r"(n), "r"({MARK:#x}) : "memory"); }} while (0)
 """
+
+
+class DoesNotFit(FlowbssError):
+    """The linker found no room for the program's data."""
 
 
 class Image:
@@ -53,30 +61,43 @@ class Image:
         self.sizes: dict[str, int] = {symbol.name: symbol["st_size"] for symbol in symbols}
 
 
-def build(files: Mapping[str, str], kept: Sequence[str], core: Core, flags: Sequence[str] = ()) -> Image:
-    """Compiles every `.c` among the files, and links the symbols `kept` with all that they need.
+def build(
+    files: Mapping[str, str],
+    kept: Sequence[str],
+    core: Core,
+    flags: Sequence[str] = (),
+    ram_bytes: int = ALL_RAM,
+) -> Image:
+    """Compiles every `.c` among the files, and links the symbols `kept`, with their data in one region of RAM."""
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "program.o").write_bytes(_compiled(files, core, flags, folder))
+        layout = LAYOUT.replace("@ram_bytes@", str(min(ram_bytes, ALL_RAM)))
+        (folder / "layout.ld").write_text(layout, encoding="utf-8")
+        roots = ["-e", kept[0], *(f"-u{name}" for name in kept)]
+        _zig(folder, "ld.lld", "-T", "layout.ld", "--gc-sections", *roots, "program.o", "-o", "image.elf")
+        return Image((folder / "image.elf").read_bytes())
 
-    The result is stored beside the compiled kernels, under a key of all that went into it.
-    """
+
+def _compiled(files: Mapping[str, str], core: Core, flags: Sequence[str], folder: Path) -> bytes:
+    """One object file. It is stored beside the compiled kernels, under a key of all that went into it."""
     here = Path(__file__)
     support = here.with_name("support.c").read_text(encoding="utf-8")
-    files = {**files, "support.c": support, "marking.h": MARKING, "layout.ld": LAYOUT}
+    files = {**files, "support.c": support, "marking.h": MARKING}
     target = ["-target", "thumb-freestanding-eabihf", f"-mcpu={core.cpu}"]
     compiling = ["cc", *target, *FLAGS.split(), "-include", "marking.h", *flags, "-c"]
-    linking = ["ld.lld", "-T", "layout.ld", "--gc-sections", "-e", kept[0], *(f"-u{name}" for name in kept)]
-    key = "chip-" + hashlib.sha256(repr((files, compiling, linking, version("ziglang"))).encode()).hexdigest()
+    key = "chip-" + hashlib.sha256(repr((files, compiling, version("ziglang"))).encode()).hexdigest()
     for stored in store.load(here, key):
-        return Image(stored)
-    with TemporaryDirectory() as scratch:
-        folder, sources = Path(scratch), [name for name in files if name.endswith(".c")]
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8")
-        for name in sources:
-            _zig(folder, *compiling, name, "-o", f"{name}.o")
-        _zig(folder, *linking, *(f"{name}.o" for name in sources), "-o", "image.elf")
-        linked = (folder / "image.elf").read_bytes()
-    store.save(here, key, linked)
-    return Image(linked)
+        return stored
+    sources = [name for name in files if name.endswith(".c")]
+    for name, text in files.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    for name in sources:
+        _zig(folder, *compiling, name, "-o", f"{name}.o")
+    _zig(folder, "ld.lld", "-r", "--unique", *(f"{name}.o" for name in sources), "-o", "joined.o")
+    joined = (folder / "joined.o").read_bytes()
+    store.save(here, key, joined)
+    return joined
 
 
 def _zig(folder: Path, *arguments: str) -> None:
@@ -86,6 +107,10 @@ def _zig(folder: Path, *arguments: str) -> None:
     ran = subprocess.run(
         command, cwd=folder, env=os.environ | caches, capture_output=True, text=True, errors="replace"
     )
+    if ran.returncode and "will not fit in region 'ram'" in ran.stderr:
+        raise DoesNotFit(
+            "the program's data does not fit the core's memory.", "Use fewer bins or a shorter window."
+        )
     if ran.returncode:
         said = "\n  ".join([line for line in ran.stderr.splitlines() if "error" in line.lower()][:5])
         raise FlowbssError(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiler import build
+from .compiler import ALL_RAM, DoesNotFit, build
 from .cores import Core
 from .emulator import Call, Emulator
 
@@ -18,11 +18,16 @@ INTERRUPT_BYTES = 104
 
 
 class Device:
-    """`files` are those of an exported folder."""
+    """`files` are those of an exported folder. If its state does not link within `ram_bytes`, it is given more,
+    so that there are figures to show, and `links` is false."""
 
-    def __init__(self, files: Mapping[str, str], core: Core) -> None:
+    def __init__(self, files: Mapping[str, str], core: Core, ram_bytes: int = ALL_RAM) -> None:
         sources = {name: files[name] for name in SOURCES} | {"firmware.c": FIRMWARE}
-        self.image = build(sources, [*FUNCTIONS, "state"], core)
+        kept = [*FUNCTIONS, "state"]
+        try:
+            self.image, self.links = build(sources, kept, core, ram_bytes=ram_bytes), True
+        except DoesNotFit:
+            self.image, self.links = build(sources, kept, core), False
         self._emulator, self._state = Emulator(self.image, core), self.image.addresses["state"]
         self._emulator.call("separator_init", self._state)
 

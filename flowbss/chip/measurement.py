@@ -34,6 +34,7 @@ class Measurement:
     flash_bytes: int
     state_bytes: int
     stack_bytes: int
+    links: bool  # within a region of RAM as large as the budget
 
     @property
     def load(self) -> float:
@@ -54,12 +55,12 @@ class Measurement:
     @property
     def exceeded(self) -> list[str]:
         """The budgets that it does not keep. Each `process` must end before the next hop has come."""
-        usage = {
-            "load": self.load / self.estimate.budget.load,
-            "memory": self.ram_bytes / self.estimate.memory_budget,
-            "time for a hop": self.worst_process_seconds / self.hop_seconds,
+        over = {
+            "load": self.load > self.estimate.budget.load,
+            "memory": not self.links or self.ram_bytes > self.estimate.memory_budget,
+            "time for a hop": self.worst_process_seconds > self.hop_seconds,
         }
-        return [name for name, used in usage.items() if used > 1]
+        return [name for name in over if over[name]]
 
     @property
     def fits(self) -> bool:
@@ -92,6 +93,7 @@ class Measurement:
                 "spills": self.spills,
                 "load_budget": estimate.budget.load,
                 "memory_budget": round(estimate.memory_budget),
+                "links": self.links,
                 "fits": self.fits,
             },
         }

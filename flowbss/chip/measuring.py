@@ -46,7 +46,7 @@ def measure(pipeline: Pipeline, estimate: Estimate, progress: Progress | None = 
             f"{estimate.graph} would take too long to emulate, at a predicted load of {estimate.load:.3g}.",
             "Lower its cost or stream.window. `flowbss cost --stream` gives the prediction.",
         )
-    device = Device(program.files, core)
+    device = Device(program.files, core, int(estimate.memory_budget))
     repeated = max(1, round(REPEATED / block_seconds)) * program.block_hops * program.hop
     stretch = mixture(repeated, program.rate, program.microphones, program.talkers)
     sound = np.resize(stretch, (count, program.block_hops, program.hop, program.microphones))
@@ -91,6 +91,7 @@ def measure(pipeline: Pipeline, estimate: Estimate, progress: Progress | None = 
         flash_bytes=device.image.flash_bytes,
         state_bytes=state,
         stack_bytes=stack,
+        links=device.links,
     )
 
 

@@ -78,7 +78,7 @@ class Profile(documents.Model):
     adds_alongside: bool = Field(True, description="An addition runs in the same cycle as a multiplication.")
     fixed_point: bool = Field(False, description="It has no floating point, so its figures presume a port.")
     bytes_per_value: int = Field(4, ge=1, le=16, description="Of one real value.")
-    internal_memory: Bytes = Field(description="Of all cores together, like `256 kB`.")
+    internal_memory: Bytes = Field(description="The most that one object can have, like `256 kB`.")
     external_memory: Bytes | None = Field(None, description="Leave it out if there is none.")
     slowdown: float = Field(1, ge=1, le=1000, description="Once the peak exceeds the internal memory.")
     speed: dict[Work, Rate] = Field({}, description="Factors on `per_cycle` for each kind of work.")
@@ -90,7 +90,8 @@ class Profile(documents.Model):
 
     @property
     def memory(self) -> float:
-        return self.internal_memory + (self.external_memory or 0)
+        """The most that a graph can have. Its state is one object, which cannot span both memories."""
+        return max(self.internal_memory, self.external_memory or 0)
 
     def to_yaml(self) -> str:
         """The text of a profile file."""

@@ -1,4 +1,4 @@
-"""The graph's part: which node is called when, and what is handed from the interrupt to a pass and back.
+"""The graph's part: which node is called when, and what is handed from the audio task to a pass and back.
 
 For each hop, `flow` runs the frame nodes and the folds. When a pass is due, `hand_over` runs the `learn` of the
 nodes that fold, since it shares their state. `learn_pass` runs the rest, and may be interrupted. `adopt` then copies
@@ -19,6 +19,7 @@ from ..stream.team import Team
 from . import scalars
 from .arrays import Array, Recipe, copied, each, everywhere, whole
 from .calls import Calls
+from .checking import Site
 from .code import TOKEN, Block, Overwritten, Refusal, Variable, writer
 from .elementwise import finite
 from .scalars import Number, Scalar
@@ -29,9 +30,10 @@ LOUDEST = 1000.0  # times full scale: input is held to this, so that no power of
 
 
 class Driver(Execution):
-    def __init__(self, team: Team, calls: Calls) -> None:
+    def __init__(self, team: Team, calls: Calls, name: str) -> None:
         super().__init__(team.talkers, True)
-        self.team, self.calls = team, calls
+        self.team, self.calls, self.macros = team, calls, name.upper()
+        self.sites: list[Site] = []
         self.steps = list(needed(team.pipeline, [team.pipeline.output.node]))
         self.ids, self.tried = [step.id for step in self.steps], set[tuple[str, str]]()
         self.learners = [step for step in self.steps if step.learns]
@@ -56,6 +58,7 @@ class Driver(Execution):
                 self.lasting[wire] = room_for([None, made[wire]], f"{wire.node}_{wire.output}", lasting=True)
                 with w.inside(w.init):
                     fill(self.lasting[wire], None)
+        self.sites = []
         with w.inside(blocks["flow"]):
             self._hop()
         made = self._pass(blocks["hand_over"], blocks["learn_pass"])
@@ -188,9 +191,12 @@ class Driver(Execution):
             self.folded |= w.written
         block.function, number = f"{step.id}_{name}{self.suffix}", self.ids.index(step.id)
         block.comment = f"{step.id}: {step.node.type}\n\n{step.node.summary()}\n\n{step.node.equation}"
-        w.emit(f"SEPARATOR_ENTER({number});", kept=True)
+        w.emit(f"{self.macros}_ENTER({number});", kept=True)
         w.add(block)
-        w.emit("SEPARATOR_ENTER(-1);", kept=True)
+        w.emit(f"{self.macros}_ENTER(-1);", kept=True)
+        if name != "fold":  # which returns nothing: its work shows in what `learn` returns
+            line = w.emit(f"{self.macros}_RETURNED({len(self.sites)});", kept=True)
+            self.sites.append(Site(step.id, line, found))
         return read_only(found, "its input")
 
     def _translated(
@@ -218,7 +224,7 @@ class Driver(Execution):
         except Refusal as refusal:
             where = f"{refusal.place}: " * bool(refusal.place)
             message = f"{where}{step.id} ({step.node.type}) cannot be exported: {refusal.reason}"
-            raise FlowbssError(message, refusal.fix or "docs/export.md lists what can be.") from refusal
+            raise FlowbssError(message, refusal.fix or "docs/subset.md lists what can be.") from refusal
 
 
 def _interleaved(variable: Variable, channels: int, hop: int) -> Array:

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from typing import Any
 
@@ -11,14 +13,18 @@ import numpy as np
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import nominal_context
+from ..signals import Real
 from ..stream.team import Team
 from . import scalars
 from .calls import Calls
+from .checking import Checks, node_checks
 from .code import ROUTINE, WRITER, Block, Variable, Writer, comment, free_name, writer
 from .driver import Driver
 from .fourier import plan_source
 from .layout import ARENAS, Layout, mentions, prune
+from .naming import DEFAULT_NAME, ENDINGS, check_name, runtime_file, runtime_renames
 from .printing import INDENT, WIDTH, Printer, declaration
+from .recording import recorded
 
 PARTS = {
     "flow": "One hop through the frame nodes, and into the nodes that fold it in.",
@@ -31,9 +37,15 @@ PARTS = {
 
 @dataclass(frozen=True)
 class Program:
-    """`nodes` are the ids by their numbers in SEPARATOR_ENTER, and `lag` the zeros that the output begins with."""
+    """`nodes` are the ids by their numbers in SEPARATOR_ENTER, and `lag` the zeros that the output begins with.
 
+    `node_checks` are the sources of the check of each node, and `record` gives its data for (sample, microphone).
+    """
+
+    name: str
     files: dict[str, str]
+    node_checks: dict[str, str]
+    record: Callable[[Real], bytes]
     nodes: tuple[str, ...]
     rate: int
     hop: int
@@ -42,16 +54,18 @@ class Program:
     block_hops: int
     lag: int
     state_bytes: int
+    notes: tuple[str, ...] = ()  # what an export did with files that the user had edited
 
 
-def translate(pipeline: Pipeline, driver: type[Driver] = Driver) -> Program:
+def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEFAULT_NAME) -> Program:
+    check_name(name)
     context = nominal_context(pipeline)
     team = Team(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
     token = WRITER.set(Writer(calls := Calls()))
     try:
-        writer().names.update([*PARTS, "barrier"])
-        parts = (graph := driver(team, calls)).build() | {"start": writer().init}
-        code, members, words = _source(parts, graph)
+        writer().names.update([*PARTS, "phase_of", "set_phase", *(f"{name}_{ending}" for ending in ENDINGS)])
+        parts = (graph := driver(team, calls, name)).build() | {"start": writer().init}
+        code, members, words, checks = _source(parts, graph, f"{name}_state")
     finally:
         WRITER.reset(token)
     figures = {
@@ -59,28 +73,58 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver) -> Program:
         "hop": team.hop,
         "microphones": context.microphones,
         "talkers": team.talkers,
-    }
-    figures |= {
         "block_hops": team.block_hops,
         "lag": max(0, team.delay - team.hop),
         "state_bytes": 4 * (words + 2),
     }
-    about = comment(
-        f"{pipeline.name}\n\n{pipeline.description}\n\nWritten by `flowbss export`. Change the graph, not this file."
+    runtime = _texts("runtime", {})
+    renames = runtime_renames(name, runtime["fb_runtime.h"])
+    runtime[runtime_file(name)] = renames + runtime.pop("fb_runtime.c")
+    numbers = "\n".join(f"{n:>2} {id}" for n, id in enumerate(graph.ids))
+    blanks = figures | {
+        "name": name,
+        "NAME": name.upper(),
+        "runtime": runtime_file(name),
+        "renames": renames,
+        "about": comment(
+            f"{pipeline.name}\n\n{pipeline.description}\n\nWritten by `flowbss export`. Change the graph, not this file."
+        ),
+        "numbers": comment(f"The nodes' numbers:\n{numbers}"),
+        "members": members,
+        "code": code,
+        "checks": checks.code,
+        "node_names": ", ".join(map(_string, graph.ids)),
+        "outputs": "\n".join(
+            f"{INDENT}{{{graph.ids.index(node)}, {_string('.'.join(map(str, ('result', *keys))))}}},"
+            for node, keys in checks.outputs
+        ),
+    }
+    texts = {file.replace(DEFAULT_NAME, name): text for file, text in _texts("templates", blanks).items()}
+    record = partial(recorded, team, graph.steps, checks)
+    return Program(
+        name, texts | runtime, _texts("checks", blanks), record, tuple(graph.ids), notes=(), **figures
     )
-    numbers = comment("The nodes' numbers:\n" + "\n".join(f"{n:>2} {id}" for n, id in enumerate(graph.ids)))
-    filled = figures | {"about": about, "numbers": numbers, "members": members, "code": code}
-    texts = {
-        path.name: re.sub(r"@(\w+)@", lambda found: str(filled[found[1]]), path.read_text(encoding="utf-8"))
-        for folder in ("templates", "runtime")
+
+
+def _texts(folder: str, blanks: Mapping[str, object]) -> dict[str, str]:
+    """The files of one of this package's folders, with each @blank@ filled in."""
+    return {
+        path.name: re.sub(r"@(\w+)@", lambda found: str(blanks[found[1]]), path.read_text(encoding="utf-8"))
         for path in files(__package__).joinpath(folder).iterdir()
         if path.is_file()
     }
-    return Program(texts, tuple(graph.ids), **figures)
 
 
-def _source(parts: dict[str, Block], graph: Driver) -> tuple[str, str, int]:
-    """The functions, the struct's members, and how many words those are."""
+def _string(text: str) -> str:
+    """Any text as a literal of C."""
+    letters = (
+        chr(byte) if re.match(rb"[\w.-]", bytes([byte])) else f"\\{byte:03o}" for byte in text.encode()
+    )
+    return f'"{"".join(letters)}"'
+
+
+def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, str, int, Checks]:
+    """The functions, the members of the struct `state`, how many words those are, and the checks of the nodes."""
     w = writer()
     prune(list(parts.values()), {graph.output})
     functions = {
@@ -96,14 +140,10 @@ def _source(parts: dict[str, Block], graph: Driver) -> tuple[str, str, int]:
             f"{variable.node}_{variable.hint.removeprefix(variable.node)}",
             {"phase", "hops", "hop", "pass", *names.values()},
         )
-    layouts = {
-        "hop": Layout([parts["flow"]], shared),
-        "pass": Layout([parts[name] for name in list(PARTS)[1:]], shared),
-    }
-    known = {variable: f"s->{name}" for variable, name in names.items()} | {
-        graph.input: "in",
-        graph.output: "out",
-    }
+    runs = {"hop": [parts["flow"]], "pass": [parts[name] for name in list(PARTS)[1:]]}
+    layouts = {arena: Layout(blocks, shared) for arena, blocks in runs.items()}
+    in_struct = {variable: f"s->{name}" for variable, name in names.items()}
+    known = in_struct | {graph.input: "in", graph.output: "out"}
     for block in (block for blocks in functions.values() for block in blocks[:-1]):
         block.function = w.unique(block.function)
     texts, printers = [], []
@@ -113,7 +153,7 @@ def _source(parts: dict[str, Block], graph: Driver) -> tuple[str, str, int]:
             printers.append(printer := Printer(layouts[arena], known, f"s->{arena}_"))
             body = printer.body(block)
             body = body if re.search(r"\bs(->|\))", body) else f"{INDENT}(void)s;\n{body}"
-            head = f"static void {block.function or name}(separator_state *s{extra * (not block.function)})"
+            head = f"static void {block.function or name}({state} *s{extra * (not block.function)})"
             texts.append(f"{comment(block.comment or PARTS[name])}\n{head}\n{{\n{body}}}\n")
     members = [f"{INDENT}{declaration(variable, name)};" for variable, name in names.items()]
     words = sum(variable.words for variable in names)
@@ -122,7 +162,9 @@ def _source(parts: dict[str, Block], graph: Driver) -> tuple[str, str, int]:
             f"{INDENT}{ARENAS[kind]} {arena}_{kind}[{size}];" for kind, size in layout.sizes.items() if size
         ]
         words += sum(layout.sizes.values())
-    return _complete(printers, "\n".join(texts)), "\n".join(members), words
+    code = _complete(printers, "\n".join(texts))
+    arenas = {arena: (runs[arena], layouts[arena]) for arena in runs}
+    return code, "\n".join(members), words, node_checks(graph.sites, arenas, in_struct, state)
 
 
 def _own_variables(block: Block) -> dict[Variable, None]:

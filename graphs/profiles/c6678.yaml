@@ -17,6 +17,8 @@ sources:
     the C67x that it extends). That is up to 8 multiplications, assumed to be pipelined two a cycle
   adds_alongside: assumed
   bytes_per_value: the dissertation's memory figures, section 5.2.1
-  internal_memory: 512 kB a core, Table 2.9
+  internal_memory: >-
+    its shared memory, http://meseec.ce.rit.edu/722-projects/spring2015/1-3.pdf. The 512 kB of each core in Table 2.9
+    add up to as much, but lie apart
   external_memory: assumed
   slowdown: section 2.3.3

@@ -5,7 +5,7 @@ per_cycle: {mul: 0.628, add: 0.628, other: 0.168, div: 0.0498}
 speed: {fused: 1.59, array: 0.401, fft: 1.21, matrix: 1.25, solver: 0.442}
 adds_alongside: false
 bytes_per_value: 4
-internal_memory: 992 KiB
+internal_memory: 512 KiB
 external_memory: 32 MiB
 slowdown: 3
 emulate: cortex-m7
@@ -15,6 +15,6 @@ sources:
   speed: from the same fit
   adds_alongside: gcc/config/arm/cortex-m7.md, with one floating-point instruction a cycle; the C is built without fusing
   bytes_per_value: assumed, single precision
-  internal_memory: 864 KiB of SRAM and 128 KiB of DTCM, from the same Zephyr page as the clock
+  internal_memory: its largest bank, the AXI SRAM, in Zephyr's dts/arm/st/h7/stm32h743.dtsi
   external_memory: the board's SDRAM, from the same Zephyr page as the clock
   slowdown: assumed

@@ -112,7 +112,8 @@ def test_doubles_are_refused_as_the_core_has_none():
 
 def test_a_program_is_compiled_once_and_again_when_it_changes(monkeypatch):
     first = compiler.build(SOURCES, KEPT, M4)
-    monkeypatch.setattr(compiler, "_zig", lambda *_: 1 / 0)
+    zig = compiler._zig
+    monkeypatch.setattr(compiler, "_zig", lambda *given: 1 / 0 if "cc" in given else zig(*given))
     assert compiler.build(SOURCES, KEPT, M4).contents == first.contents
     with pytest.raises(ZeroDivisionError):
         compiler.build(SOURCES | {"fb_runtime.h": SOURCES["fb_runtime.h"] + "\n"}, KEPT, M4)

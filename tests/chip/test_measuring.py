@@ -86,6 +86,13 @@ def test_each_budget_can_spoil_the_verdict(graph, changes, budget, exceeded):
     assert measurement_table(measured).notes[-1].endswith(f"it exceeds its {exceeded}.")
 
 
+@pytest.mark.parametrize(("region", "links"), [(STATE, True), (STATE - 1, False)])
+def test_the_state_is_linked_within_the_profiles_memory(graph, region, links):
+    measured = graph.measure(m4(internal_memory=region))
+    assert (measured.links, measured.state_bytes) == (links, STATE)
+    assert measured.exceeded == ["memory"]  # the stack has no room
+
+
 def test_nodes_that_did_not_run_are_named(graph):
     assert "may cost more: gate, covariance" in measurement_table(graph.measure("cortex-m4f")).markdown()
 

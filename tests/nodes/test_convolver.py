@@ -99,7 +99,7 @@ def test_mobile_instant_separates_a_stream_within_the_memory_of_its_chip():
     talkers, _ = streamed(graph, mix, RATE)
     assert max(gain_between(y, mix, images, 3 * RATE, None) for y in (talkers, talkers[:, ::-1])) > 9
     assert graph.streamed().pipeline.steps["design"].wires["demixing"].node == "tracker"
-    assert graph.cost("cortex-m7", internal=True, stream=True).fits
+    assert graph.cost("stm32h7a3", internal=True, stream=True).fits
 
 
 def test_on_a_clip_a_lone_talker_is_the_first_microphone():

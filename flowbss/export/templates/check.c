@@ -4,6 +4,11 @@
  * last bit. A faulty port leaves an error about as loud as the sound. */
 #include <stdio.h>
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#endif
+
 #define MOST_ERROR 0.03f /* of the power, or -15 dB */
 
 int main(int count, char **arguments)
@@ -14,6 +19,9 @@ int main(int count, char **arguments)
         fputs("usage: separate < input.f32 | check expected.f32\n", stderr);
         return 2;
     }
+#ifdef _WIN32
+    _setmode(_fileno(stdin), _O_BINARY);
+#endif
     while (fread(&wanted, sizeof wanted, 1, expected)) {
         if (!fread(&got, sizeof got, 1, stdin)) {
             fputs("FAILED: the output is too short.\n", stderr);

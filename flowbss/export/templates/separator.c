@@ -1,22 +1,42 @@
 @about@
-#include "separator.h"
+@renames@#include "@name@.h"
 
-/* Define SEPARATOR_ENTER to time the nodes. It gets a node's number before that runs, and -1 after. */
+/* Define @NAME@_ENTER to time the nodes. It gets a node's number before that runs, and -1 after. */
 @numbers@
-#ifndef SEPARATOR_ENTER
-#define SEPARATOR_ENTER(node) ((void)0)
+#ifndef @NAME@_ENTER
+#define @NAME@_ENTER(node) ((void)0)
 #endif
 
-/* No access to memory may move across it. Without GCC's built-ins, define it, as __DMB() on a Cortex-M. */
-#ifndef SEPARATOR_BARRIER
-#define SEPARATOR_BARRIER() __sync_synchronize()
+/* `make test` defines it, to check what a node has returned. */
+#ifndef @NAME@_RETURNED
+#define @NAME@_RETURNED(site) ((void)0)
+#endif
+
+/* Whoever reads the phase also sees all that was written before it was set. Without GCC's built-ins, define
+ * @NAME@_BARRIER() so that no access to memory moves across it, as __DMB() on a Cortex-M. */
+#ifdef @NAME@_BARRIER
+static int phase_of(@name@_state *s)
+{
+    const int phase = s->phase;
+    @NAME@_BARRIER();
+    return phase;
+}
+
+static void set_phase(@name@_state *s, int phase)
+{
+    @NAME@_BARRIER();
+    s->phase = phase;
+}
+#else
+static int phase_of(@name@_state *s) { return __atomic_load_n(&s->phase, __ATOMIC_ACQUIRE); }
+static void set_phase(@name@_state *s, int phase) { __atomic_store_n(&s->phase, phase, __ATOMIC_RELEASE); }
 #endif
 
 @code@
 /* Whose turn it is with the memory of a pass. Each side only ever hands it to the other. */
-enum { SEPARATOR_IDLE, SEPARATOR_DUE, SEPARATOR_DONE };
+enum { @NAME@_IDLE, @NAME@_DUE, @NAME@_DONE };
 
-void separator_init(separator_state *s)
+void @name@_init(@name@_state *s)
 {
     unsigned char *bytes = (unsigned char *)s;
     for (unsigned long n = 0; n < sizeof *s; n++) {
@@ -25,31 +45,27 @@ void separator_init(separator_state *s)
     start(s);
 }
 
-int separator_process(separator_state *s, const float *in, float *out)
+int @name@_process(@name@_state *s, const float *in, float *out)
 {
-    if (s->phase == SEPARATOR_DONE) {
-        SEPARATOR_BARRIER();
+    if (phase_of(s) == @NAME@_DONE) {
         adopt(s);
-        s->phase = SEPARATOR_IDLE;
+        set_phase(s, @NAME@_IDLE);
     }
     flow(s, in, out);
-    s->hops += s->hops < SEPARATOR_BLOCK_HOPS;
-    if (s->hops < SEPARATOR_BLOCK_HOPS || s->phase != SEPARATOR_IDLE) {
+    s->hops += s->hops < @NAME@_BLOCK_HOPS;
+    if (s->hops < @NAME@_BLOCK_HOPS || phase_of(s) != @NAME@_IDLE) {
         return 0;
     }
     s->hops = 0;
     hand_over(s);
-    SEPARATOR_BARRIER();
-    s->phase = SEPARATOR_DUE;
+    set_phase(s, @NAME@_DUE);
     return 1;
 }
 
-void separator_learn(separator_state *s)
+void @name@_learn(@name@_state *s)
 {
-    if (s->phase == SEPARATOR_DUE) {
-        SEPARATOR_BARRIER();
+    if (phase_of(s) == @NAME@_DUE) {
         learn_pass(s);
-        SEPARATOR_BARRIER();
-        s->phase = SEPARATOR_DONE;
+        set_phase(s, @NAME@_DONE);
     }
 }

@@ -1,0 +1,97 @@
+"""What each node gives in Python, hop by hop, as the file that `make test` holds the C against.
+
+The file is 32-bit little-endian floats, of which the first counts the hops. Each hop has the number of floats that
+follow its samples, the samples, and for each output that was given: its number, its size, the error power
+that rounding explains, and its values.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import FlowbssError
+from ..graph.execute import Execution
+from ..graph.pipeline import Step
+from ..node import StateNode
+from ..signals import Audio, Real
+from ..stream.team import Team
+from .checking import Checks
+from .values import parts_of, rebuilt
+
+# Of a value: some units in a float's last place, as the sums inside a node gather them.
+ROUNDING = 8 * float(np.finfo(np.float32).eps)
+
+
+class Recorder(Execution):
+    def __init__(self, talkers: int, checks: Checks) -> None:
+        super().__init__(talkers, True)
+        self.checks, self.learning = checks, False
+        self.records: list[Real] = []
+        self.rng = np.random.default_rng(0)
+
+    def call(self, step: Step, method: Callable[..., Any], ports: dict[str, Any], *state: Any) -> Any:
+        if isinstance(step.node, StateNode) and method == step.node.fold:
+            return None if self.learning else super().call(step, method, ports, *state)
+        result = twin = super().call(step, method, ports, *state)
+        if not state:  # an iteration may make much of little, and a second run tells how much
+            try:
+                twin = super().call(step, method, self._rounded(ports))
+            except (FlowbssError, np.linalg.LinAlgError):
+                twin = result
+        for output, number in self.checks.outputs.items():
+            node, keys = output
+            if node != step.id or (value := _at(result, keys)) is None:
+                continue
+            if any(_alike(value, constant) for constant in self.checks.constants.get(output, ())):
+                continue  # else it is recorded, and the check finds that C never gives it
+            values, other = (_floats(x) if keys else np.zeros(0) for x in (value, _at(twin, keys)))
+            explained = np.nansum((values - other) ** 2) if values.shape == other.shape else 0
+            self.records.append(np.concatenate([[number, len(values), explained], values]))
+        return result
+
+    def _rounded(self, value: Any) -> Any:
+        """With each array of floats as another order of its sums might have left it."""
+        if isinstance(value, np.ndarray) and np.issubdtype(value.dtype, np.inexact):
+            return (value * (1 + ROUNDING * self.rng.standard_normal(value.shape))).astype(value.dtype)
+        if not (parts := parts_of(value)):
+            return value
+        return rebuilt(value, {key: self._rounded(part) for key, part in parts.items()})
+
+
+def recorded(team: Team, steps: list[Step], checks: Checks, sound: Real) -> bytes:
+    """The hops of `sound`, which is (sample, microphone). As in C, a pass follows the hop that completes its block."""
+    run, learners = Recorder(team.talkers, checks), [step for step in steps if step.learns]
+    count = len(sound) // team.hop
+    hops = [np.array([count], "<f4")]
+    for number in range(count):
+        samples = sound[number * team.hop : (number + 1) * team.hop].astype(np.float32)
+        audio = Audio(team.context, np.ascontiguousarray(samples.T), tuple(team.live), final=False)
+        run.records, run.learning = [np.zeros(0)], False
+        run.advance(steps, audio, learn=False)
+        if (number + 1) % team.block_hops == 0:
+            run.learning = True
+            run.advance(learners, audio, learn=True)
+        run.forget(steps)
+        records = np.concatenate(run.records)
+        hops.append(np.concatenate([[len(records)], samples.ravel(), records]).astype("<f4"))
+    return b"".join(hop.tobytes() for hop in hops)
+
+
+def _at(value: Any, keys: tuple[Any, ...]) -> Any:
+    for key in keys:
+        value = (parts_of(value) or {}).get(key)
+    return value
+
+
+def _alike(value: Any, constant: Any) -> bool:
+    if value is constant:
+        return True
+    return np.shape(value) == np.shape(constant) and np.allclose(value, constant, ROUNDING, 0, equal_nan=True)
+
+
+def _floats(value: Any) -> Real:
+    array = np.ravel([] if value is None else value)
+    return (
+        array.astype(np.complex128).view(np.float64) if np.iscomplexobj(array) else array.astype(np.float64)
+    )
