@@ -16,7 +16,7 @@ LAYERS = [
     "graph",
     "stream",
     "export",
-    "chip",
+    "chip selftest",
     "study",
     "views",
     "api",

@@ -10,11 +10,13 @@ from ..files import Record, claimed
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers, nominal_context
 from ..scenes import load_scene, render_scene
+from ..selftest import check_files
 from ..signals import Real
 from ..stream.live import Stream
+from .naming import check_name
 
 EXPORT = Record(".export.json", lambda folder, record: ())
-VECTORS = ("input.f32", "expected.f32", "nodes/recorded.f32")
+VECTORS = ("input.f32", "expected.f32")
 SECONDS = 6  # of the test vectors: a store fills, and then a few passes replace its frames
 
 # Users make these their own. All other files must match the graph, and each other.
@@ -23,10 +25,12 @@ STARTING_POINTS = ("main.c", "check.c", "Makefile", "CMakeLists.txt", "README.md
 
 def write_c(pipeline: Pipeline, folder: Path, force: bool, name: str) -> Program:
     """No edit is lost: a starting point stays as the user left it, and any other edited file is renamed."""
+    check_name(name)
     program = translate(pipeline, name=name)
-    texts = program.files | {f"nodes/{file}": text for file, text in program.node_checks.items()}
-    with claimed(folder, EXPORT, [*texts, *VECTORS], force) as claim:
-        contents = {file: text.encode() for file, text in texts.items()} | _vectors(pipeline, program)
+    with claimed(folder, EXPORT, [*program.files, *VECTORS], force) as claim:
+        contents = {file: text.encode() for file, text in program.files.items()} | _test_files(
+            pipeline, program
+        )
         kept = [file for file in STARTING_POINTS if file in claim.earlier and claim.edited(file)]
         notes = []
         for file in kept:
@@ -43,11 +47,11 @@ def write_c(pipeline: Pipeline, folder: Path, force: bool, name: str) -> Program
     return replace(program, notes=tuple(notes))
 
 
-def _vectors(pipeline: Pipeline, program: Program) -> dict[str, bytes]:
+def _test_files(pipeline: Pipeline, program: Program) -> dict[str, bytes]:
     heard, stream = _test_sound(pipeline, program), Stream(pipeline, program.rate, program.microphones)
     talkers = np.concatenate([stream.process(heard), stream.flush()])[stream.delay :]
-    contents = (heard.astype("<f4").tobytes(), talkers.astype("<f4").tobytes(), program.record(heard))
-    return dict(zip(VECTORS, contents, strict=True))
+    vectors = {file: x.astype("<f4").tobytes() for file, x in zip(VECTORS, (heard, talkers), strict=True)}
+    return vectors | {f"nodes/{file}": content for file, content in check_files(program, heard).items()}
 
 
 def _test_sound(pipeline: Pipeline, program: Program) -> Real:

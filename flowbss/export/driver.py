@@ -6,6 +6,7 @@ its results to where the frame nodes read them.
 """
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -19,14 +20,22 @@ from ..stream.team import Team
 from . import scalars
 from .arrays import Array, Recipe, copied, each, everywhere, whole
 from .calls import Calls
-from .checking import Site
-from .code import TOKEN, Block, Overwritten, Refusal, Variable, writer
+from .code import TOKEN, Block, Line, Overwritten, Refusal, Variable, writer
 from .elementwise import finite
 from .scalars import Number, Scalar
 from .state import kept
 from .values import Maybe, certain, fill, mapped, read_only, room_for, settled
 
 LOUDEST = 1000.0  # times full scale: input is held to this, so that no power of it leaves a float's range
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a node's call has just returned `result`."""
+
+    node: str
+    line: Line
+    result: Any
 
 
 class Driver(Execution):
@@ -88,9 +97,11 @@ class Driver(Execution):
         learned = reduce(_both, (room.present for room in rooms.values()), len(rooms) == len(self.applied))
         early, branch = self.trace.values, _when(learned)
         paths = [({wire: read_only(room.value, "its input") for wire, room in rooms.items()}, branch, "")]
-        if learned is not True:
+        if learned is False:
+            paths = [({}, branch, "_unlearned")]
+        elif learned is not True:
             branch.otherwise = Block()
-            paths = [*paths * (learned is not False), ({}, branch.otherwise, "_unlearned")]
+            paths.append(({}, branch.otherwise, "_unlearned"))
         w.add(branch)
         for values, block, self.suffix in paths:
             with w.inside(block):

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Any
 
@@ -13,19 +12,17 @@ import numpy as np
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import nominal_context
-from ..signals import Real
 from ..stream.team import Team
 from . import scalars
 from .calls import Calls
-from .checking import Checks, node_checks
 from .code import ROUTINE, WRITER, Block, Variable, Writer, comment, free_name, writer
 from .driver import Driver
 from .fourier import plan_source
 from .layout import ARENAS, Layout, mentions, prune
-from .naming import DEFAULT_NAME, ENDINGS, check_name, runtime_file, runtime_renames
 from .printing import INDENT, WIDTH, Printer, declaration
-from .recording import recorded
 
+DEFAULT_NAME = "separator"
+ENDINGS = ("state", "init", "process", "learn")  # of the symbols in the header
 PARTS = {
     "flow": "One hop through the frame nodes, and into the nodes that fold it in.",
     "hand_over": "The start of a pass: all that shares its state with a fold.",
@@ -36,16 +33,22 @@ PARTS = {
 
 
 @dataclass(frozen=True)
-class Program:
-    """`nodes` are the ids by their numbers in SEPARATOR_ENTER, and `lag` the zeros that the output begins with.
+class Translation:
+    """Where the C keeps each value: the blocks that run in each arena with its layout, and the struct's members."""
 
-    `node_checks` are the sources of the check of each node, and `record` gives its data for (sample, microphone).
-    """
+    writer: Writer
+    driver: Driver
+    arenas: dict[str, tuple[list[Block], Layout]]
+    members: dict[Variable, str]
+
+
+@dataclass(frozen=True)
+class Program:
+    """`nodes` are the ids by their numbers in SEPARATOR_ENTER, and `lag` the zeros that the output begins with."""
 
     name: str
     files: dict[str, str]
-    node_checks: dict[str, str]
-    record: Callable[[Real], bytes]
+    translation: Translation = field(repr=False, compare=False)
     nodes: tuple[str, ...]
     rate: int
     hop: int
@@ -58,14 +61,13 @@ class Program:
 
 
 def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEFAULT_NAME) -> Program:
-    check_name(name)
     context = nominal_context(pipeline)
     team = Team(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
     token = WRITER.set(Writer(calls := Calls()))
     try:
         writer().names.update([*PARTS, "phase_of", "set_phase", *(f"{name}_{ending}" for ending in ENDINGS)])
         parts = (graph := driver(team, calls, name)).build() | {"start": writer().init}
-        code, members, words, checks = _source(parts, graph, f"{name}_state")
+        code, members, words, translation = _source(parts, graph, f"{name}_state")
     finally:
         WRITER.reset(token)
     figures = {
@@ -77,14 +79,14 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
         "lag": max(0, team.delay - team.hop),
         "state_bytes": 4 * (words + 2),
     }
-    runtime = _texts("runtime", {})
-    renames = runtime_renames(name, runtime["fb_runtime.h"])
-    runtime[runtime_file(name)] = renames + runtime.pop("fb_runtime.c")
+    runtime = filled_in(__package__, "runtime", {})
+    renames = _runtime_renames(name, runtime["fb_runtime.h"])
+    runtime[_runtime_file(name)] = renames + runtime.pop("fb_runtime.c")
     numbers = "\n".join(f"{n:>2} {id}" for n, id in enumerate(graph.ids))
     blanks = figures | {
         "name": name,
         "NAME": name.upper(),
-        "runtime": runtime_file(name),
+        "runtime": _runtime_file(name),
         "renames": renames,
         "about": comment(
             f"{pipeline.name}\n\n{pipeline.description}\n\nWritten by `flowbss export`. Change the graph, not this file."
@@ -92,39 +94,39 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
         "numbers": comment(f"The nodes' numbers:\n{numbers}"),
         "members": members,
         "code": code,
-        "checks": checks.code,
-        "node_names": ", ".join(map(_string, graph.ids)),
-        "outputs": "\n".join(
-            f"{INDENT}{{{graph.ids.index(node)}, {_string('.'.join(map(str, ('result', *keys))))}}},"
-            for node, keys in checks.outputs
-        ),
     }
-    texts = {file.replace(DEFAULT_NAME, name): text for file, text in _texts("templates", blanks).items()}
-    record = partial(recorded, team, graph.steps, checks)
-    return Program(
-        name, texts | runtime, _texts("checks", blanks), record, tuple(graph.ids), notes=(), **figures
-    )
+    templates = filled_in(__package__, "templates", blanks)
+    texts = {file.replace(DEFAULT_NAME, name): text for file, text in templates.items()}
+    return Program(name, texts | runtime, translation, tuple(graph.ids), notes=(), **figures)
 
 
-def _texts(folder: str, blanks: Mapping[str, object]) -> dict[str, str]:
-    """The files of one of this package's folders, with each @blank@ filled in."""
+def filled_in(package: str, folder: str, blanks: Mapping[str, object]) -> dict[str, str]:
+    """The files of a package's folder, with each @blank@ filled in."""
     return {
         path.name: re.sub(r"@(\w+)@", lambda found: str(blanks[found[1]]), path.read_text(encoding="utf-8"))
-        for path in files(__package__).joinpath(folder).iterdir()
+        for path in files(package).joinpath(folder).iterdir()
         if path.is_file()
     }
 
 
-def _string(text: str) -> str:
-    """Any text as a literal of C."""
-    letters = (
-        chr(byte) if re.match(rb"[\w.-]", bytes([byte])) else f"\\{byte:03o}" for byte in text.encode()
-    )
-    return f'"{"".join(letters)}"'
+def _runtime_file(name: str) -> str:
+    return "fb_runtime.c" if name == DEFAULT_NAME else f"{name}_runtime.c"
 
 
-def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, str, int, Checks]:
-    """The functions, the members of the struct `state`, how many words those are, and the checks of the nodes."""
+def _runtime_renames(name: str, header: str) -> str:
+    """Macros that give this export's copy of the runtime symbols of its own.
+
+    Two exports then link side by side, even if different releases wrote them.
+    """
+    if name == DEFAULT_NAME:
+        return ""
+    functions = re.findall(r"^(?!static|typedef)\w[\w *]*?\b((?:fb|c)_\w+)\(", header, re.MULTILINE)
+    lines = [f"#define {function} {name}_{function}\n" for function in functions]
+    return "/* This export's own copy of the runtime, so that others link beside it. */\n" + "".join(lines)
+
+
+def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, str, int, Translation]:
+    """The functions, the members of the struct `state`, how many words those are, and where each value is."""
     w = writer()
     prune(list(parts.values()), {graph.output})
     functions = {
@@ -164,7 +166,7 @@ def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, st
         words += sum(layout.sizes.values())
     code = _complete(printers, "\n".join(texts))
     arenas = {arena: (runs[arena], layouts[arena]) for arena in runs}
-    return code, "\n".join(members), words, node_checks(graph.sites, arenas, in_struct, state)
+    return code, "\n".join(members), words, Translation(w, graph, arenas, in_struct)
 
 
 def _own_variables(block: Block) -> dict[Variable, None]:

@@ -259,21 +259,21 @@ def check_cost(page, shares):
 def check_chip(page, learning, memory):
     delays, loads, sizes, fits = zip(*tables(page)[1].values(), strict=True)
     graph = flowbss.load("9-chip.yaml")
-    assert delays == ("64 ms", "128 ms", "256 ms") and record(9)["delay_samples"] == 0.128 * 8000
+    assert delays == ("32 ms", "128 ms", "512 ms") and record(9)["delay_samples"] == 0.128 * 8000
     assert loads == tuple(sorted(loads, reverse=True)) and fits == ("no", "yes", "no")
     stored, rest = (np.array([bar.get_width() for bar in bars]) for bars in memory.axes[0].containers)
     assert [f"{size:.0f} kB" for size in stored + rest] == list(sizes)
     assert list(stored + rest < memory.axes[0].lines[0].get_xdata()[0]) == [False, True, False]
-    assert stored[:-1] / stored[1:] == pytest.approx(2, rel=0.05) and rest[2] > 1.5 * rest[1]
+    assert stored[:-1] / stored[1:] == pytest.approx(4, rel=0.05) and rest[2] > 3 * rest[1]
     blocks = learning.axes[0].patches[-1].get_data().values
     assert abs(blocks[0]) < 1 and blocks[6:].min() > 6
     assert {"gate", "store", "tracker", "second"} == set(graph.streamed().nodes) - set(graph.nodes)
     answer, start, short = (
         graph.set(change).cost(stream=True)
-        for change in ({}, {"ica.iterations": 10}, {"ica.iterations": 10, "stft.size": "64ms"})
+        for change in ({}, {"ica.iterations": 10}, {"ica.iterations": 10, "stft.size": "32ms"})
     )
     assert start.hotspot == "ica" and max(start.device, key=lambda node: node.values.value).id == "store"
-    assert short.loads["ica"] == pytest.approx(2 * start.loads["ica"], rel=0.1)
+    assert short.loads["ica"] == pytest.approx(4 * start.loads["ica"], rel=0.1)
     assert (answer.peak_bytes, answer.delay.value) == pytest.approx((start.peak_bytes, 0.128), rel=0.005)
     assert graph.cost().profile.emulate, "measure can take the file as it is"
     c, python = element(page, "c"), element(page, "python")
@@ -329,7 +329,7 @@ def build(monkeypatch):
             figures.setdefault(caption, []).append(figure)
         return image(figure, caption)
 
-    def once(pipeline):
+    def once(pipeline, name=None):
         key = repr(pipeline.as_dict())
         return programs.get(key) or programs.setdefault(key, translate(pipeline))
 

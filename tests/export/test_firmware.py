@@ -45,7 +45,7 @@ def programs():
 @pytest.fixture
 def export(programs, monkeypatch):
     monkeypatch.setattr(exporting, "translate", lambda pipeline, name: programs["store"])
-    monkeypatch.setattr(exporting, "_vectors", lambda *_: dict.fromkeys(exporting.VECTORS, b"sound"))
+    monkeypatch.setattr(exporting, "_test_files", lambda *_: dict.fromkeys(exporting.VECTORS, b"sound"))
     return lambda folder: fb.load("mobile-live").export(folder, force=True).notes
 
 

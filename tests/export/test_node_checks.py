@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from functools import partial
 
 import pytest
 
 import flowbss as fb
 from flowbss.api import exporting
-from flowbss.export import program, translate
+from flowbss.export import translate
+from flowbss.export.driver import Driver
 
 pytestmark = pytest.mark.skipif(not shutil.which("make"), reason="make is not on the PATH")
 
@@ -98,7 +100,15 @@ def test_it_passes_where_streams_open_as_text(folder, tmp_path):
     assert done.stdout.count("Passed") == 2, done
 
 
-def test_the_checks_leave_the_firmware_as_it_is(folder, monkeypatch):
-    monkeypatch.setattr(program, "node_checks", lambda *_: program.Checks())
-    files = translate(fb.load("mobile-live", SMALL).pipeline).files
-    assert all((folder / name).read_text("utf-8") == text for name, text in files.items())
+def test_a_result_that_c_lost_names_its_node(tmp_path, monkeypatch):
+    """The translation drops what `second` returns, and with it all that learns from that."""
+
+    class Forgetful(Driver):
+        def _translated(self, step, *rest):
+            block, found = super()._translated(step, *rest)
+            return block, None if step.id == "second" else found
+
+    monkeypatch.setattr(exporting, "translate", partial(translate, driver=Forgetful))
+    monkeypatch.setattr(exporting, "SECONDS", 3)
+    fb.load("mobile-live", SMALL).export(tmp_path)
+    assert named(make(tmp_path, "test")) == {"second"}

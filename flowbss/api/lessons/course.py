@@ -182,9 +182,9 @@ COURSE = (
         "mobile-live",
         ("stft: {size: 128ms}", "ica: {iterations: 10}"),
         {
-            "short": ("Live, 64 ms", "stft: {size: 64ms}"),
+            "short": ("Live, 32 ms", "stft: {size: 32ms}"),
             "start": ("Live, 128 ms", ""),
-            "long": ("Live, 256 ms", "stft: {size: 256ms}"),
+            "long": ("Live, 512 ms", "stft: {size: 512ms}"),
         },
         "ica: {iterations: 5}",
         chip,

@@ -5,32 +5,25 @@ of their own, which includes the graph's C as it ships. They are written once me
 is there for the next node, so the firmware is the same with or without them.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from . import scalars
-from .arrays import Array, as_array, everywhere
-from .code import Block, Line, Variable, writer
-from .layout import Layout, mentions
-from .printing import INDENT, Printer
-from .scalars import Number, Scalar
-from .values import Maybe, parts_of
+from ..export import scalars
+from ..export.arrays import Array, as_array, everywhere
+from ..export.code import WRITER, Block, Line, Variable, writer
+from ..export.driver import Site
+from ..export.layout import mentions
+from ..export.printing import INDENT, Printer
+from ..export.program import Translation
+from ..export.scalars import Number, Scalar
+from ..export.values import Maybe, parts_of
 
 # A node's id, and the keys that lead from its result to one number or array. With no keys, that there is a result.
 Output = tuple[str, tuple[Any, ...]]
-
-
-@dataclass(frozen=True)
-class Site:
-    """Where a node's call has just returned `result`."""
-
-    node: str
-    line: Line
-    result: Any
 
 
 @dataclass
@@ -43,13 +36,17 @@ class Checks:
     constants: dict[Output, list[Any]] = field(default_factory=dict)
 
 
-def node_checks(
-    sites: Sequence[Site],
-    arenas: Mapping[str, tuple[Sequence[Block], Layout]],
-    members: Mapping[Variable, str],
-    state: str,
-) -> Checks:
-    """`arenas` has the blocks that run in each arena, and `members` the variables of the struct, of type `state`."""
+def node_checks(translation: Translation, state: str) -> Checks:
+    """`state` is the struct's type."""
+    token = WRITER.set(translation.writer)
+    try:
+        return _node_checks(translation, state)
+    finally:
+        WRITER.reset(token)
+
+
+def _node_checks(translation: Translation, state: str) -> Checks:
+    sites, arenas, members = translation.driver.sites, translation.arenas, translation.members
     checks, functions, cases = Checks(constants=_constants(sites)), [], []
     made = dict[int, tuple[str, list[tuple[Output, Block | None]]]]()
     for number, site in enumerate(sites):

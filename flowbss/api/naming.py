@@ -1,13 +1,11 @@
-"""The name that an export's files, symbols, macros and CMake target begin with."""
+"""Which names an export's files, symbols, macros and CMake target may begin with."""
 
 import re
 
 from ..errors import FlowbssError
-from .code import RESERVED
+from ..export.code import RESERVED
 
-DEFAULT_NAME = "separator"
 LONGEST = 32  # letters, which leaves room for the endings within the 63 that C99 tells apart
-ENDINGS = ("state", "init", "process", "learn")  # of the symbols in the header
 
 # What else goes by a name. NAME.h would hide a system's header from all that has the folder on its include path.
 TAKEN = {
@@ -40,19 +38,3 @@ def check_name(name: str) -> None:
         raise FlowbssError(
             f"the name {name} collides with {owners[0]}.", "Choose another, such as front_mics."
         )
-
-
-def runtime_file(name: str) -> str:
-    return "fb_runtime.c" if name == DEFAULT_NAME else f"{name}_runtime.c"
-
-
-def runtime_renames(name: str, header: str) -> str:
-    """Macros that give this export's copy of the runtime symbols of its own.
-
-    Two exports then link side by side, even if different releases wrote them.
-    """
-    if name == DEFAULT_NAME:
-        return ""
-    functions = re.findall(r"^(?!static|typedef)\w[\w *]*?\b((?:fb|c)_\w+)\(", header, re.MULTILINE)
-    lines = [f"#define {function} {name}_{function}\n" for function in functions]
-    return "/* This export's own copy of the runtime, so that others link beside it. */\n" + "".join(lines)

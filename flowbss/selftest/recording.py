@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import FlowbssError
+from ..export.values import parts_of, rebuilt
 from ..graph.execute import Execution
 from ..graph.pipeline import Step
 from ..node import StateNode
 from ..signals import Audio, Real
 from ..stream.team import Team
 from .checking import Checks
-from .values import parts_of, rebuilt
 
 # Of a value: some units in a float's last place, as the sums inside a node gather them.
 ROUNDING = 8 * float(np.finfo(np.float32).eps)
