@@ -32,6 +32,8 @@ FACTS = {
     "complete": "it covers every bin of the band",
     "whitened": "the channels are those of a subspace, not the microphones",
     "uncounted": "the talkers are counted at run time, so `sources` is a planning value",
+    "midstream": "it is a block of a stream, with sound before and after it",
+    "hopwise": "that block comes one hop at a time",
 }
 
 

@@ -17,12 +17,12 @@ from ..files import staged_file
 from ..graph.format import GraphFile
 from ..graph.pipeline import Pipeline
 from ..graph.run import Progress
-from ..stream.streamed import stream_estimate
+from ..stream.streamed import as_stream
 from ..study.design import make_variant, scene_list
 from ..study.fitting import TIMES, Candidate, Space, Trial, race
 from ..study.scan import quantities
-from ..views.costs import port
-from ..views.units import duration, setting, si
+from ..views import budgets
+from ..views.units import duration, setting
 from .graph import Graph
 from .graph import load as load_graph
 
@@ -46,19 +46,12 @@ class NothingFitsError(FlowbssError):
 
     def __init__(self, cheapest: Candidate) -> None:
         self.settings, self.cost = cheapest.settings, (cost := cheapest.cost)
-        needs = {
-            "compute": f"a load of {cost.load:.3g} against {cost.budget.load:g}",
-            "memory": f"{si(cost.peak_bytes, 'B')} against {si(cost.memory_budget, 'B')}",
-            "latency": f"a latency of {duration(cost.latency.value)} against {duration(cost.budget.latency or 0)}",
-        }
-        over = "; ".join(
-            f"{needs[k]}, {used:.2f} times the budget" for k, used in cost.usage.items() if used > 1
-        )
         advice = f"Raise the budget, or start from a cheaper graph. In this one, attack {cost.attack} first."
         super().__init__(
             f"no setting of {cost.graph} fits {cost.profile_name}. {cost.binds.capitalize()} binds: "
-            f"the cheapest candidate ({typed(self.settings)}) needs {over}.",
-            " ".join([advice, *port(cost)]),
+            f"the cheapest candidate ({typed(self.settings)}) needs {budgets.excess(cost.verdict)}, "
+            f"{budgets.used(cost.verdict.tightest)} of the budget.",
+            " ".join([advice, *budgets.caveats(cost.verdict)]),
         )
 
 
@@ -108,14 +101,6 @@ def latency_budget(latency: float | str | None) -> float | None:
             f"the latency budget is {latency}.", "Give a time above zero with its unit, like 20ms."
         )
     return amount / 1000 if unit == "ms" else amount
-
-
-def as_stream(pipeline: Pipeline, clips: Estimate) -> Estimate | None:
-    """The cost on a live stream, on the same device and budget. None if the graph cannot stream."""
-    try:
-        return stream_estimate(pipeline, clips.model, (clips.profile_name, clips.profile), clips.budget)
-    except FlowbssError:
-        return None
 
 
 def summary(settings: Mapping[str, Any], cost: Estimate) -> dict[str, Any]:
@@ -183,6 +168,8 @@ def fit(
             f"a stream with a latency of {duration(longest)}" if longest else "a stream" if live else "clips"
         )
         about = {"description": f"{base.name}, fitted to {Path(profile).stem} at {limits}, for {use}."}
+        if live:
+            given["stream.preferred"] = True
         _write(Path(output), graph, _nested(about | given | winner.settings))
     fitted = base.set(winner.settings)
     return Fit(fitted, winner.cost, trials, len(space.costed), as_stream(fitted.pipeline, winner.cost))

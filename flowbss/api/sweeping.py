@@ -49,6 +49,7 @@ class Sweep:
             "profile": study.profile,
             "load": study.load,
             "scenes": len(study.scenes),
+            "stream": study.stream,
         }
         return {
             "version": 1,
@@ -74,25 +75,31 @@ def sweep(
     scheduler: str | None = None,
     force: bool = False,
     progress: Progress | None = None,
+    stream: bool | None = None,
 ) -> Sweep:
     """Run a study (a file, a bundled name, or a mapping of a file's keys) and write its results.
 
     Finished cases stay in `output/cases`, so running it again computes only what is missing or has changed.
+    `stream` replaces the study's key: whether variants are scored and costed as live streams, or as clips.
     """
+    changes = {} if stream is None else {"stream": stream}
     if isinstance(study, Mapping):
-        study = make_study(Document("sweep", json.loads(json.dumps({"version": 1, **study}, default=str))))
-    study = study if isinstance(study, Study) else load_study(study)
+        data = json.dumps({"version": 1, **study, **changes}, default=str)
+        study = make_study(Document("sweep", json.loads(data)))
+    study = study if isinstance(study, Study) else load_study(study, changes)
+    if stream not in (None, study.stream):
+        raise FlowbssError("this study's variants are already costed.", "Set `stream` when you make it.")
     folder, store = Path(output), Path(output, "cases")
     if folder.is_file():
         raise FlowbssError(f"{folder} is a file.", "Name a folder.")
-    names = [*STUDY_FILES, *(f"front-{metric}.{form}" for metric in study.metrics for form in PLOTS)]
+    names = [*STUDY_FILES, *(f"front-{metric}.{form}" for metric in study.measured for form in PLOTS)]
     with claimed(folder, STUDY, names, force=True) as claim:
         for name in () if force else claim.earlier:  # unasked, only what the store can make again is replaced
             if not store.is_dir() or claim.edited(name):
                 raise already_there(folder, name)
         where = f"the cluster at {scheduler}" if scheduler else f"{cores(workers)} worker(s)"
         grid = f"{counted(len(study.variants), 'variant')} on {counted(len(study.scenes), 'scene')}"
-        plan = f"{grid}, {counted(study.cases, 'case')}"
+        plan = f"{grid}, {counted(study.cases, 'case')}{' as live streams' if study.stream else ''}"
         logging.getLogger("flowbss").info(
             "%s: %s to run, on %s.", plan, f"{remaining(study, store):,}", where
         )
@@ -110,7 +117,7 @@ def _write(done: Sweep, folder: Path) -> None:
     (folder / "report.html").write_text(done.report(), encoding="utf-8")
     (folder / "table.tex").write_text(done.table().latex(), encoding="utf-8")
     (folder / "table.md").write_text(done.table().markdown(), encoding="utf-8")
-    for metric in done.study.metrics:
+    for metric in done.study.measured:
         for form in PLOTS:
             figure = front_plot(done.study, done.summary, metric, spelled=form != "svg")
             plotting.save(figure, folder / f"front-{metric}.{form}")

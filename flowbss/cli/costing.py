@@ -5,8 +5,14 @@ from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from ..api.fitting import as_stream, latency_budget
+from ..api.fitting import latency_budget
+from ..cost.estimate import Estimate
+from ..errors import FlowbssError
+from ..graph.costing import estimate
+from ..graph.found import parse_found
 from ..graph.idle import idle_notes
+from ..graph.pipeline import Pipeline
+from ..stream.streamed import with_stream
 from ..views import costs
 from . import common
 from .common import open_graph, show, show_json
@@ -26,6 +32,10 @@ def cost(
     internal: common.Internal = False,
     stream: common.Streamed = False,
     latency: Latency = None,
+    found: Annotated[
+        list[str] | None,
+        Option("--found", metavar="NODE.SIZE=N", help="A size that only a run finds, like people.outputs=2."),
+    ] = None,
     check: Annotated[bool, Option("--check", help="Exit with status 1 unless every graph fits.")] = False,
     formulas: Annotated[
         bool, Option("--formulas", help="Also print the formulas and their symbols.")
@@ -36,15 +46,21 @@ def cost(
 ) -> None:
     """Give each node's cost on a device, the totals and a verdict. Several graphs stand side by side."""
     opened, longest = [open_graph(name, settings, nodes) for name in graphs], latency_budget(latency)
-    estimates = [each.cost(profile, model, load, internal, stream or bool(longest)) for each in opened]
-    estimates = [replace(each, budget=replace(each.budget, latency=longest)) for each in estimates]
-    for note in dict.fromkeys(note for each in opened for note in idle_notes(each.pipeline)):
+    live, estimates = stream or bool(longest), []
+    if found and live:
+        raise FlowbssError(
+            "--found is for clips: a stream must have room for its largest sizes.", "Leave it out."
+        )
+    for each in opened:
+        costed = each.cost(profile, model, load, internal, live)
+        costed = replace(costed, budget=replace(costed.budget, latency=longest))
+        estimates.append(
+            with_stream(each.pipeline, _with_found(each.pipeline, costed, found) if found else costed)
+        )
+    notes = (note for each in opened for note in (*idle_notes(each.pipeline), *_array_notes(each.pipeline)))
+    for note in dict.fromkeys(notes):
         common.notice(note)
-    if len(graphs) == 1:
-        live = None if stream or longest else as_stream(opened[0].pipeline, estimates[0])
-        tables = [costs.cost_table(estimates[0], live)]
-    else:
-        tables = [costs.comparison(estimates)]
+    tables = [costs.cost_table(estimates[0]) if len(graphs) == 1 else costs.comparison(estimates)]
     tables += [table for each in estimates if formulas for table in costs.formula_tables(each)]
     if json or format == "json":
         show_json(estimates[0].as_dict() if len(graphs) == 1 else costs.comparison_data(estimates))
@@ -56,6 +72,18 @@ def cost(
         show(*tables)
     if check and not all(each.fits for each in estimates):
         raise Exit(1)
+
+
+def _with_found(pipeline: Pipeline, planned: Estimate, found: list[str]) -> Estimate:
+    device = planned.profile_name, planned.profile
+    return estimate(pipeline, planned.model, device, planned.budget, real=parse_found(pipeline, found))
+
+
+def _array_notes(pipeline: Pipeline) -> list[str]:
+    if not pipeline.array or len(pipeline.array.positions) == pipeline.microphones:
+        return []
+    count = len(pipeline.array.positions)
+    return [f"The array has {count} microphones, but input.microphones has {pipeline.microphones} costed."]
 
 
 def audit(

@@ -1,16 +1,18 @@
 """The command that fits a graph to a device."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from ..api import fitting
+from ..cost.verdict import Verdict
 from ..graph.read import parse_settings
 from ..study.live import SETTLING
-from ..views.costs import outgrown, port
+from ..views import budgets
 from ..views.table import Table
-from ..views.units import duration, setting, si
+from ..views.units import duration, setting
 from . import common
 from .costing import Latency
 
@@ -68,16 +70,22 @@ def fit(
         common.notice("The winner fits, but it does not improve these scenes. Raise the budget.")
 
 
+def _latency(judged: Verdict, seconds: float) -> str:
+    limits = [limit._replace(needed=seconds) for limit in judged.limits if limit.name == "latency"]
+    return budgets.needed(limits[0]) if limits else duration(seconds)
+
+
 def _table(found: fitting.Fit) -> Table:
     cost, trials = found.cost, found.trials[:SHOWN]
     live = trials[0].variant.live
+    judged = cost.verdict if live else replace(cost, live=found.streamed).verdict
     keys = [key for key in found.settings if not key.startswith("input.")]
     rows = [
         [
             *(setting(trial.variant.settings[key]) for key in keys),
-            f"{trial.variant.cost['load']:.3g}",
-            si(trial.variant.cost["peak_bytes"], "B"),
-            *[duration(trial.variant.cost["latency_seconds"])] * live,
+            budgets.needed(judged["load"]._replace(needed=trial.variant.cost["load"])),
+            budgets.needed(judged["memory"]._replace(needed=trial.variant.cost["peak_bytes"])),
+            *[_latency(judged, trial.variant.cost["latency_seconds"])] * live,
             f"{trial.score:.1f} dB",
             str(trial.scenes),
             str(trial.faults),
@@ -85,15 +93,14 @@ def _table(found: fitting.Fit) -> Table:
         for trial in trials
     ]
     header = [*keys, "Load", "Memory", *["Latency"] * live, "Score", "Scenes", "Faults"]
-    budget = f"a load of {cost.budget.load:g} and {si(cost.memory_budget, 'B')}"
-    budget += f" and {duration(cost.budget.latency)}" if cost.budget.latency else ""
+    budget = "a load of " + " and ".join(map(budgets.allowed, judged.limits))
     use = f"{'a stream' if live else 'clips'} at {found.graph.pipeline.input.sample_rate} Hz"
     title = f"{cost.graph} on {cost.profile_name}, for {use}, within {budget}"
     scored = f"SDR gain after the first {SETTLING} s" if live else "SDR gain"
     notes = [
         f"Costed {found.costed} settings and scored {len(found.trials)}. Of near ties, the cheapest wins.",
         f"The score is {scored}. A fault is a scene that failed or lost a talker, and lowers it.",
-        *port(cost),
-        *outgrown(cost, found.streamed),
+        f"The first: {budgets.outcome(judged)}",
+        *budgets.caveats(judged),
     ]
     return Table(title, header, rows, "r" * len(header), notes=notes)

@@ -33,6 +33,13 @@ def sweep(
     baseline: Annotated[
         str | None, Option("--baseline", help="The variant or graph to compare with.")
     ] = None,
+    stream: Annotated[
+        bool | None,
+        Option(
+            "--stream/--no-stream",
+            help="Score and cost the variants as live streams. By default, if a graph is made for streams.",
+        ),
+    ] = None,
     workers: common.Workers = None,
     scheduler: common.Scheduler = None,
     nodes: common.NodeFiles = None,
@@ -48,7 +55,8 @@ def sweep(
         "profile": profile and _absolute(profile),
         "baseline": baseline,
     }
-    changes = {key: value for key, value in given.items() if value} | ({} if load is None else {"load": load})
+    changes = {key: value for key, value in given.items() if value}
+    changes |= {key: value for key, value in (("load", load), ("stream", stream)) if value is not None}
     if len(names) == 1 and _is_study(names[0], bool(scenes)):
         study: Any = load_study(names[0], changes)
     elif scenes:

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 from ..formula import Formula, Symbol
 from .operations import KINDS, Ops
 from .profile import Profile
+from .verdict import Limit, Verdict
 
 CostModel: TypeAlias = Literal["counted", "published"]
 
@@ -51,6 +52,7 @@ class Estimate:
     period: Formula  # seconds between learning passes
     peak_values: Formula
     delay: Formula  # seconds, on a processor that takes no time
+    live: "Estimate | None" = None  # beside an estimate for clips, the same graph on a live stream
 
     @property
     def device(self) -> list[NodeCost]:
@@ -98,15 +100,25 @@ class Estimate:
         """Seconds from input to output: the delay, and the time that the worst hop takes."""
         return self.delay + sum(self.waits.values())
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        limits = [
+            Limit("load", self.load, self.budget.load),
+            Limit("memory", round(self.peak_bytes), round(self.memory_budget)),
+        ]
+        if self.budget.latency:
+            limits.append(Limit("latency", self.latency.value, self.budget.latency))
+        stream = self.live.verdict if self.live else None
+        return Verdict(self.profile_name, tuple(limits), self.profile.fixed_point, stream)
+
     @property
     def usage(self) -> dict[str, float]:
         """The fraction of each budget that is used."""
-        usage = {"compute": self.load / self.budget.load, "memory": self.peak_bytes / self.memory_budget}
-        return usage | ({"latency": self.latency.value / self.budget.latency} if self.budget.latency else {})
+        return {"compute" if each.name == "load" else each.name: each.share for each in self.verdict.limits}
 
     @property
     def fits(self) -> bool:
-        return max(self.usage.values()) <= 1
+        return self.verdict.fits
 
     @property
     def binds(self) -> str:
@@ -178,6 +190,7 @@ class Estimate:
             "load_budget": self.budget.load,
             "memory_budget": round(self.memory_budget),
             "fits": self.fits,
+            **({"fits_stream": self.live.fits} if self.live else {}),
             "presumes_fixed_point": self.profile.fixed_point,
             "binds": self.binds,
             "hotspot": self.hotspot,

@@ -29,7 +29,10 @@ class Model(BaseModel):
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
         if info.field_name in ("version", "description"):  # `version: "1"`, and a description left empty
             value = {"version": 1 if value == "1" else value, "description": value or ""}[info.field_name]
-        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation is not bool:
+        if isinstance(value, bool) and cls.model_fields[info.field_name or ""].annotation not in (
+            bool,
+            bool | None,
+        ):
             raise ValueError("it cannot be true or false")
         return value
 

@@ -104,7 +104,8 @@ def audit(pipeline: Pipeline, ids: Collection[str], stream: bool = False) -> Ite
         run.ids, run.relearns = ids, False
         run.advance(small.steps.values(), audio)
         real = {wire: value.sizes() for wire, value in run.trace.values.items()}
-        planned = plan(small, input_shape(small).but(samples=audio.data.shape[1]), real)
+        source = input_shape(small).but(samples=audio.data.shape[1])
+        planned = plan(small, source.given("midstream") if stream else source, real)
         for step in (small.steps[id] for id in ids):
             if step.id not in run.counted:
                 raise FlowbssError(f"{step.id} cannot be audited: it did not run.", "Check what feeds it.")

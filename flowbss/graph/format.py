@@ -32,6 +32,10 @@ class Streaming(Model):
     forgetting: float = Field(
         0.9, ge=0.1, le=1, description="The weight that the past keeps after each block."
     )
+    preferred: bool | None = Field(
+        None,
+        description="It is made for streams, and a study judges it so. By default, if a part works only there.",
+    )
     set: dict[str, Any] = Field({}, description="Dotted settings that hold on a stream only.")
     memory: str = Field("store", description="The node type that adds what a graph needs to relearn.")
     nodes: dict[str, dict[str, Any] | None] = Field(

@@ -111,6 +111,16 @@ class Pipeline:
         usual = len(self.array.positions) if self.array else max(2, self.input.sources or 2)
         return self.input.microphones or usual
 
+    @property
+    def oracles(self) -> list[str]:
+        """The nodes that need each talker alone, and on which others build."""
+        read = {wire.node for step in self.steps.values() for wire in step.wires.values()}
+        return [
+            id
+            for id, step in self.steps.items()
+            if step.node.needs_images and id in {*read, self.output.node}
+        ]
+
     def as_dict(self) -> dict[str, Any]:
         """A graph file that stands alone, with every default spelled out."""
 
@@ -137,5 +147,5 @@ class Pipeline:
                 for step in self.steps.values()
             },
             "output": name(self.output),
-            "stream": self.stream.model_dump(),
+            "stream": self.stream.model_dump(exclude_none=True),
         }

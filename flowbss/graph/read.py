@@ -79,6 +79,7 @@ def merge(base: Document, changes: Document) -> Document:
                 merged.places[(*keys, key)] = changes.place(*keys, key)
 
     _outvote(merged.data, changes.data)
+    _recount(merged.data.get("input"), changes.data.get("input"))
     overlay(merged.data, changes.data, ())
     merged.places = changes.places | merged.places | {(): changes.place()}
     return merged
@@ -101,6 +102,12 @@ def _outvote(base: dict[str, Any], changes: dict[str, Any]) -> None:
         # A node that is removed or changes its type loses all of them.
         paths = [path.removesuffix(".type") + "." for path, _ in _dotted(nodes)]
         inherited["set"] = {k: v for k, v in inherited["set"].items() if not f"{k}.".startswith(tuple(paths))}
+
+
+def _recount(base: Any, changes: Any) -> None:
+    """A new array brings its own number of microphones, so the base's number gives way to it."""
+    if isinstance(base, dict) and isinstance(changes, dict) and changes.get("array") is not None:
+        base.pop("microphones", None)
 
 
 def _retype(spec: dict[str, Any], new: str) -> None:

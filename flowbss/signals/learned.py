@@ -1,6 +1,7 @@
 """What learning finds on its way to a separator, and how well it did."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from ..arrays import SOUND_SPEED
 from ..formula import Size
 from ..shapes import Shape
 from .base import Complex, Real, Signal, Spectral
+
+LOST = -10.0  # dB of gain for a talker who has no output: far worse than leaving the mixture as it is
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,11 @@ class Directions(Spectral):
         return np.asarray(np.degrees(np.arcsin(np.clip(sine, -1, 1))))
 
 
+def merit(measure: str, value: float) -> float:
+    """A score or a gain, with the sign that makes higher better."""
+    return -value if measure == "cepstral_distortion" else value
+
+
 @dataclass(frozen=True, eq=False)
 class Scores(Signal):
     """Each measure in dB for each talker, beside what the unprocessed mixture scores."""
@@ -68,6 +76,7 @@ class Scores(Signal):
     outputs: tuple[int, ...]  # the output that holds each, like source_1.wav
     separated: dict[str, Real]
     mixture: dict[str, Real]
+    lost: int = 0  # talkers who have no output
 
     @classmethod
     def values(cls, shape: Shape) -> Size:
@@ -77,14 +86,26 @@ class Scores(Signal):
         return {"sources": len(self.talkers)}
 
     def summary(self) -> dict[str, Any]:
-        """Plain data: each measure's mean, the mixture's, their difference, and the worst talker's."""
-        summary: dict[str, Any] = {"talkers": list(self.talkers), "outputs": list(self.outputs)}
+        """Plain data: each measure's mean, the mixture's, their difference, and the worst talker's.
+
+        A lost talker counts as a gain of `LOST`, or as the worst gain if that is worse. So it never pays to
+        drop a talker who is hard to separate.
+        """
+        summary: dict[str, Any] = {
+            "talkers": list(self.talkers),
+            "outputs": list(self.outputs),
+            "lost": self.lost,
+        }
         for name, scores in self.separated.items():
+            better = partial(merit, name)
+            gains, mixture = (scores - self.mixture[name]).tolist(), float(self.mixture[name].mean())
+            lost = [min(better(LOST), *gains, key=better)] * self.lost
+            everyone = [*scores.tolist(), *(mixture + gain for gain in lost)]
             summary[name] = {
-                "mean": float(scores.mean()),
-                "mixture": float(self.mixture[name].mean()),
-                "gain": float((scores - self.mixture[name]).mean()),
-                "worst": float(scores.max() if name == "cepstral_distortion" else scores.min()),
+                "mean": float(np.mean(everyone)),
+                "mixture": mixture,
+                "gain": float(np.mean(gains + lost)),
+                "worst": min(everyone, key=better),
                 "per_talker": scores.tolist(),
                 "mixture_per_talker": self.mixture[name].tolist(),
             }

@@ -70,9 +70,24 @@ def streamed(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
     return changed(pipeline, {"nodes": stream.nodes, "stream.set": None, "stream.nodes": None}, "nodes")
 
 
+def made_for_streams(pipeline: Pipeline) -> bool:
+    """As `stream.preferred` says, or else whether some part of it works only on a stream.
+
+    Such a part is a node that its `stream` section adds, or a port that takes what the pass before gave.
+    """
+    stream = pipeline.stream
+    if stream.preferred is not None:
+        return stream.preferred
+    typed = {key.removesuffix(".type") for key in stream.set if key.endswith(".type")}
+    typed |= {id for id, spec in stream.nodes.items() if spec and "type" in spec}
+    return bool(typed - set(pipeline.steps)) or any(step.previous for step in pipeline.steps.values())
+
+
 def block_shape(pipeline: Pipeline, source: Shape | None = None) -> Shape:
     """The sound between two passes."""
-    return lasting((source or input_shape(pipeline)).given("unpadded"), pipeline.stream.block)
+    return lasting(
+        (source or input_shape(pipeline)).given("unpadded", "midstream", "hopwise"), pipeline.stream.block
+    )
 
 
 def stream_estimate(
@@ -82,7 +97,29 @@ def stream_estimate(
     budget: Budget | None = None,
 ) -> StreamEstimate:
     """The cost of one block of the graph that streams."""
-    pipeline = streamed(pipeline)
+    return running_estimate(streamed(pipeline), model, profile, budget)
+
+
+def as_stream(pipeline: Pipeline, clips: Estimate) -> Estimate | None:
+    """The cost on a live stream, on the same device and budget. None if the graph cannot stream."""
+    try:
+        return stream_estimate(pipeline, clips.model, (clips.profile_name, clips.profile), clips.budget)
+    except FlowbssError:
+        return None
+
+
+def with_stream(pipeline: Pipeline, cost: Estimate) -> Estimate:
+    """An estimate for clips with the stream's beside it, so that its verdict can say where the two differ."""
+    return cost if isinstance(cost, StreamEstimate) else replace(cost, live=as_stream(pipeline, cost))
+
+
+def running_estimate(
+    pipeline: Pipeline,
+    model: CostModel = "counted",
+    profile: tuple[str, Profile] | None = None,
+    budget: Budget | None = None,
+) -> StreamEstimate:
+    """The same for a graph that `streamed` has made."""
     base, shapes = estimate(pipeline, model, profile, budget, block_shape(pipeline)), plan(pipeline).shapes
     waited = handing_over(pipeline, model, plan(pipeline, block_shape(pipeline)))
     base = replace(base, peak_values=(1 + UNCOUNTED) * base.peak_values + STACK)

@@ -3,8 +3,10 @@
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,9 +20,10 @@ from ..graph.check import check
 from ..graph.costing import estimate
 from ..graph.pipeline import INPUT, Pipeline
 from ..graph.read import override, read_graph
-from ..stream.streamed import stream_estimate
+from ..stream.streamed import made_for_streams, stream_estimate
 from . import fingerprints
 from .format import MAX_CASES, MAX_VARIANTS, METRICS, GraphEntry, Metric, StudyFile
+from .live import UNMEASURED
 from .scenes import Form
 from .scenes import SceneRef as SceneRef
 from .scenes import scene_list as scene_list
@@ -40,6 +43,8 @@ class Variant:
     document: Document  # before the settings, and shared by all variants of the graph
     costs: Mapping[Form | None, dict[str, Any]] = field(default_factory=dict)  # for the scenes that suit it
     live: bool = False  # it is costed and scored as a stream
+    oracle: bool = False  # it needs each talker alone, which no device has
+    no_stream: str = ""  # in a study of streams, why this one is taken as a clip
 
     @property
     def key(self) -> str:
@@ -70,6 +75,12 @@ class Study:
     load: float = 1
     description: str = ""
     varied: Sequence[str] = field(default_factory=list)
+    stream: bool = False
+
+    @property
+    def measured(self) -> list[Metric]:
+        """The metrics that its cases give."""
+        return [metric for metric in self.metrics if not (self.stream and metric == UNMEASURED)]
 
     @property
     def cases(self) -> int:
@@ -97,17 +108,32 @@ def make_variant(
         raise DocumentError(pipeline.problems)
     if not any(step.node.type == "metrics" for step in pipeline.steps.values()):
         raise FlowbssError(f"{graph} has no metrics node.", "Add one, so that it can be scored.")
-    cost = (stream_estimate if live else estimate)(pipeline, "counted", profile, budget).totals()
-    suited = {form: _taking(pipeline, settings, form) for form in forms}
-    costs: dict[Form | None, dict[str, Any]] = {
-        form: cost if each is pipeline else estimate(each, "counted", profile, budget).totals()
-        for form, each in suited.items()
-        if not each.problems
-    }
+    costing = stream_estimate if live else estimate
+    cost = costing(pipeline, "counted", profile, budget).totals()
+    costs: dict[Form | None, dict[str, Any]] = {}
+    for form in forms:
+        suited = _taking(pipeline, settings, form)
+        if not suited.problems:
+            with suppress(FlowbssError):  # its cases on such scenes will fail, with the reason
+                costs[form] = (
+                    cost if suited is pipeline else costing(suited, "counted", profile, budget).totals()
+                )
     text = json.dumps({**pipeline.as_dict(), "profile": "arm-1ghz"})
     code = fingerprints.of_code(step.node.type for step in pipeline.steps.values())
     steps = _step_keys(pipeline, settings)
-    return Variant(name, graph, dict(settings), text, steps, cost, code, document, costs, live)
+    return Variant(
+        name, graph, dict(settings), text, steps, cost, code, document, costs, live, bool(pipeline.oracles)
+    )
+
+
+def _streaming(make: Callable[..., Variant]) -> Variant:
+    """As a stream if it can be one. If not, it stays in the study as a clip, for reference."""
+    try:
+        return make(live=True)
+    except DocumentError:
+        raise
+    except FlowbssError as error:
+        return replace(make(), no_stream=error.message)
 
 
 def _taking(pipeline: Pipeline, settings: Mapping[str, Any], form: Form) -> Pipeline:
@@ -160,7 +186,7 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
     if file.profile and file.profile not in documents.bundled("profiles"):
         device = str(documents.locate(file.profile, "profiles", folder).resolve())
     budget, forms = Budget(file.load), {scene.form for scene in scenes if scene.form}
-    variants, problems = [], dict[tuple[str, str], Problem]()
+    entries, problems = [], dict[tuple[str, str], Problem]()
     for number, entry in enumerate(file.graphs):
         place = document.place("graphs", number)
         try:
@@ -171,11 +197,17 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
         if not profile:
             first = check(graph)
             profile, device = (first.profile_name, first.profile), first.profile_entry
-        graph = override(graph, {"profile": device})
+        entries.append((place, entry, override(graph, {"profile": device})))
+    stream = file.stream
+    if stream is None:  # one way for all, since a clip's figures cannot be compared with a stream's
+        stream = any(_made_for_streams(graph, file.set | entry.set) for _, entry, graph in entries)
+    variants = []
+    for place, entry, graph in entries:
         label = entry.name or Path(entry.graph).name.removesuffix(".yaml")
         for name, settings in _grid(file, entry, label, folder):
+            make = partial(make_variant, name, label, graph, settings, profile, budget, forms)
             try:
-                variants.append(make_variant(name, label, graph, settings, profile, budget, forms))
+                variants.append(_streaming(make) if stream else make())
             except FlowbssError as error:
                 faults = (
                     error.problems
@@ -189,6 +221,8 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
                     )
     if problems:
         raise DocumentError(list(problems.values()))
+    if all(variant.no_stream for variant in variants):
+        raise FlowbssError(variants[0].no_stream, "Study it on clips, with --no-stream or `stream: false`.")
     names = [variant.name for variant in variants]
     for name in (name for name, times in Counter(names).items() if times > 1):
         raise document.refuse(
@@ -203,9 +237,17 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
     varied = list(dict.fromkeys(key for entry in file.graphs for key in file.vary | entry.vary))
     assert profile
     name = Path(document.name).name.removesuffix(".yaml")
+    metrics = list(file.metrics)
+    if stream and metrics[0] == UNMEASURED:  # the next one ranks
+        metrics = [*(metrics[1:] or METRICS[:1]), metrics[0]]
     return Study(
-        name, variants, scenes, file.metrics, matches[0], profile[0], file.load, file.description, varied
+        name, variants, scenes, metrics, matches[0], profile[0], file.load, file.description, varied, stream
     )
+
+
+def _made_for_streams(graph: Document, settings: Mapping[str, Any]) -> bool:
+    own = {key: value for key, value in settings.items() if key == "stream.preferred"}
+    return made_for_streams(check(override(graph, own)))
 
 
 def _grid(

@@ -16,6 +16,7 @@ from ..graph.costing import estimate
 from ..graph.pipeline import Pipeline
 from ..graph.read import override
 from ..graph.run import Progress
+from ..signals.learned import LOST
 from ..stream.streamed import stream_estimate, streamed
 from .design import SceneRef, Study, Variant
 from .results import rows
@@ -29,7 +30,6 @@ DELAYS = (0.9, 0.75, 0.5)  # of a latency that the graph's own delay exceeds: th
 OVERLAPS = (1, 0.667, 0.5)  # none is taken above the graph's own
 LEAST_BINS = 4
 ROUNDS = ((24, 2), (8, 4), (4, 12))  # the most candidates and scenes in each
-LOST = -10.0  # dB of SDR gain that a talker counts for if it is not found, or the run fails
 TIE = 0.2  # dB
 
 
@@ -197,11 +197,8 @@ class Trial:
 
 
 def case_score(row: Mapping[str, Any]) -> float:
-    """The mean SDR gain over all the scene's talkers, so that dropping a hard one never pays."""
-    if row["status"] != "ok" or row["sdr_gain"] is None:
-        return LOST
-    share = min(1, row["found"] / row["talkers"])
-    return float(share * row["sdr_gain"] + (1 - share) * min(LOST, row["sdr_gain"]))
+    """The mean SDR gain over all the scene's talkers. A case that fails has lost them all."""
+    return float(row["sdr_gain"]) if row["status"] == "ok" and row["sdr_gain"] is not None else LOST
 
 
 def _trial(variant: Variant, cases: list[dict[str, Any]]) -> Trial:

@@ -49,6 +49,10 @@ class StudyFile(Model):
     )
     profile: str | None = Field(None, description="By default, the first graph's.")
     load: float = Field(1, gt=0, description="The budget, as a share of the processor.")
+    stream: bool | None = Field(
+        None,
+        description="Score and cost the variants as they stream. By default, if a graph is made for streams.",
+    )
     baseline: str | None = Field(
         None, description="A variant's name, or a graph's for its first. By default the first."
     )

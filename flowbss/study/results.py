@@ -1,24 +1,38 @@
 """A study's results: a row for each case, and a summary for each variant."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
+from ..cost.verdict import Limit, Verdict
 from ..kernels import library
+from ..signals.learned import LOST
+from ..signals.learned import merit as merit
 from .design import Study, Variant
 from .store import Store
 
 COST = ("operations", "operations_per_second", "load", "peak_bytes", "fits")
 # These follow `pareto`, so that the columns before it keep their places in `summary.csv`.
-LATER = ("comparable", "paired", "costed_on", "memory_budget", "reasons")
+LATER = (
+    "comparable",
+    "paired",
+    "costed_on",
+    "memory_budget",
+    "stream",
+    "oracle",
+    "lost",
+    "talkers",
+    "reasons",
+)
 PARTS = {"": "mean", "_mixture": "mixture", "_gain": "gain", "_worst": "worst"}
 
 
 def columns(study: Study) -> list[str]:
     scores = [metric + part for metric in study.metrics for part in PARTS]
     case = ["status", "reason", "talkers", "found", *scores, "diarization_error", *COST, "seconds", "version"]
+    case += ["stream", "oracle"]
     return ["variant", "graph", *(key for key in study.varied if key not in case), "scene", *case]
 
 
@@ -34,7 +48,7 @@ def _rows_of(study: Study, variant: Variant, store: Path) -> Iterator[dict[str, 
         found = {
             metric + part: scores[metric][name]
             for metric in study.metrics
-            if scores
+            if metric in scores
             for part, name in PARTS.items()
         }
         found["diarization_error"] = scores.get("diarization", {}).get("error")
@@ -46,6 +60,8 @@ def _rows_of(study: Study, variant: Variant, store: Path) -> Iterator[dict[str, 
             **case,
             **found,
             "version": 1,
+            "stream": variant.live,
+            "oracle": variant.oracle,
         }
 
 
@@ -64,17 +80,20 @@ def interval(differences: Sequence[float]) -> tuple[float, float, float]:
 
 
 def summarise(study: Study, store: Path) -> list[dict[str, Any]]:
-    """For each variant and metric: the mean, its gain over the mixture, and the difference from the baseline,
-    paired over the scenes where both succeeded.
+    """For each variant and metric: the mean, its gain over the mixture, and the difference from the baseline.
 
-    A variant is `comparable` if it succeeded on every scene on which any did, so that such means cover the same scenes.
+    All are over the same scenes: those on which some variant succeeded. A case that failed there has lost all its
+    talkers. A variant without such a failure is `comparable`.
     """
-    base = _succeeded(_rows_of(study, study.variants[study.baseline], store))
-    summary = [_entry(study, each, list(_rows_of(study, each, store)), base) for each in study.variants]
-    scored = len(study.scenes) - len(failed_by_all(summary))
-    for entry in summary:
-        entry["comparable"] = 0 < entry["scenes"] - entry["failures"] == scored
-    on_front, chosen = set(front(summary, study.metrics[0])), _best(study, store, summary)
+    mixtures: dict[str, dict[str, float]] = {}
+    for row in rows(study, store):
+        if row["status"] == "ok" and row["scene"] not in mixtures:
+            mixtures[row["scene"]] = {metric: row[f"{metric}_mixture"] for metric in study.measured}
+    base = _scored(list(_rows_of(study, study.variants[study.baseline], store)), mixtures)
+    summary = [
+        _entry(study, each, list(_rows_of(study, each, store)), mixtures, base) for each in study.variants
+    ]
+    on_front, chosen = set(front(study, summary, study.metrics[0])), _best(study, summary)
     return [
         {key: value for key, value in entry.items() if key not in LATER}
         | {"pareto": number in on_front, "best": number == chosen}
@@ -83,19 +102,32 @@ def summarise(study: Study, store: Path) -> list[dict[str, Any]]:
     ]
 
 
-def _succeeded(rows: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    return {row["scene"]: row for row in rows if row["status"] == "ok"}
+def _scored(own: list[dict[str, Any]], mixtures: dict[str, dict[str, float]]) -> list[dict[str, Any]]:
+    """A variant's scores on each scene that has `mixtures`. It has none if it failed everywhere."""
+
+    def lost(scene: str) -> dict[str, float]:
+        gains = {f"{metric}_gain": merit(metric, LOST) for metric in mixtures[scene]}
+        return gains | {metric: score + gains[f"{metric}_gain"] for metric, score in mixtures[scene].items()}
+
+    if all(row["status"] != "ok" for row in own):
+        return []
+    return [row if row["status"] == "ok" else lost(row["scene"]) for row in own if row["scene"] in mixtures]
 
 
 def _entry(
-    study: Study, variant: Variant, own: list[dict[str, Any]], base: dict[str, dict[str, Any]]
+    study: Study,
+    variant: Variant,
+    own: list[dict[str, Any]],
+    mixtures: dict[str, dict[str, float]],
+    base: list[dict[str, Any]],
 ) -> dict[str, Any]:
-    good, reasons = list(_succeeded(own).values()), dict[str, list[str]]()
+    good, reasons = [row for row in own if row["status"] == "ok"], dict[str, list[str]]()
     for row in own:
         if row["status"] != "ok":
             reasons.setdefault(row["reason"], []).append(row["scene"])
-    dearest = max(good or own, key=lambda row: (not row["fits"], row["load"]))
-    cost = variant.cost_on(study.scenes[own.index(dearest)])
+    counted = [row for row in own if row["scene"] in mixtures] or own
+    dearest = max(counted, key=lambda row: (not row["fits"], row["load"]))
+    cost, scored = variant.cost_on(study.scenes[own.index(dearest)]), _scored(own, mixtures)
     errors = [row["diarization_error"] for row in good if row["diarization_error"] is not None]
     entry = {
         "variant": variant.name,
@@ -106,17 +138,22 @@ def _entry(
         **_cost(cost),
         "miscounts": sum(row["found"] != row["talkers"] for row in good),
         "diarization_error": fmean(errors) if errors else None,
-        "paired": sum(row["scene"] in base for row in good),
+        "comparable": 0 < len(good) == len(mixtures),
+        "paired": len(scored) if base else 0,
         "costed_on": dearest["scene"],
         "memory_budget": cost["memory_budget"],
+        "stream": variant.live,
+        "oracle": variant.oracle,
+        "lost": sum(max(0, row["talkers"] - row["found"]) for row in good),
+        "talkers": sum(row["talkers"] for row in good),
         "reasons": reasons,
     }
     for metric in study.metrics:
-        # Gains, since outputs of different graphs may be heard at different microphones.
-        gain = f"{metric}_gain"
-        paired = [row[gain] - base[row["scene"]][gain] for row in good if row["scene"] in base]
-        figures = [fmean(row[key] for row in good) if good else math.inf for key in (metric, gain)]
-        figures += interval(paired) if paired else [math.inf] * 3
+        gain, figures = f"{metric}_gain", [math.inf] * 5
+        if scored and metric in study.measured:
+            figures[:2] = [fmean(row[key] for row in scored) for key in (metric, gain)]
+            if base:  # gains, since outputs of different graphs may be heard at different microphones
+                figures[2:] = interval([a[gain] - b[gain] for a, b in zip(scored, base, strict=True)])
         names = (metric + part for part in ("", "_gain", "_difference", "_low", "_high"))
         entry |= {
             name: value if math.isfinite(value) else None for name, value in zip(names, figures, strict=True)
@@ -132,14 +169,18 @@ def failed_by_all(summary: Sequence[dict[str, Any]]) -> set[str]:
     return set.intersection(*map(failed_scenes, summary))
 
 
-def merit(metric: str, gain: float) -> float:
-    """Higher is better."""
-    return -gain if metric == "cepstral_distortion" else gain
+def is_reference(study: Study, entry: dict[str, Any]) -> bool:
+    """An oracle, or a clip among streams, shows what could be had. No device can be given it."""
+    return bool(entry["oracle"] or entry["stream"] != study.stream)
 
 
-def front(summary: Sequence[dict[str, Any]], metric: str) -> list[int]:
+def front(study: Study, summary: Sequence[dict[str, Any]], metric: str) -> list[int]:
     """The comparable variants that none with less load beats, cheapest first. Memory plays no part."""
-    gains = {n: entry[f"{metric}_gain"] for n, entry in enumerate(summary) if entry["comparable"]}
+    gains = {
+        n: entry[f"{metric}_gain"]
+        for n, entry in enumerate(summary)
+        if entry["comparable"] and not is_reference(study, entry)
+    }
     sound = [(summary[n]["load"], -merit(metric, gain), n) for n, gain in gains.items() if gain is not None]
     best, chosen = math.inf, []
     for _, loss, number in sorted(sound):
@@ -149,45 +190,36 @@ def front(summary: Sequence[dict[str, Any]], metric: str) -> list[int]:
     return chosen
 
 
-def contenders(summary: Sequence[dict[str, Any]]) -> list[int]:
-    """Of the variants that fit and succeeded somewhere, those that failed least."""
-    able = {n: e["failures"] for n, e in enumerate(summary) if e["fits"] and e["failures"] < e["scenes"]}
-    fewest = min(able.values(), default=0)
-    return [n for n, failures in able.items() if failures == fewest]
+def _best(study: Study, summary: Sequence[dict[str, Any]]) -> int | None:
+    """Of the variants that fit and failed least, the one with the best gain, and of equals the one with least load."""
+    metric = study.metrics[0]
+
+    def rank(n: int) -> tuple[int, float, float]:
+        entry = summary[n]
+        return -entry["failures"], merit(metric, entry[f"{metric}_gain"]), -entry["load"]
+
+    able = [
+        n
+        for n, entry in enumerate(summary)
+        if entry["fits"] and entry[f"{metric}_gain"] is not None and not is_reference(study, entry)
+    ]
+    return max(able, key=rank, default=None)
 
 
-def shared_scenes(study: Study, summary: Sequence[dict[str, Any]]) -> set[str]:
-    """Those on which all contenders succeeded."""
-    lost = (failed_scenes(summary[n]) for n in contenders(summary))
-    return {scene.name for scene in study.scenes}.difference(*lost)
-
-
-def _best(study: Study, store: Path, summary: Sequence[dict[str, Any]]) -> int | None:
-    """The contender with the best gain on the scenes that they share, and of equals the one with least load."""
-    metric, shared = study.metrics[0], shared_scenes(study, summary)
-    if not shared:
-        return None
-
-    def rank(n: int) -> tuple[float, float]:
-        gain = summary[n][f"{metric}_gain"]
-        if len(shared) < summary[n]["scenes"] - summary[n]["failures"]:
-            own = _rows_of(study, study.variants[n], store)
-            gain = fmean(row[f"{metric}_gain"] for row in own if row["scene"] in shared)
-        return -math.inf if gain is None else merit(metric, gain), -summary[n]["load"]
-
-    return max(contenders(summary), key=rank, default=None)
-
-
-def usage(study: Study, entry: dict[str, Any]) -> dict[str, float]:
-    """The share of each budget that a variant takes."""
-    return {"load": entry["load"] / study.load, "memory": entry["peak_bytes"] / entry["memory_budget"]}
+def verdict_of(study: Study, entry: dict[str, Any]) -> Verdict:
+    limits = (
+        Limit("load", entry["load"], study.load),
+        Limit("memory", entry["peak_bytes"], entry["memory_budget"]),
+    )
+    return Verdict(study.device, limits, study.variants[0].cost["presumes_fixed_point"])
 
 
 def featured(study: Study, summary: Sequence[dict[str, Any]]) -> int:
-    """The best variant. Failing that, of those that succeeded somewhere, the one that takes least of the budget."""
+    """The best variant. Failing that, of the real ones that succeeded somewhere, the one that takes least of the budget."""
 
-    def rank(n: int) -> tuple[bool, bool, float]:
+    def rank(n: int) -> tuple[bool, bool, bool, float]:
         entry = summary[n]
-        return not entry["best"], entry["failures"] == entry["scenes"], max(usage(study, entry).values())
+        share = verdict_of(study, entry).tightest.share
+        return not entry["best"], entry["failures"] == entry["scenes"], is_reference(study, entry), share
 
     return min(range(len(summary)), key=rank)

@@ -14,11 +14,12 @@ from .. import documents
 from ..cost.estimate import Budget
 from ..errors import FlowbssError
 from ..graph.check import check
+from ..graph.found import Found, typed_found
 from ..graph.pipeline import Pipeline
 from ..graph.read import override, parse_settings, read_graph
 from ..registry import node_files
 
-UNCOSTED = ("description", "stream")
+UNCOSTED = ("description",)
 SET_WHOLE = ("profile", "input.array")
 SAVED, OWN_NODES = "graph.yaml", "your_nodes.py"
 
@@ -63,8 +64,17 @@ def _from(source: str, pipeline: Pipeline) -> list[str] | None:
     """The arguments that make this very graph of a bundled one or a file, if any do."""
     try:
         base = read_graph(source)
-        changes = _changes(_costed(base.data), _costed(pipeline.document.data))
-        settings = [f"{path}={_typed(value)}" for path, value in changes]
+        wanted = _costed(pipeline.document.data)
+        changes = dict(_changes(_costed(base.data), wanted))
+        settings = [
+            f"{path}={_typed(value)}" for path, value in changes.items() if not path.startswith("stream.")
+        ]
+        # A setting may displace others, of the stream or of the input. What is still amiss is set too.
+        rest = _changes(_costed(override(base, parse_settings(settings)).data), wanted)
+        settings += [
+            f"{path}={_typed(value)}" for path, value in rest if path.startswith(("stream.", "input."))
+        ]
+        settings = list(dict.fromkeys(settings))
         made = check(override(base, parse_settings(settings)))
     except FlowbssError:
         return None
@@ -87,7 +97,9 @@ def _node_files(pipeline: Pipeline) -> tuple[list[str], list[str]]:
     return sorted(files), sorted(unfiled)
 
 
-def cost_command(pipeline: Pipeline, budget: Budget) -> CostCommand:
+def cost_command(
+    pipeline: Pipeline, budget: Budget, stream: bool = False, found: Found | None = None
+) -> CostCommand:
     """The shortest that is checked to give the same graph. It is for the working folder."""
     file = documents.existing(pipeline.document.name)
     bundled = Path(pipeline.name).name
@@ -98,5 +110,8 @@ def cost_command(pipeline: Pipeline, budget: Budget) -> CostCommand:
     files, unfiled = _node_files(pipeline)
     options = [word for each in files + [OWN_NODES] * bool(unfiled) for word in ("--nodes", each)]
     options += ["--load", f"{budget.load:.15g}"] * (budget.load != 1) + ["--internal"] * budget.internal
+    if stream:
+        options.append("--stream")
+    options += [word for each in typed_found(pipeline, found or {}) for word in ("--found", each)]
     line = shlex.join(["flowbss", "cost", *(words or [SAVED]), *options])
     return CostCommand(line, None if words else documents.dump(pipeline.as_dict()), unfiled)

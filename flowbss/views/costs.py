@@ -1,41 +1,32 @@
 """Cost estimates as tables."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..cost.estimate import Estimate
 from ..csvtext import csv_line
 from ..formula import decimal
 from ..graph.audit import DIVISION_TOLERANCE, TOLERANCE, Finding
+from . import budgets
 from .table import Table
 from .units import duration, percent, si
 
 
-def port(cost: Estimate) -> list[str]:
-    """What a verdict on this device presumes."""
-    presumed = f"This presumes a port to fixed point: {cost.profile_name} has no floating point."
-    return [presumed] * cost.profile.fixed_point
-
-
-def outgrown(clips: Estimate, stream: Estimate | None) -> list[str]:
-    """A warning if what fits for clips does not fit as the `stream` that the graph would be."""
-    if not (stream and clips.fits and not stream.fits):
-        return []
-    needs = f"a load of {stream.load:.3g} and {si(stream.peak_bytes, 'B')}"
-    return [
-        f"It fits for clips only. On a live stream it needs {needs}, and does not fit. --stream shows why."
-    ]
-
-
 def verdict(cost: Estimate) -> list[str]:
     """Whether it fits, what binds, and which node to attack."""
-    profile, usage = cost.profile, cost.usage
-    where = f"within the {si(profile.internal_memory, 'B')} of internal memory"
+    profile, judged = cost.profile, cost.verdict
+    load, memory = judged["load"], judged["memory"]
+    inside = memory._replace(allowed=round(profile.internal_memory))
+    digits = max(map(budgets.digits_for, (memory, inside)))
+    peak, room, internal = (si(size, "B", digits) for size in (memory.needed, memory.allowed, inside.allowed))
+    where = f"within the {internal} of internal memory"
     if cost.spills:
         slower = f", so everything runs {profile.slowdown:g} times slower" * (profile.slowdown > 1)
-        where = f"past the {si(profile.internal_memory, 'B')} of internal memory{slower}"
-    outcome = f"{'Fits' if cost.fits else 'Does not fit'} {cost.profile_name}."
-    allowed = f" of a budget of {duration(cost.budget.latency)}" if cost.budget.latency else ""
+        where = f"past the {internal} of internal memory{slower}"
+    latency = duration(cost.latency.value)
+    if cost.budget.latency:
+        latency = f"{budgets.needed(judged['latency'])} of a budget of {budgets.allowed(judged['latency'])}"
     parts = f"{duration(cost.delay.value)} of delay and {duration(sum(cost.waits.values()))} of computing"
     live = []
     if stream := cost.totals().get("stream"):
@@ -49,16 +40,16 @@ def verdict(cost: Estimate) -> list[str]:
         ]
     return [
         *live,
-        f"Load {cost.load:.3g} of a budget of {cost.budget.load:g}, learning every {cost.period.value:g} s.",
-        f"Peak memory {si(cost.peak_bytes, 'B')} of {si(cost.memory_budget, 'B')}: {where}.",
-        f"Latency {duration(cost.latency.value)}{allowed}: {parts}, once the first filters are learned.",
-        f"{outcome} {cost.binds.capitalize()} binds, at {usage[cost.binds]:.0%} of its budget. "
+        f"Load {budgets.needed(load)} of a budget of {budgets.allowed(load)}, learning every {cost.period.value:g} s.",
+        f"Peak memory {peak} of {room}: {where}.",
+        f"Latency {latency}: {parts}, once the first filters are learned.",
+        f"{budgets.outcome(judged)} {cost.binds.capitalize()} binds, at {budgets.used(judged.tightest)} of its budget. "
         f"Attack {cost.attack} first.",
-        *port(cost),
+        *budgets.caveats(judged),
     ]
 
 
-def cost_table(cost: Estimate, stream: Estimate | None = None) -> Table:
+def cost_table(cost: Estimate) -> Table:
     """Every node's figures, the totals and the verdict."""
     data = cost.as_dict()
     rows = []
@@ -82,7 +73,6 @@ def cost_table(cost: Estimate, stream: Estimate | None = None) -> Table:
             *notes,
             *[f"Outside the device's total: {outside}."] * bool(outside),
             *verdict(cost),
-            *outgrown(cost, stream),
         ],
     )
 
@@ -129,12 +119,16 @@ def comparison(estimates: Sequence[Estimate]) -> Table:
         row("Peak memory", [cost.peak_bytes for cost in estimates], lambda size: si(size, "B")),
         row("Latency", [cost.latency.value for cost in estimates], duration),
         words("Profile", [cost.profile_name for cost in estimates]),
-        words("Verdict", ["fits" if cost.fits else "does not fit" for cost in estimates]),
+        words("Fits", [budgets.cell(cost.verdict) for cost in estimates]),
         words("Binds", [cost.binds for cost in estimates]),
         words("Attack", [cost.attack for cost in estimates]),
     ]
     header = ["Node", estimates[0].graph, *(cell for cost in estimates[1:] for cell in (cost.graph, "Ratio"))]
-    notes = list(dict.fromkeys(note for cost in estimates for note in port(cost)))
+    notes = list(
+        dict.fromkeys(
+            note for cost in estimates for note in budgets.caveats(replace(cost.verdict, stream=None))
+        )
+    )
     title = f"{estimates[0].model.capitalize()} operations"
     return Table(title, header, rows, "l" + "r" * len(header), notes=notes)
 
@@ -148,7 +142,7 @@ def cost_csv(estimates: Sequence[Estimate]) -> str:
     """A row for each node of each graph, and one for each total."""
     columns = ["id", "type", "model", "on_device", "operations", "operations_per_second", "cycles", "seconds"]
     columns += ["share", "load", "bytes", "latency_seconds", "fits", "binds", "attack", "formula"]
-    columns += ["delay_seconds", "presumes_fixed_point"]
+    columns += ["delay_seconds", "presumes_fixed_point", "fits_stream"]
     lines = [csv_line(["graph", "profile", *columns])]
     for cost in estimates:
         data = cost.as_dict()

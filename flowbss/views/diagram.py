@@ -10,9 +10,11 @@ from ..cost.estimate import Estimate
 from ..graph.pipeline import INPUT, Pipeline, Wire
 from ..graph.plan import plan
 from ..shapes import Shape
-from ..stream.streamed import block_shape
+from ..stream.streamed import block_shape, running_estimate, with_stream
+from . import budgets
 from .drawing import Drawing
 from .labels import CHANGE, FAULT, OUTSIDE, heading, leading, shade, stack, strong, swatches, text, typeset
+from .measurements import measured_verdict
 from .units import duration, percent, setting, si
 
 Colouring: TypeAlias = Literal["operations", "memory", "time", "cycles"]
@@ -131,16 +133,29 @@ def _box(id: str, panel: Panel, colour: Colouring, difference: str, bare: bool) 
     }
 
 
+def _judged(panel: Panel) -> Estimate:
+    """As `flowbss cost` has it. A panel with a `source` is of a stream."""
+    pipeline, cost = panel.pipeline, panel.cost
+    if pipeline.problems:
+        return cost
+    if panel.source:
+        return running_estimate(pipeline, cost.model, (cost.profile_name, cost.profile), cost.budget)
+    return with_stream(pipeline, cost)
+
+
 def _caption(panel: Panel) -> list[str]:
     pipeline, cost = panel.pipeline, panel.cost
     total = f"{si(cost.operations)} operations ({cost.model}) for {cost.seconds:g} s of audio."
-    verdict = f"On {cost.profile_name}: load {cost.load:.3g}, {si(cost.peak_bytes, 'B')}; it "
-    ported = ", ported to fixed point" * cost.profile.fixed_point
-    lines = [text(total, 70), text(f"{verdict}{'fits' if cost.fits else 'does not fit'}{ported}.", 70)]
     if measured := panel.measured:
-        verdict = f"On an emulated {measured.core.title}, with modelled cycles: load {measured.load:.3g}, "
-        verdict += f"{si(measured.ram_bytes, 'B')}; it {'fits' if measured.fits else 'does not fit'} "
-        lines[1] = text(f"{verdict}{cost.profile_name}.", 70)
+        judged, where = (
+            measured_verdict(measured),
+            f"On an emulated {measured.core.title}, with modelled cycles",
+        )
+    else:
+        judged, where = _judged(panel).verdict, "Predicted"
+    figures = f"{where}: load {budgets.needed(judged['load'])}, {budgets.needed(judged['memory'])}."
+    words = [total, f"{figures} {budgets.outcome(judged)}", *budgets.caveats(judged)]
+    lines = [text(each, 70) for each in words]
     if pipeline.problems:
         others = [str(problem) for problem in pipeline.problems if not problem.node][:4]
         warnings = ["This graph is broken. Shares are of the nodes that could be costed.", *others]
@@ -199,11 +214,10 @@ def draw(
         swatches(TITLES[colour]),
         "Square boxes run on every frame, round ones once for each learning pass.",
     ]
-    legend = (
-        [*legend, strong("A thick blue border marks a difference.", CHANGE)]
-        if other
-        else _caption(panel) + legend
-    )
+    if other:
+        legend.append(strong("A thick blue border marks a difference.", CHANGE))
+    elif not bare:
+        legend = _caption(panel) + legend
     font = {"fontname": "Helvetica,Arial,sans-serif", "fontsize": "10"}
     dot = Digraph(
         "flowbss",

@@ -1,8 +1,9 @@
 """A graph's cost formulas as data, so that a web page can evaluate them for other settings."""
 
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain, product
 from pathlib import Path
 from typing import Any
@@ -12,28 +13,37 @@ from markupsafe import Markup
 from .. import documents
 from ..cost.estimate import Budget, CostModel, Estimate, NodeCost
 from ..cost.profile import Profile, load_profile
+from ..errors import FlowbssError
 from ..formula import FUNCTIONS, Call, Formula, Symbol
-from ..graph.check import check
-from ..graph.costing import estimate
+from ..graph.found import Found
 from ..graph.pipeline import Pipeline
-from ..graph.plan import input_shape, lasting, plan
-from ..graph.read import override
+from ..graph.plan import plan
+from ..stream.streamed import as_stream
 from . import mathml, web
 from .cost_command import CostCommand, cost_command
 from .diagram import Panel, draw
 from .labels import SCALE, leading, shade
-from .sliders import Settings, Slider, clashes, key_of, parameters, sliders, symbolic
+from .sliders import Settings, Slider, clashes, key_of, parameters, sliders
+from .uses import Use
 
 MODELS: tuple[CostModel, ...] = ("counted", "published")
 IN_VIEW = 6  # sliders. With the profile and the model they fill two rows, and the rest are folded away
 
 
 class _Program:
-    """Formulas as a list in which each entry refers only to earlier ones. `explorer.js` evaluates it."""
+    """Formulas as a list in which each entry refers only to earlier ones. `explorer.js` evaluates it.
 
-    def __init__(self, pipeline: Pipeline, offered: Mapping[str, Slider]) -> None:
-        self.pipeline, self.offered, self.entries = pipeline, offered, list[dict[str, Any]]()
+    A setting keeps its `own` value until its slider moves, since a stream may have another than the clips.
+    """
+
+    def __init__(self, uses: Sequence[Use], offered: Mapping[str, Slider], typed: Mapping[str, str]) -> None:
+        self.uses, self.offered, self.typed, self.entries = uses, offered, typed, list[dict[str, Any]]()
         self.known: dict[Formula | Symbol | Call, int] = {}
+
+    def key(self, size: Symbol) -> str:
+        """The parameter that a symbol stands for, if a setting moves it."""
+        keys = ((use, key_of(use.symbolic, size)) for use in self.uses)
+        return next((key for use, key in keys if key and use.typed(key, size)), "")
 
     def add(self, item: Formula | Symbol | Call) -> int:
         if item not in self.known:
@@ -46,8 +56,8 @@ class _Program:
                 }
             elif isinstance(item, Call):
                 entry = {"call": item.name, "of": [self.add(argument) for argument in item.arguments]}
-            elif item.origin and (key := key_of(self.pipeline, item)) in self.offered:
-                entry = {"setting": key}
+            elif item.origin and (key := self.key(item)) in self.offered:
+                entry = {"setting": key, "own": item.value}
             else:
                 return self.add(item.definition)
             self.known[item] = len(self.entries)
@@ -65,7 +75,7 @@ class _Program:
             elif "call" in entry:
                 values.append(FUNCTIONS[entry["call"]](*(values[n] for n in entry["of"])))
             else:
-                values.append(changes.get(entry["setting"], self.offered[entry["setting"]].value))
+                values.append(changes.get(entry["setting"], entry["own"]))
         return values
 
 
@@ -83,20 +93,13 @@ class Written:
 class Explorer:
     """What `explorer.html` shows."""
 
+    running: Pipeline
     svg: Markup
     in_view: list[Slider]
     folded: list[Slider]
     formulas: dict[str, dict[CostModel, Written]]
     command: CostCommand
     data: dict[str, Any]
-
-
-def _estimate(pipeline: Pipeline, model: CostModel) -> Estimate:
-    """Load and memory are always planned for the period, which a slider may make shorter than the block."""
-    block = estimate(pipeline, model)
-    steady = estimate(pipeline, model, source=lasting(input_shape(pipeline), block.period))
-    nodes = tuple(replace(b, block=a.block) for a, b in zip(block.nodes, steady.nodes, strict=True))
-    return replace(steady, nodes=nodes, seconds=block.seconds, period=block.period)
 
 
 def _ends(offered: Mapping[str, Slider]) -> list[Settings]:
@@ -120,7 +123,7 @@ def _written(program: _Program, node: NodeCost, shown: Formula) -> Written:
     symbols = []
     for name, symbol in sorted(named.items()):
         entry = program.add(symbol)
-        key = key_of(program.pipeline, next(symbol.definition.symbols()))  # `renamed` wraps the symbol itself
+        key = program.key(next(symbol.definition.symbols()))  # `renamed` wraps the symbol itself
         symbols.append((mathml.symbol(name), key or symbol.meaning, symbol.value, entry))
     return Written(node.model, mathml.formula(shown), symbols, program.add(shown))
 
@@ -140,7 +143,7 @@ def _strongest(program: _Program, cost: Estimate) -> list[str]:
     return list(dict.fromkeys(first + ranked))
 
 
-def _limits(program: _Program, pipeline: Pipeline, cost: Estimate, keys: Iterable[str]) -> list[Settings]:
+def _limits(program: _Program, use: Use, cost: Estimate, keys: Iterable[str]) -> list[Settings]:
     """The stops from which the formulas fail, as they do where a node's code branches on a size's `value`."""
 
     def figures(each: Estimate) -> list[Formula]:
@@ -148,7 +151,12 @@ def _limits(program: _Program, pipeline: Pipeline, cost: Estimate, keys: Iterabl
         return [each.peak_values, each.delay, *chain(*nodes)]
 
     def holds(settings: Settings) -> bool:
-        real = figures(estimate(check(override(pipeline.document, settings)), cost.model))
+        try:
+            real = figures(
+                use.cost_with({program.typed[key]: value for key, value in settings.items()}, cost.model)
+            )
+        except FlowbssError:  # a stream, or the sizes that a run found, may refuse what clips accept
+            return False
         values = program.evaluate(settings)
         return len(real) == len(entries) and all(
             math.isclose(values[n], each.value, abs_tol=1e-3) for n, each in zip(entries, real, strict=True)
@@ -168,14 +176,49 @@ def _device(name: str, profile: Profile) -> dict[str, Any]:
     return {"name": Path(name).name, **{key: getattr(profile, key) for key in limits}}
 
 
-def explorer(pipeline: Pipeline, budget: Budget | None = None) -> Explorer:
-    """For the graph's nominal input, as `flowbss cost` is. A budget's latency is a stream's, and is left out."""
-    budget = budget or Budget()
-    panel = Panel(pipeline, estimate(pipeline))
-    costed = symbolic(pipeline, parameters(pipeline, [panel.cost]))
-    costs = {model: _estimate(costed, model) for model in MODELS}
-    offered = sliders(pipeline, parameters(costed, costs.values()))
-    program = _Program(costed, offered)
+def _models(
+    program: _Program, use: Use, costs: Mapping[CostModel, Estimate], profiles: Sequence[Profile]
+) -> dict[CostModel, dict[str, Any]]:
+    """For each cost model, the entries from which the page works out a verdict."""
+    limits = _limits(program, use, costs["counted"], program.offered)
+    layout = [
+        key for key in program.offered if key.startswith("input.")
+    ]  # some published formulas hold for one only
+    return {
+        model: {
+            "limits": limits + _limits(program, use, cost, layout) if model == "published" else limits,
+            "peak": program.add(cost.peak_values),
+            "period": program.add(cost.period),
+            "delay": program.add(cost.delay),
+            "nodes": [
+                {
+                    "id": node.id,
+                    "operations": program.add(node.block.total),
+                    "values": program.add(node.values),
+                    "cycles": [program.add(profile.cycles(node.steady)) for profile in profiles],
+                    "waits": [program.add(profile.cycles(node.hop)) for profile in profiles if node.hop],
+                }
+                for node in cost.device
+            ],
+        }
+        for model, cost in costs.items()
+    }
+
+
+def explorer(
+    written: Pipeline, budget: Budget | None = None, stream: bool = False, found: Found | None = None
+) -> Explorer:
+    """For the graph's `input`, as `flowbss cost` is with these options. A budget's latency is left out."""
+    budget, use = budget or Budget(), Use(written, stream, found or {})
+    beside = [Use(written, stream=True)] if not stream and as_stream(written, use.cost) else []
+    pipeline, costed = use.running, use.symbolic
+    panel = Panel(pipeline, use.cost, source=use.source(pipeline))
+    costs = {model: use.formulas(model) for model in MODELS}
+    symbols = parameters(costed, costs.values())
+    typed = {key: name for key, size in symbols.items() if (name := use.typed(key, size))}
+    accepts = partial(use.accepts, typed=typed)
+    offered = sliders(pipeline, {key: symbols[key] for key in typed}, accepts)
+    program = _Program([use, *beside], offered, typed)
     strongest = _strongest(program, costs["counted"])
     in_view = strongest if len(strongest) <= IN_VIEW + 1 else strongest[:IN_VIEW]
     shown = {
@@ -188,36 +231,22 @@ def explorer(pipeline: Pipeline, budget: Budget | None = None) -> Explorer:
             formulas[node.id][model] = _written(program, node, shown[model][node.id])
     profiles = {pipeline.profile_name: pipeline.profile}
     profiles |= {name: load_profile(name) for name in documents.bundled("profiles") if name not in profiles}
-    limits = _limits(program, pipeline, costs["counted"], offered)
-    layout = [key for key in offered if key.startswith("input.")]  # some published formulas hold for one only
-    models = {
-        model: {
-            "limits": limits + _limits(program, pipeline, cost, layout) if model == "published" else limits,
-            "peak": program.add(cost.peak_values),
-            "period": program.add(cost.period),
-            "delay": program.add(cost.delay),
-            "nodes": [
-                {
-                    "id": node.id,
-                    "box": panel.box(node.id),
-                    "operations": program.add(node.block.total),
-                    "values": program.add(node.values),
-                    "cycles": [program.add(profile.cycles(node.steady)) for profile in profiles.values()],
-                    "waits": [program.add(each.cycles(node.hop)) for each in profiles.values() if node.hop],
-                    "leading": leading(shown[model][node.id]),
-                }
-                for node in cost.device
-            ],
-        }
-        for model, cost in costs.items()
-    }
-    shapes = plan(costed).shapes
+    devices = list(profiles.values())
+    models = _models(program, use, costs, devices)
+    for model, entries in models.items():
+        for entry in entries["nodes"]:
+            entry |= {"box": panel.box(entry["id"]), "leading": leading(shown[model][entry["id"]])}
+    for live in beside:
+        streams = _models(program, live, {model: live.formulas(model) for model in MODELS}, devices)
+        for model, entries in models.items():
+            entries["stream"] = streams[model]
+    shapes = plan(costed, use.source(costed), use.found).shapes
     edges = [
         [program.add(shapes[w].sizes[axis]) for axis in pipeline.kind(w).axes]
         for _, _, w in panel.edges()
         if w
     ]
-    command = cost_command(pipeline, budget)
+    command = cost_command(written, budget, stream, use.found)
     lows = [0.0, *(limit for limit, _ in SCALE)]
     data = {
         "program": program.entries,
@@ -225,13 +254,17 @@ def explorer(pipeline: Pipeline, budget: Budget | None = None) -> Explorer:
         "edges": edges,
         "boxes": [(panel.box(id), id) for id in pipeline.steps],
         "profiles": [_device(name, each) for name, each in profiles.items()],
-        "sliders": {key: {"value": each.value, "values": each.values} for key, each in offered.items()},
-        "clashes": clashes(pipeline, offered),
+        "sliders": {
+            key: {"value": each.value, "values": each.values, "typed": typed[key]}
+            for key, each in offered.items()
+        },
+        "clashes": clashes(offered, accepts),
         "scale": [[low, min(high, 1), *shade(low)] for low, (high, _) in zip(lows, SCALE, strict=False)],
         "budget": {"load": budget.load, "internal": budget.internal},
         "command": command.line,
     }
     return Explorer(
+        running=pipeline,
         svg=web.drawing(draw(panel, bare=True).bytes("svg")),
         in_view=[each for key, each in offered.items() if key in in_view],
         folded=[each for key, each in offered.items() if key not in in_view],

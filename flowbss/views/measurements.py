@@ -1,8 +1,19 @@
 """A measurement on an emulated core as a table."""
 
 from ..chip.measurement import Measurement
+from ..cost.verdict import Limit, Verdict
+from . import budgets
 from .table import Table
 from .units import duration, percent, si
+
+
+def measured_verdict(measured: Measurement) -> Verdict:
+    estimate = measured.estimate
+    memory = Limit("memory", measured.ram_bytes, round(estimate.memory_budget))
+    load = Limit("load", measured.load, estimate.budget.load)
+    hop = Limit("time for a hop", measured.worst_process_seconds, measured.hop_seconds)
+    links = memory.share > 1 or "memory" not in measured.exceeded
+    return Verdict(estimate.profile_name, (load, memory, hop), links=links)
 
 
 def measurement_table(measured: Measurement) -> Table:
@@ -19,11 +30,11 @@ def measurement_table(measured: Measurement) -> Table:
     idle = ", ".join(node.id for node in nodes if node.predicted_cycles and not node.instructions)
     internal = si(profile.internal_memory, "B")
     slower = f"Past the {internal} of internal memory, all cycles are taken {profile.slowdown:g} times."
-    verdict = f"Fits {estimate.profile_name}."
-    if not measured.fits:
-        verdict = (
-            f"Does not fit {estimate.profile_name}: it exceeds its {' and its '.join(measured.exceeded)}."
-        )
+    judged = measured_verdict(measured)
+    load, memory, hop = judged["load"], judged["memory"], judged["time for a hop"]
+    verdict = [budgets.outcome(judged), *budgets.caveats(judged)]
+    if judged.exceeded:
+        verdict.insert(1, f"It needs {budgets.excess(judged)}.")
     return Table(
         f"{estimate.graph} on an emulated {measured.core.title}: "
         f"the dearest block of {duration(measured.block_seconds)} of synthetic speech",
@@ -35,14 +46,13 @@ def measurement_table(measured: Measurement) -> Table:
             "Instructions and bytes are counted. Cycles are modelled from the instructions, not timed on a device.",
             measured.core.check,
             *[f"These did not run in that block, so other sound may cost more: {idle}."] * bool(idle),
-            f"Load {measured.load:.3g} of a budget of {estimate.budget.load:g} at {si(profile.clock, 'Hz')}; "
+            f"Load {budgets.needed(load)} of a budget of {budgets.allowed(load)} at {si(profile.clock, 'Hz')}; "
             f"{estimate.load:.3g} was predicted.",
-            f"The worst call of process takes {duration(measured.worst_process_seconds)} "
-            f"of a hop of {duration(measured.hop_seconds)}.",
-            f"RAM {si(measured.ram_bytes, 'B')} of {si(estimate.memory_budget, 'B')}, with "
+            f"The worst call of process takes {budgets.needed(hop)} of a hop of {budgets.allowed(hop)}.",
+            f"RAM {budgets.needed(memory)} of {budgets.allowed(memory)}, with "
             f"{si(measured.stack_bytes, 'B')} of stack; {si(estimate.peak_bytes, 'B')} was predicted. "
             f"Flash {si(measured.flash_bytes, 'B')}.",
             *[slower] * (measured.spills and profile.slowdown > 1),
-            verdict,
+            " ".join(verdict),
         ],
     )

@@ -5,7 +5,12 @@ from typing import Any
 
 from ..chip.measurement import Measurement
 from ..cost.estimate import Budget
-from ..graph.pipeline import Pipeline
+from ..graph.check import check
+from ..graph.costing import untimed
+from ..graph.found import Found, unplanned
+from ..graph.pipeline import INPUT, Pipeline
+from ..graph.read import override
+from ..signals import Audio
 from . import mathml, web
 from .diagram import Panel, draw
 from .explorer import Explorer, explorer
@@ -16,9 +21,9 @@ from .timeline import timeline
 from .units import setting
 
 
-def _nodes(pipeline: Pipeline, shown: Explorer, run: RunView | None) -> list[dict[str, Any]]:
+def _nodes(shown: Explorer, run: RunView | None) -> list[dict[str, Any]]:
     sections = []
-    for id, step in pipeline.steps.items():
+    for id, step in shown.running.steps.items():
         node = step.node
         sections.append(
             {
@@ -41,12 +46,35 @@ def _nodes(pipeline: Pipeline, shown: Explorer, run: RunView | None) -> list[dic
     return sections
 
 
+def _as_recorded(run: RunView) -> tuple[Pipeline, Found]:
+    """The run's graph with the recording as its `input`, and the sizes that the run found in it."""
+    graph, source, heard = run.pipeline, run.record["input"], run.values.get(INPUT)
+    own = {
+        "sample_rate": graph.input.sample_rate,
+        "seconds": graph.input.seconds,
+        "microphones": graph.microphones,
+    }
+    real = {
+        "sample_rate": source["rate"],
+        "seconds": source["samples"] / source["rate"],
+        "microphones": len(run.record["live_mics"]),
+    }
+    settings = {f"input.{key}": value for key, value in real.items() if value != own[key]}
+    if isinstance(heard, Audio) and heard.context.array and heard.context.array != graph.array:
+        settings["input.array"] = heard.context.array  # its live microphones
+    recorded = check(override(graph.document, settings))
+    sizes = {wire: value.sizes() for wire, value in run.values.items()}
+    return recorded, unplanned(recorded, untimed(sizes) if run.block else sizes)
+
+
 def graph_parts(
-    pipeline: Pipeline, run: RunView | None = None, budget: Budget | None = None
+    pipeline: Pipeline, run: RunView | None = None, budget: Budget | None = None, stream: bool = False
 ) -> dict[str, Any]:
-    """What `explorer.html` takes."""
-    shown = explorer(pipeline, budget)
-    return {"graph": pipeline, "explorer": shown, "nodes": _nodes(pipeline, shown, run)}
+    """What `explorer.html` takes. A run is costed for its recording."""
+    pipeline, found = _as_recorded(run) if run else (pipeline, None)
+    shown = explorer(pipeline, budget, stream, found)
+    use = "run" if run else "stream" if stream else "clips"
+    return {"graph": pipeline, "use": use, "explorer": shown, "nodes": _nodes(shown, run)}
 
 
 def _chip(measured: Measurement) -> dict[str, Any]:

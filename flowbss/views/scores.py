@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..signals.learned import LOST
 from .table import Table
 
 MEASURES = {
@@ -29,6 +30,14 @@ def _matched(metrics: dict[str, Any]) -> list[str]:
     return [f"The scene numbers them otherwise: talker {first} is its image {image}{others}."]
 
 
+def _lost(metrics: dict[str, Any], count: int) -> list[str]:
+    if not metrics.get("lost"):
+        return []
+    return [
+        f"Lost: {metrics['lost']} of the {count} talkers. Each counts as {-LOST:g} dB worse than the mixture."
+    ]
+
+
 def score_table(metrics: dict[str, Any]) -> Table:
     turns = metrics.get("diarization", {})
     if "talkers" not in metrics:  # the true turns are known, but not each talker's sound
@@ -43,7 +52,7 @@ def score_table(metrics: dict[str, Any]) -> Table:
         ]
         for name, row in ((name, metrics[key]) for key, name in MEASURES.items())
     ]
-    count = len(metrics["talkers"])
+    count = len(metrics["talkers"]) + metrics.get("lost", 0)
     return Table(
         f"Scores in dB, over {count} talker{'s' * (count > 1)}",
         ["Measure", "Mixture", "Separated", "Change", "Worst talker"],
@@ -51,6 +60,7 @@ def score_table(metrics: dict[str, Any]) -> Table:
         "lrrrr",
         notes=[
             "Lower is better for cepstral distortion, and higher for the rest.",
+            *_lost(metrics, count),
             *_matched(metrics),
             *([_diarization(turns)] if turns else []),
         ],

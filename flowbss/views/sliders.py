@@ -1,20 +1,19 @@
 """The settings that a page offers for a graph's costs, and the combinations of them that the graph refuses."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeAlias, get_args
 
 from ..cost.estimate import CostModel, Estimate
 from ..documents import Model
 from ..formula import Formula, Symbol, symbol
-from ..graph.check import check
 from ..graph.costing import estimate
 from ..graph.pipeline import INPUT, Pipeline
-from ..graph.read import override
 
 FACTORS = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 3 / 2, 2, 3, 4, 6, 8)  # a slider's stops, around the graph's value
 
 Settings: TypeAlias = dict[str, float]
+Accepts: TypeAlias = Callable[[Settings], bool]
 
 
 @dataclass(frozen=True)
@@ -91,11 +90,7 @@ def _can_be_costed(pipeline: Pipeline) -> bool:
         return False
 
 
-def _valid(pipeline: Pipeline, settings: Settings) -> bool:
-    return not check(override(pipeline.document, settings)).problems
-
-
-def sliders(pipeline: Pipeline, symbols: Mapping[str, Symbol]) -> dict[str, Slider]:
+def sliders(pipeline: Pipeline, symbols: Mapping[str, Symbol], accepts: Accepts) -> dict[str, Slider]:
     """One for each of these parameters that can take another value."""
     found = {}
     for key, parameter in symbols.items():
@@ -107,7 +102,7 @@ def sliders(pipeline: Pipeline, symbols: Mapping[str, Symbol]) -> dict[str, Slid
         tried = {float(f"{own * factor:.6g}") for factor in FACTORS if factor != 1}
         if not isinstance(written, float):
             tried = {round(value) for value in tried if round(value)}  # a node may take another path at 0
-        others = [value for value in tried - {own} if _valid(pipeline, {key: value})]
+        others = [value for value in tried - {own} if accepts({key: value})]
         values = [int(value) if value == int(value) else value for value in sorted([own, *others])]
         if others:
             help = type(owner).model_fields[field].description
@@ -128,7 +123,7 @@ def corners(offered: Mapping[str, Slider]) -> Iterator[Settings]:
         }
 
 
-def clashes(pipeline: Pipeline, offered: Mapping[str, Slider]) -> list[Settings]:
+def clashes(offered: Mapping[str, Slider], accepts: Accepts) -> list[Settings]:
     """The mildest settings that the graph refuses together. It refuses all that lie as far out or further.
 
     From each corner the search steps back, along each slider of a clash, until the graph is valid.
@@ -140,7 +135,7 @@ def clashes(pipeline: Pipeline, offered: Mapping[str, Slider]) -> list[Settings]
         return all(min(own[k], far[k]) <= near[k] <= max(own[k], far[k]) for k in near)
 
     def valid(settings: Settings) -> bool:
-        return _valid(pipeline, {k: value for k, value in settings.items() if value != offered[k].value})
+        return accepts({k: value for k, value in settings.items() if value != offered[k].value})
 
     def mildest(settings: Settings) -> Settings:
         for key, slider in offered.items():

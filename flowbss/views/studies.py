@@ -4,14 +4,22 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..cost.estimate import Budget
+from ..cost.verdict import Verdict
+from ..graph.costing import estimate
+from ..graph.pipeline import Pipeline
+from ..signals.learned import LOST
+from ..stream.streamed import as_stream
 from ..study.design import Study
-from ..study.results import contenders, failed_by_all, featured, merit, shared_scenes, usage
+from ..study.live import SETTLING
+from ..study.results import failed_by_all, featured, is_reference, merit, verdict_of
+from . import budgets
 from .scores import MEASURES
 from .table import Table
 from .units import si
 
 Summary = Sequence[dict[str, Any]]
-FEWER = "†"  # marks a mean over fewer scenes than the title says
+LOWERED = "†"  # marks a mean that lost talkers or failed cases have lowered
 NAMED = 3  # variants or scenes that a sentence lists
 
 
@@ -24,33 +32,68 @@ def _some(names: Collection[str]) -> str:
     return ", ".join(list(names)[:NAMED]) + more
 
 
-def _exceeded(study: Study, entry: dict[str, Any]) -> list[str]:
-    return [name for name, share in usage(study, entry).items() if share > 1]
+def featured_graph(study: Study, summary: Summary) -> Pipeline:
+    """As its row costs it: for the same device and input."""
+    number = featured(study, summary)
+    scene = next(scene for scene in study.scenes if scene.name == summary[number]["costed_on"])
+    return study.variants[number].pipeline_on(scene)
+
+
+def _featured_verdict(study: Study, summary: Summary) -> Verdict:
+    """For clips, with the stream's beside it, as `flowbss cost` gives it."""
+    entry = summary[featured(study, summary)]
+    judged = verdict_of(study, entry)
+    if entry["stream"]:
+        return judged
+    graph = featured_graph(study, summary)
+    live = as_stream(graph, estimate(graph, budget=Budget(study.load)))
+    return replace(judged, stream=live.verdict if live else None)
 
 
 def recommendation(study: Study, summary: Summary) -> str:
     """Which variant to take, or why there is none."""
-    entry, rivals = summary[featured(study, summary)], contenders(summary)
-    needs = f"a load of {entry['load']:.3g} and {si(entry['peak_bytes'], 'B')} of memory"
+    entry, real = summary[featured(study, summary)], [e for e in summary if not is_reference(study, e)]
     if entry["failures"] == entry["scenes"]:
         return "No variant is best: each failed on every scene."
-    if not rivals:
-        none = f"No variant fits {study.device}."
-        if any(each["fits"] for each in summary):
-            none = f"No variant is best: those that fit {study.device} failed on every scene."
-        return f"{none} The nearest to fitting is {entry['variant']}, which needs {needs}."
+    if is_reference(study, entry):
+        return "No variant is best: those that ran are only for reference."
+    judged = _featured_verdict(study, summary)
+    device = study.device + (" as a live stream" if study.stream else "")
+    needs = f"a load of {budgets.needed(judged['load'])} and {budgets.needed(judged['memory'])} of memory"
     if not entry["best"]:
-        return f"No variant is best: those that fit {study.device} succeeded on no scene in common."
-    gain = f"{MEASURES[study.metrics[0]]} gain"
-    words = f"The best variant that fits {study.device}, by {gain}, is {entry['variant']}. It needs {needs}."
-    if entry["failures"]:
-        words += f" It failed on {entry['failures']:,} of {entry['scenes']:,} scenes, and none that fits failed on fewer."
-    if not entry["comparable"] and len(rivals) > 1:
-        shared = counted(len(shared_scenes(study, summary)), "scene")
-        words += f" Those that failed as seldom were compared on the {shared} that they share."
-    if any(each["fits"] and each["failures"] > entry["failures"] for each in summary):
-        words += " Variants that failed on more scenes were passed over."
-    return words
+        none = f"No variant fits {device}."
+        if any(each["fits"] for each in real):
+            none = f"No variant is best: those that fit {device} failed on every scene."
+        elif any(each["fits"] for each in summary):
+            none = f"No variant fits {device}, but for those that are only for reference."
+        words = [none, f"The nearest to fitting is {entry['variant']}, which needs {needs}."]
+    else:
+        gain = f"{MEASURES[study.metrics[0]]} gain"
+        words = [f"The best variant that fits {device}, by {gain}, is {entry['variant']}. It needs {needs}."]
+    if judged.stream and judged.stream.fits != judged.fits:
+        words += [budgets.outcome(judged), *budgets.caveats(replace(judged, fixed_point=False))]
+    if entry["lost"]:
+        words.append(f"It lost {entry['lost']:,} of {entry['talkers']:,} talkers.")
+    if entry["best"] and entry["failures"]:
+        failed = f"{entry['failures']:,} of {entry['scenes']:,} scenes"
+        words.append(f"It failed on {failed}, and none that fits failed on fewer.")
+    if entry["best"] and any(each["fits"] and each["failures"] > entry["failures"] for each in real):
+        words.append("Variants that failed on more scenes were passed over.")
+    return " ".join(words)
+
+
+def labelled(study: Study, entry: dict[str, Any]) -> str:
+    """A variant's name, with what a reader must know before comparing it."""
+    marks = []
+    if is_reference(study, entry):
+        marks.append("oracle" if entry["oracle"] else "as a clip")
+    if entry["lost"]:
+        marks.append(f"lost {entry['lost']:,} of {entry['talkers']:,} talkers")
+    return f"{entry['variant']} ({', '.join(marks)})" if marks else str(entry["variant"])
+
+
+def is_lowered(entry: dict[str, Any]) -> bool:
+    return bool(entry["lost"] or not entry["comparable"])
 
 
 def failures(summary: Summary, most: int) -> list[str]:
@@ -68,23 +111,45 @@ def failures(summary: Summary, most: int) -> list[str]:
     )
 
 
-def _row(study: Study, entry: dict[str, Any], scored: int) -> list[str]:
-    def figure(part: str, form: str, scenes: int = scored) -> str:
+def _row(study: Study, entry: dict[str, Any], baseline: dict[str, Any], memory_digits: int) -> list[str]:
+    def figure(part: str, form: str, lowered: bool = False) -> str:
         value = entry[f"{study.metrics[0]}_{part}"]
-        return "" if value is None else format(value, form) + FEWER * (scenes < scored)
+        return "" if value is None else format(value, form) + (LOWERED if lowered else "")
 
-    low, high = figure("low", "+.2f"), figure("high", "+.2f")
-    against = [figure("difference", "+.2f", entry["paired"]), low and f"{low} to {high}"]
+    low, high, judged = figure("low", "+.2f"), figure("high", "+.2f"), verdict_of(study, entry)
+    against = [
+        figure("difference", "+.2f", is_lowered(entry) or is_lowered(baseline)),
+        low and f"{low} to {high}",
+    ]
     return [
-        entry["variant"] + " *" * entry["pareto"],
-        figure("gain", ".2f", entry["scenes"] - entry["failures"]),
-        *(["baseline", ""] if entry["variant"] == study.variants[study.baseline].name else against),
+        labelled(study, entry) + " *" * entry["pareto"],
+        figure("gain", ".2f", is_lowered(entry)),
+        *(["baseline", ""] if entry is baseline else against),
         si(entry["operations_per_second"]),
-        f"{entry['load']:.3g}",
-        si(entry["peak_bytes"], "B"),
-        "yes" if entry["fits"] else f"no: {', '.join(_exceeded(study, entry))}",
+        budgets.needed(judged["load"]),
+        si(entry["peak_bytes"], "B", memory_digits),
+        budgets.cell(judged),
         str(entry["failures"]),
     ]
+
+
+def _marks(study: Study, shown: Summary) -> list[str]:
+    """What the marks in these rows mean."""
+    notes = []
+    if any(entry["pareto"] for entry in shown):
+        notes.append("* On the Pareto front: no comparable variant with less load is better.")
+    if any(is_lowered(entry) and entry["failures"] < entry["scenes"] for entry in shown):
+        lost = f"{-LOST:g} dB worse than the mixture"
+        notes.append(f"{LOWERED} Each lost talker counts as {lost}, and so does each failed case.")
+    if any(entry["oracle"] for entry in shown):
+        notes.append(
+            "An oracle needs each talker alone, so it is only for reference: never best or on the front."
+        )
+    for reason in dict.fromkeys(
+        each.no_stream for each in study.variants if each.no_stream and not each.oracle
+    ):
+        notes.append(f"{reason} It is taken as a clip, only for reference.")
+    return notes
 
 
 def listed(study: Study, summary: Summary, most: int) -> list[int]:
@@ -103,18 +168,21 @@ def figures_table(study: Study, summary: Summary, most: int) -> Table:
     """By the first metric, for the variants that are `listed`."""
     total = len(study.scenes)
     scored = total - len(failed_by_all(summary))
-    rows = [_row(study, summary[n], scored) for n in listed(study, summary, most)]
+    shown = [summary[n] for n in listed(study, summary, most)]
+    digits = max(budgets.digits_for(verdict_of(study, entry)["memory"]) for entry in shown)
+    rows = [_row(study, entry, summary[study.baseline], digits) for entry in shown]
     over = counted(total, "scene") if scored == total else f"the {scored:,} of {total:,} scenes that ran"
     title = f"means in dB over {over}" if scored else "no scene ran"
-    budget = f"a load of {study.load:g} and {si(summary[0]['memory_budget'], 'B')} of memory"
-    notes = ["* On the Pareto front: no comparable variant with less load is better."] * any(
-        e["pareto"] for e in summary
-    )
-    if any(FEWER in row[1] + row[2] for row in rows):
-        notes += [
-            f"{FEWER} Over fewer scenes, because of failures, and so not to be compared with the others."
-        ]
-    notes += [f"Costs are on {study.device}, for each variant's dearest scene. The budget is {budget}."]
+    load = budgets.allowed(verdict_of(study, summary[0])["load"])
+    budget = f"a load of {load} and {si(summary[0]['memory_budget'], 'B', digits)} of memory"
+    notes, use = _marks(study, shown), "a live stream" if study.stream else "clips"
+    if study.stream:
+        notes.append(
+            f"A stream is scored after its first {SETTLING} s, or on a shorter scene's last second, and has no SIR."
+        )
+    notes += [
+        f"Costs are for {use} on {study.device}, on each variant's dearest scene. The budget is {budget}."
+    ]
     notes += ["They presume a port to fixed point."] * study.variants[0].cost["presumes_fixed_point"]
     notes += [f"{counted(len(summary) - len(rows), 'more variant')}: see summary.csv."] * (
         len(summary) > most

@@ -4,12 +4,21 @@ from typing import Any
 
 from ..cost.estimate import Budget
 from ..study.design import Study
-from ..study.results import featured
+from ..study.results import featured, verdict_of
 from . import web
 from .plotting import new_figure, rendered
 from .report import graph_parts
 from .scores import MEASURES
-from .studies import Summary, counted, failures, figures_table, listed, recommendation
+from .studies import (
+    Summary,
+    counted,
+    failures,
+    featured_graph,
+    figures_table,
+    labelled,
+    listed,
+    recommendation,
+)
 from .study_plot import FrontPlot
 
 ROWS = 200
@@ -28,21 +37,28 @@ def _plot(study: Study, summary: Summary, metric: str) -> dict[str, Any]:
     }
 
 
+def _sort_keys(study: Study, entry: dict[str, Any]) -> list[float | None]:
+    """The number behind each cell of a variant's row, after its name."""
+    quality = [entry[f"{study.metrics[0]}_{part}"] for part in ("gain", "difference", "low")]
+    costs = [entry[key] for key in ("operations_per_second", "load", "peak_bytes")]
+    return [*quality, *costs, verdict_of(study, entry).tightest.share, entry["failures"]]
+
+
 def study_page(study: Study, summary: Summary) -> str:
     """The explorer holds the featured variant as its row costs it: for the same device, budget and input."""
     number = featured(study, summary)
     entry = summary[number]
-    scene = next(scene for scene in study.scenes if scene.name == entry["costed_on"])
     return web.page(
         "study.html",
         title=study.name,
         study=study,
         extent=f"{counted(len(study.variants), 'variant')} on {counted(len(study.scenes), 'scene')}",
         recommendation=recommendation(study, summary),
-        plots=[_plot(study, summary, metric) for metric in study.metrics],
+        plots=[_plot(study, summary, metric) for metric in study.measured],
         table=figures_table(study, summary, ROWS),
-        entries=[(n + 1, summary[n]) for n in listed(study, summary, ROWS)],
+        entries=[(n + 1, summary[n], _sort_keys(study, summary[n])) for n in listed(study, summary, ROWS)],
         failures=failures(summary, ROWS),
         featured=entry,
-        **graph_parts(study.variants[number].pipeline_on(scene), budget=Budget(study.load)),
+        featured_name=labelled(study, entry),
+        **graph_parts(featured_graph(study, summary), budget=Budget(study.load), stream=entry["stream"]),
     )

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..study.design import Study
-from ..study.results import front, usage
+from ..study.results import front, is_reference, verdict_of
 from .plotting import COLOURS, GREY, legend, new_figure, plain, spell, wrapped
 from .scores import MEASURES
-from .studies import Summary, counted, listed
+from .studies import Summary, counted, is_lowered, labelled, listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +25,7 @@ INK, RED = "#444444", "#9e3003"
 MARKERS = {"o": "●", "s": "■", "D": "◆", "^": "▲", "v": "▼", "P": "✚"}
 STYLES = len(MARKERS) * len(COLOURS)
 LINE, LETTER = 0.215, 0.08  # inches for a line of the legend, and for a letter of it
+AXIS_LETTERS = 38  # digits that fit along the narrowest load axis, the page's
 REACH = 10  # typographic points from a marker to its number
 
 
@@ -39,10 +43,34 @@ def _point(letter: str, marker: str, colour: str, size: float = 6.5, **more: Any
 FRONT = Mark("─", {"color": INK, "linewidth": 1})
 BUDGET = Mark("╌", {"color": RED, "linestyle": "--"})
 BEST = _point("◯", "o", INK, 14, markerfacecolor="none")
+REFERENCE = _point("□", "s", INK, 13, markerfacecolor="none")
 TOO_BIG = _point("✕", "x", RED, 10)
 PARTIAL = _point("○", "o", INK, markerfacecolor="white")
 OTHER = _point("●", "o", GREY)
 NOTHING = _point("", "", INK)
+
+
+def load_ticks(low: float, high: float) -> list[float]:
+    """The most round loads whose labels have room on a logarithmic axis between these two."""
+
+    def series() -> Iterator[list[float]]:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+        for stride in (8, 4, 3, 2, 1):
+            yield [10.0**power for power in powers if power % stride == 0]
+        for steps in ((1, 3), (1, 2, 5), (1, 1.5, 2, 3, 5, 7), (1, 1.5, 2, 3, 4, 6, 8)):
+            yield [step * 10.0**power for power in powers for step in steps]
+        largest = math.floor(math.log10(high - low))  # over a short span, the axis is nearly linear
+        for step in (size * 10.0**power for power in (largest, largest - 1) for size in (5, 2, 1)):
+            yield [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+    def has_room(ticks: list[float]) -> bool:
+        return all(
+            AXIS_LETTERS * math.log(b / a) / math.log(high / low) >= len(f"{a:.12g}{b:.12g}") / 2 + 2
+            for a, b in pairwise(ticks)
+        )
+
+    within = ([tick for tick in ticks if low <= tick <= high] for ticks in series())
+    return max(filter(has_room, within), key=len)
 
 
 class FrontPlot:
@@ -59,14 +87,18 @@ class FrontPlot:
         for n, graph in enumerate(graphs[:STYLES]):
             marker, letter = markers[n % len(markers)]
             self.marks[graph] = _point(letter, marker, COLOURS[n % len(COLOURS)])
-        self.front = front(summary, metric)
+        self.front = front(study, summary, metric)
         self.best = [n for n in self.points if summary[n]["best"]]
-        self.too_big = [n for n in self.points if usage(study, summary[n])["memory"] > 1]
-        self.partial = {n for n in self.points if not summary[n]["comparable"]}
+        self.too_big = [n for n in self.points if verdict_of(study, summary[n])["memory"].share > 1]
+        self.references = [n for n in self.points if is_reference(study, summary[n])]
+        self.partial = {n for n in self.points if is_lowered(summary[n])}
 
     def key(self) -> list[tuple[Mark, str]]:
         summary, device = self.summary, self.study.device
-        key = [(self.marks[summary[n]["graph"]], f"{n + 1}: {summary[n]['variant']}") for n in self.numbered]
+        key = [
+            (self.marks[summary[n]["graph"]], f"{n + 1}: {labelled(self.study, summary[n])}")
+            for n in self.numbered
+        ]
         rest = dict.fromkeys(summary[n]["graph"] for n in self.points if n not in self.numbered)
         key += [(self.marks[each], f"{each}, unnumbered") for each in rest if self.marks[each] is not OTHER]
         unscored = len(summary) - len(self.points)
@@ -74,7 +106,8 @@ class FrontPlot:
             (any(self.marks[each] is OTHER for each in rest), OTHER, "Other graphs"),
             (self.best, BEST, f"The best that fits, by {MEASURES[self.study.metrics[0]]}"),
             (self.too_big, TOO_BIG, f"Needs more memory than {device} has"),
-            (self.partial, PARTIAL, "Hollow: a mean over fewer scenes"),
+            (self.partial, PARTIAL, "Hollow: it lost talkers or failed, which lowers its mean"),
+            (self.references, REFERENCE, "Only for reference: an oracle, or a clip among streams"),
             (self.front, FRONT, "Pareto front"),
             (True, BUDGET, f"Budget on {device}: a load of {self.study.load:g}"),
             (unscored, NOTHING, f"Not drawn: {counted(unscored, 'variant')} with no score"),
@@ -82,8 +115,6 @@ class FrontPlot:
         return key + [(mark, words) for shown, mark, words in signs if shown]
 
     def draw(self, axes: Axes) -> None:
-        from matplotlib.ticker import LogLocator
-
         def plot(numbers: list[int], mark: Mark, **more: Any) -> None:
             axes.plot(*np.reshape([self.points[n] for n in numbers], (-1, 2)).T, **mark.style | more)
 
@@ -95,16 +126,15 @@ class FrontPlot:
         for (graph, hollow), numbers in groups.items():
             plot(numbers, self.marks[graph], markerfacecolor="white" if hollow else None, zorder=4)
         plot(self.too_big, TOO_BIG, zorder=5)
+        plot(self.references, REFERENCE, zorder=5)
         plot(self.best, BEST, zorder=5)
         better = "lower" if self.metric == "cepstral_distortion" else "higher"
         axes.set(xscale="log", xlabel="Load, as a share of the processor")
         axes.set_ylabel(f"{MEASURES[self.metric]} less the mixture's, dB\n({better} is better)")
         axes.margins(0.1)
-        decades = np.ptp(np.log10(axes.get_xlim()))
-        steps = (1,) if decades > 2.5 else (1, 2, 5)
-        axes.xaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter("")
+        ticks = load_ticks(*axes.get_xlim())
+        axes.set_xticks(ticks, [f"{tick:.12g}" for tick in ticks])
+        axes.minorticks_off()
         axes.grid(alpha=0.25)
         self._number(axes)
 
@@ -117,7 +147,9 @@ class FrontPlot:
         where, taken = dict(zip(self.points, spots, strict=True)), list(spots)
         angles = np.radians([135, 90, 45, 180, 0, 225, 270, 315])
         for n in self.numbered:
-            offsets = (REACH + 4 * (n in self.best)) * np.c_[1.2 * np.cos(angles), np.sin(angles)]
+            offsets = (REACH + 4 * (n in self.best or n in self.references)) * np.c_[
+                1.2 * np.cos(angles), np.sin(angles)
+            ]
             room = np.linalg.norm((where[n] + offsets)[:, None] - np.array(taken), axis=2)
             offset = offsets[np.square(np.maximum(2 * REACH - room, 0)).sum(axis=1).argmin()]
             taken.append(where[n] + offset)

@@ -2,20 +2,22 @@
 
 from typing import Any
 
+DIGITS = 3  # significant ones
 
-def si(value: float, unit: str = "") -> str:
-    """Three significant digits and a prefix: `57.8 M`, `772 kB`."""
+
+def si(value: float, unit: str = "", digits: int = DIGITS) -> str:
+    """Significant digits and a prefix: `57.8 M`, `772 kB`."""
     for prefix in ("", "k", "M", "G", "T", "P", "E"):
         if abs(value) < 999.5 or prefix == "E":
             break
         value /= 1000
-    return f"{value:.3g} {prefix}{unit}".strip()
+    return f"{value:.{digits}g} {prefix}{unit}".strip()
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float, digits: int = DIGITS) -> str:
     if seconds >= 0.9995:
-        return f"{seconds:.3g} s" if seconds < 999 else f"{seconds:,.0f} s"
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.3g} µs"
+        return f"{seconds:.{digits}g} s" if seconds < 999 else f"{seconds:,.{digits - DIGITS}f} s"
+    return f"{seconds * 1e3:.{digits}g} ms" if seconds >= 0.9995e-3 else f"{seconds * 1e6:.{digits}g} µs"
 
 
 def percent(share: float) -> str:

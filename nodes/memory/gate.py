@@ -68,7 +68,7 @@ class Gate(fb.FrameNode):
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         speech = fb.minimum(spectra.bins, (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate)
-        each_channel = speech * fb.Ops(mul=2, add=2) + fb.Ops(mul=3, add=3, other=5)
+        each_channel = speech * fb.Ops(mul=2, add=2) + fb.Ops(mul=2, add=3, other=5, div=1)
         floor = fb.Ops(other=RECENT * spectra.rate / spectra.hop)
         return (spectra.frames * (spectra.channels * each_channel + floor)).run_as("loop")
 

@@ -40,12 +40,9 @@ class Metrics(fb.Node):
             {n: np.array([s[n][side] for s in scores]) for n in scores[0]} for side in (0, 1)
         )
         talkers, outputs = zip(*((talker + 1, output + 1) for talker, output in pairs), strict=True)
-        missed = (
-            f"Only {len(pairs)} of the scene's {len(alone)} talkers have an output, and only they are scored."
-        )
-        return fb.Scores(
-            talkers, outputs, separated, unprocessed, notes=(missed,) * (len(pairs) < len(alone))
-        )
+        lost = len(alone) - len(pairs)
+        missed = f"Only {len(pairs)} of the scene's {len(alone)} talkers have an output. The others count against the scores."
+        return fb.Scores(talkers, outputs, separated, unprocessed, lost, notes=(missed,) if lost else ())
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
         return audio.but(sources=fb.minimum(audio.sources, audio.channels))

@@ -20,6 +20,9 @@ class Leakage(fb.Spectral):
     leaks: fb.Real  # (output, bin): the output's power over the other's, when only the other talker speaks
     noise: fb.Real  # (bin,): steady noise in both outputs together
 
+    def sizes(self) -> dict[str, int]:
+        return super().sizes() | {"leaking": int(self.leaks.any())}
+
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
         return (fb.maximum(shape.outputs, 2) + 1) * shape.bins
@@ -75,16 +78,19 @@ class LeakageLevel(fb.Node):
     def plan(self, demixing: fb.Shape, subspace: fb.Shape | None, noise: fb.Shape | None) -> fb.Shape:
         if bool(noise) != bool(subspace):
             raise fb.FlowbssError("noise and subspace work only together.", "Wire both, or neither.")
-        return demixing.but(bins=demixing.band)
+        return demixing.but(bins=demixing.band, leaking=fb.switch(demixing.outputs - 1))
 
-    def cost(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Ops:
+    def finds(self) -> tuple[str, ...]:
+        """1, or 0 for a lone talker. A stream keeps a silent output for the other, so its outputs do not tell."""
+        return ("leaking",)
+
+    def cost(self, demixing: fb.Shape, spectra: fb.Shape, out: fb.Shape) -> fb.Ops:
         points, many = demixing.bins * spectra.frames, fb.switch(demixing.microphones - 2)
         general = fb.ops.matmul(demixing.outputs, demixing.microphones, points)
         general += demixing.outputs * points * (SMOOTHED + fb.Ops(1, 1, 1, div=1))
         each = fb.Ops(mul=16 + 4 + 4, add=12 + 2 + 6, div=2) + SMOOTHING
-        return many * general + (1 - many) * (
-            (demixing.outputs - 1) * demixing.bins * (spectra.frames * each + fb.Ops(10, 8, 2, div=4))
-        ).run_as("loop")
+        pair = demixing.bins * (spectra.frames * each + fb.Ops(10, 8, 2, div=4))
+        return out.leaking * (many * general + (1 - many) * pair.run_as("loop"))
 
     def workspace(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Size:
         powers = fb.switch(demixing.microphones - 2) * 6 * demixing.bins * demixing.outputs

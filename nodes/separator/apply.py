@@ -63,7 +63,10 @@ class Apply(fb.FrameNode):
         each_frame: fb.Ops = separator.extras.get("filter", matrices)
         if rule := separator.extras.get("rule"):
             each_frame += spectra.bins * (rule + fb.Ops(mul=2 * separator.outputs))
-        return (spectra.frames * each_frame).run_as("loop")
+        # The frames within reach are filtered again with every chunk that follows another.
+        chunks = spectra.frames if "hopwise" in spectra.facts else int("midstream" in spectra.facts)
+        again = chunks * sum(separator.extras.get("reach", (0, 0)))
+        return ((spectra.frames + again) * each_frame).run_as("loop")
 
     def published(self, spectra: fb.Shape) -> dict[str, fb.Formula] | None:
         if spectra.channels.value != 2:

@@ -84,11 +84,13 @@ def test_bins_follow_the_window_and_a_longer_learning_time_lengthens_the_input()
 
 
 def test_losing_a_talker_or_failing_never_pays():
-    whole = {"status": "ok", "talkers": 2, "found": 2, "sdr_gain": 4.0}
-    lost = whole | {"found": 1, "sdr_gain": 12.0}
-    failed = {"status": "failed", "talkers": 2, "found": None, "sdr_gain": None}
-    assert case_score(whole) > case_score(lost) > case_score(failed)
-    assert case_score(whole | {"found": 3}) == 4
+    def row(gains, lost):
+        found, nothing = tuple(range(1, len(gains) + 1)), np.zeros(len(gains))
+        scores = fb.Scores(found, found, {"sdr": np.array(gains)}, {"sdr": nothing}, lost)
+        return {"status": "ok", "sdr_gain": scores.summary()["sdr"]["gain"]}
+
+    failed = {"status": "failed", "sdr_gain": None}
+    assert [case_score(each) for each in (row([12, -4], 0), row([12], 1), failed)] == [4, 1, -10]
 
 
 def test_the_cheapest_near_tie_wins():

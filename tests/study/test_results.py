@@ -3,6 +3,7 @@
 import pytest
 
 import flowbss as fb
+from flowbss.study.design import Study
 from flowbss.study.results import front
 from flowbss.views.studies import summary_table
 from support.outcomes import dictated
@@ -16,8 +17,9 @@ def best(done):
 
 def test_the_front_holds_just_the_unbeaten():
     points = [(1, 5), (2, 4), (3, 7), (0.5, 1), (3, 6), (0.1, 9)]
-    summary = [{"load": load, "sdr_gain": gain, "comparable": gain != 9} for load, gain in points]
-    assert front(summary, "sdr") == [3, 0, 2]
+    real = {"oracle": False, "stream": False}
+    summary = [{"load": load, "sdr_gain": gain, "comparable": gain != 9} | real for load, gain in points]
+    assert front(Study("", [], []), summary, "sdr") == [3, 0, 2]
 
 
 @pytest.mark.parametrize(
@@ -26,8 +28,7 @@ def test_the_front_holds_just_the_unbeaten():
         ([[5, 5], [7, 7], [7, 7]], [1], "is mobile selector.bins=32."),
         ([[X, X], [3, X], [4, X]], [2], "It failed on 1 of 2 scenes"),
         ([[20, X], [3, 3]], [1], "failed on more scenes were passed over"),
-        ([[5, 30, X], [6, X, 0]], [1], "compared on the 1 scene that they share"),
-        ([[5, X], [X, 6]], [], "succeeded on no scene in common"),
+        ([[5, X], [X, 6]], [1], "none that fits failed on fewer"),
         ([[X, X], [X, X]], [], "each failed on every scene"),
     ],
 )
@@ -47,19 +48,19 @@ def test_what_fits_but_never_ran_is_not_best(tmp_path):
     assert [row[-2] for row in done.table().rows] == ["yes", "no: load", "no: load"]
 
 
-def test_the_title_counts_scenes_that_ran_and_shorter_means_are_marked(tmp_path):
+def test_the_title_counts_scenes_that_ran_and_a_failure_lowers_the_mean(tmp_path):
     done = dictated(tmp_path, [[1, 3, X], [9, X, X], [4, 6, X]])
     assert done.table().title == "study: means in dB over the 2 of 3 scenes that ran"
     assert [row[1:3] for row in done.table().rows] == [
         ["2.00", "baseline"],
-        ["9.00†", "+8.00†"],
+        ["-0.50†", "-2.50†"],
         ["5.00", "+3.00"],
     ]
     assert [entry["pareto"] for entry in done.summary] == [True, False, True]
 
 
 def test_a_baseline_with_failures_marks_the_differences(tmp_path):
-    assert dictated(tmp_path, [[1, X], [4, 6]]).table().rows[1][1:3] == ["5.00", "+3.00†"]
+    assert dictated(tmp_path, [[1, X], [4, 6]]).table().rows[1][1:3] == ["5.00", "+9.50†"]
 
 
 def test_every_reason_is_given_once(tmp_path):

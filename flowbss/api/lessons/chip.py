@@ -10,6 +10,7 @@ from ...cost.estimate import StreamEstimate
 from ...export import translate
 from ...signals import Real
 from ...study.live import SETTLING
+from ...views import budgets
 from ...views import lesson_plots as plots
 from ...views.table import Table
 from ...views.units import si
@@ -46,7 +47,7 @@ def chip(trials: Mapping[str, Live], bench: Bench) -> Evidence:
             f"{1000 * t.cost.delay.value:.0f} ms",
             f"{t.cost.load:.2f}",
             si(t.cost.peak_bytes, "B"),
-            "yes" if t.cost.fits else "no",
+            budgets.cell(t.cost.verdict),
         ]
         for t in trials.values()
     ]

@@ -10,6 +10,8 @@ import numpy as np
 from ...scenes import Rendering, load_scene, render_scene
 from ...scenes.room import Receiver
 from ...signals import Real
+from ...stream.streamed import with_stream
+from ...views import budgets
 from ...views import lesson_plots as plots
 from ...views.cost_charts import shares_chart
 from ...views.pictures import pictures
@@ -152,7 +154,12 @@ def cost(trials: Trials, bench: Bench) -> Evidence:
     figure = shares_chart("", [(trials[key].label, part) for key, part in parts.items()])
     figure.set_size_inches(plots.WIDTH, 2.8)
     rows = [
-        [t.label, f"{t.cost.load:.2f}", si(t.cost.peak_bytes, "B"), "yes" if t.cost.fits else "no"]
+        [
+            t.label,
+            f"{t.cost.load:.2f}",
+            si(t.cost.peak_bytes, "B"),
+            budgets.cell(with_stream(t.graph.pipeline, t.cost).verdict),
+        ]
         for t in trials.values()
     ]
     facts = {

@@ -12,13 +12,13 @@ const FUNCTIONS = {
   "": (x) => x,
 };
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const digits = (number) => String(Number(number.toPrecision(3)));
+const digits = (number, count = 3) => String(Number(number.toPrecision(count)));
 const fraction = (load) => (load > 0 && load < 0.001 ? "<0.001" : digits(load));
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 
-function si(number, unit = "") {
+function si(number, unit = "", count = 3) {
   const power = Math.min(6, Math.max(0, Math.floor(Math.log10(number / 0.9995) / 3)));
-  return `${digits(number / 1000 ** power)} ${["", "k", "M", "G", "T", "P", "E"][power]}${unit}`.trim();
+  return `${digits(number / 1000 ** power, count)} ${["", "k", "M", "G", "T", "P", "E"][power]}${unit}`.trim();
 }
 
 function evaluate(settings) {
@@ -26,7 +26,7 @@ function evaluate(settings) {
   for (const entry of data.program) {
     if (entry.terms) values.push(sum(entry.terms.map(([weight, atoms]) => atoms.reduce((p, [n, power]) => p * values[n] ** power, weight))));
     else if (entry.of) values.push(FUNCTIONS[entry.call](...entry.of.map((n) => values[n])));
-    else values.push(settings[entry.setting]);
+    else values.push(settings[entry.setting] === data.sliders[entry.setting].value ? entry.own : settings[entry.setting]);
   }
   return values;
 }
@@ -45,11 +45,29 @@ function estimate(values, model, device) {
   const waited = sum(model.nodes.filter((node) => node.waits.length).map((node) => values[node.waits[device]]));
   const latency = values[model.delay] + (waited * slowdown) / profile.clock;
   const memory = data.budget.internal ? profile.internal_memory : profile.memory;
+  const limits = [limit(load, data.budget.load, digits, false), limit(Math.round(peak), Math.round(memory), (bytes, count) => si(bytes, "B", count), true)];
   const binds = load / data.budget.load >= peak / memory ? "compute" : "memory";
   const most = binds === "compute" ? "load" : "bytes";
   const attack = nodes.reduce((a, b) => (b[most] > a[most] ? b : a)).id;
   const operations = sum(nodes.map((node) => node.operations));
-  return { nodes, profile, operations, load, peak, memory, latency, slowdown, binds, attack, fits: load <= data.budget.load && peak <= memory };
+  return { nodes, profile, operations, load, peak, memory, latency, slowdown, binds, attack, limits, fits: limits.every((each) => each.kept) };
+}
+
+// This and the next two say what budgets.py says. Figures get as many digits as it takes to tell them apart.
+function limit(needed, allowed, form, rounded) {
+  const count = Array.from({ length: 12 }, (_, n) => n + 3).find((n) => form(needed, n) !== form(allowed, n)) ?? 3;
+  return { kept: needed <= allowed, needed: form(needed, count), allowed: form(allowed, rounded ? count : 15) };
+}
+
+function outcome(cost, stream) {
+  const [device, asStream] = [cost.profile.name, (stream ?? cost).fits];
+  if (cost.fits) return asStream ? `Fits ${device}.` : `Fits ${device} for clips only.`;
+  return asStream ? `Does not fit ${device} for clips, but fits as a live stream.` : `Does not fit ${device}.`;
+}
+
+function excess({ limits: [load, memory] }) {
+  const needs = [[load, `a load of ${load.needed}`], [memory, `${memory.needed} of memory`]];
+  return needs.filter(([each]) => !each.kept).map(([each, words]) => `${words} against ${each.allowed}`).join(" and ");
 }
 
 // Centres new words in a line of a box, with _x as a subscript and ^x as a superscript.
@@ -124,11 +142,12 @@ function update() {
   const values = evaluate(settings);
   const cost = estimate(values, data.models[model], device);
   const changed = Object.entries(settings).filter(([key, value]) => value !== data.sliders[key].value);
-  command.textContent = [data.command, ...changed.map(([key, value]) => `--set ${key}=${value}`), `--model ${model}`, ...(device ? [`--profile ${cost.profile.name}`] : [])].join(" ");
+  command.textContent = [data.command, ...changed.map(([key, value]) => `--set ${data.sliders[key].typed}=${value}`), `--model ${model}`, ...(device ? [`--profile ${cost.profile.name}`] : [])].join(" ");
   document.getElementById("device").textContent = describe(cost.profile);
   const reached = ([key, limit]) => (limit > data.sliders[key].value ? settings[key] >= limit : settings[key] <= limit);
-  const [clash, limit] = [data.clashes, data.models[model].limits].map((all) => all.find((each) => Object.entries(each).every(reached)));
-  const fault = clash ?? limit;
+  const firstReached = (all) => all.find((each) => Object.entries(each).every(reached));
+  const clash = firstReached(data.clashes);
+  const fault = clash ?? firstReached(data.models[model].limits);
   document.body.classList.toggle("invalid", Boolean(fault));
   verdict.classList.toggle("over", Boolean(fault) || !cost.fits);
   verdict.replaceChildren(document.createElement("b"));
@@ -136,14 +155,20 @@ function update() {
     const named = Object.keys(fault).map((key) => `${key} = ${settings[key]}`).join(" with ");
     return void verdict.firstChild.append(clash ? `The graph cannot have ${named}. Move one of them back.` : `This page has no formulas for ${named}. Run the command below.`);
   }
-  verdict.firstChild.append(`${cost.fits ? "Fits" : "Does not fit"} ${cost.profile.name}.`);
-  const memory = `${si(cost.peak, "B")} of ${si(cost.memory, "B")}${cost.slowdown > 1 && cost.peak <= cost.memory ? " (external)" : ""}`;
+  const live = data.models[model].stream;
+  const unknown = live && firstReached(live.limits);
+  const stream = live && !unknown ? estimate(values, live, device) : null;
+  verdict.firstChild.append(unknown ? outcome(cost).replace(/\.$/, " for clips.") : outcome(cost, stream));
+  const [load, bytes] = cost.limits;
+  const memory = `${bytes.needed} of ${bytes.allowed}${cost.slowdown > 1 && bytes.kept ? " (external)" : ""}`;
   const latency = `${digits(1000 * cost.latency)} ms`;
-  verdict.append(` Load ${digits(cost.load)} of ${data.budget.load}, memory ${memory}, latency ${latency}. Bound by ${cost.binds}: attack ${cost.attack}.`);
+  verdict.append(` Load ${load.needed} of ${load.allowed}, memory ${memory}, latency ${latency}. Bound by ${cost.binds}: attack ${cost.attack}.`);
   const helping = levers(cost, settings, data.models[model], device);
   if (helping.length) verdict.append(` Try ${helping.join(" or ")}.`);
   for (const key of Object.keys(settings)) controls.elements[key].parentNode.classList.toggle("attack", helping.includes(key));
-  if (cost.profile.fixed_point) verdict.append(" This presumes a port to fixed point.");
+  if (unknown) verdict.append(" For a live stream with these settings, run the command below.");
+  if (cost.fits && stream && !stream.fits) verdict.append(` On a live stream it needs ${excess(stream)}.`);
+  if (cost.profile.fixed_point) verdict.append(` This presumes a port to fixed point: ${cost.profile.name} has no floating point.`);
   table.tBodies[0].replaceChildren();
   for (const node of cost.nodes) {
     const share = node.operations / (cost.operations || 1);
