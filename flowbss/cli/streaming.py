@@ -48,11 +48,12 @@ def stream(
 ) -> None:
     """Separate causally, relearning as it goes. With - and no -o, it writes a talker a channel to standard output."""
     opened = common.open_graph(graph, settings, nodes)
-    opened = opened.set({"input.array": array}) if array else opened
     reading, wanted = (
         sound.reading(mics, rate, channels, encoding),
         None if bits is None else encoding_for(bits),
     )
+    if array:  # it may describe more microphones than those chosen
+        opened = opened.set({"input.array": array, "input.microphones": reading.mics and len(reading.mics)})
     write = partial(stream_to_files, force=force, bits=bits or 32)
     _stop_gently()
     if inputs != [Path("-")]:

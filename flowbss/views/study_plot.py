@@ -62,6 +62,8 @@ def load_ticks(low: float, high: float) -> list[float]:
         largest = math.floor(math.log10(high - low))  # over a short span, the axis is nearly linear
         for step in (size * 10.0**power for power in (largest, largest - 1) for size in (5, 2, 1)):
             yield [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        for digits in range(2, 12):  # if no round ones have room, one near each end
+            yield [float(f"{low + share * (high - low):.{digits}g}") for share in (0.15, 0.85)]
 
     def has_room(ticks: list[float]) -> bool:
         return all(
