@@ -172,8 +172,9 @@ def _limits(program: _Program, use: Use, cost: Estimate, keys: Iterable[str]) ->
 
 
 def _device(name: str, profile: Profile) -> dict[str, Any]:
-    limits = ("clock", "cores", "bytes_per_value", "internal_memory", "memory", "slowdown", "fixed_point")
-    return {"name": Path(name).name, **{key: getattr(profile, key) for key in limits}}
+    figures = ("clock", "cores", "bytes_per_value", "slowdown", "fixed_point")
+    memories = ("internal_memory", "external_memory", "memory")
+    return {"name": Path(name).name, **{key: getattr(profile, key) for key in figures + memories}}
 
 
 def _models(

@@ -85,8 +85,10 @@ def recommendation(study: Study, summary: Summary) -> str:
 def labelled(study: Study, entry: dict[str, Any]) -> str:
     """A variant's name, with what a reader must know before comparing it."""
     marks = []
-    if is_reference(study, entry):
-        marks.append("oracle" if entry["oracle"] else "as a clip")
+    if entry["oracle"]:
+        marks.append("oracle")
+    if entry["stream"] != study.stream:
+        marks.append("as a clip")
     if entry["lost"]:
         marks.append(f"lost {entry['lost']:,} of {entry['talkers']:,} talkers")
     return f"{entry['variant']} ({', '.join(marks)})" if marks else str(entry["variant"])

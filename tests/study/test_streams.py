@@ -64,7 +64,7 @@ def test_an_oracle_is_marked_and_never_wins(tmp_path, stream):
         (False, True, True, True),
         (True, True, False, False),
     ]
-    assert done.table().rows[1][0] == "ideal (oracle)"
+    assert done.table().rows[1][0] == ("ideal (oracle, as a clip)" if stream else "ideal (oracle)")
 
 
 def test_what_cannot_stream_is_a_reference_and_alone_is_refused(tmp_path):

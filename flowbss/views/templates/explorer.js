@@ -114,7 +114,7 @@ function addRow(id, figures, share) {
 }
 
 function describe(profile) {
-  const external = profile.memory - profile.internal_memory;
+  const external = profile.external_memory;
   const cores = profile.cores > 1 ? `${profile.cores} cores at ` : "";
   const outside = external ? ` and ${si(external, "B")} external${data.budget.internal ? ", which is not to be used" : ""}` : "";
   return `${profile.name}: ${cores}${si(profile.clock, "Hz")}, ${si(profile.internal_memory, "B")} of internal memory${outside}.`;
