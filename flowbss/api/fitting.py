@@ -20,6 +20,7 @@ from ..graph.run import Progress
 from ..stream.streamed import as_stream
 from ..study.design import make_variant, scene_list
 from ..study.fitting import TIMES, Candidate, Space, Trial, race
+from ..study.live import LEAST_SCORED, SETTLING, too_short
 from ..study.scan import quantities
 from ..views import budgets
 from ..views.units import duration, setting
@@ -138,6 +139,9 @@ def fit(
     if output is not None:
         _check_output(Path(output), force, graph, profile)
     chosen = scene_list([str(scenes)], Path()) if scenes is not None else []
+    if live and chosen and all(map(too_short, chosen)):
+        message = f"a stream is scored after its first {SETTLING} s, which leaves too little of these scenes."
+        raise FlowbssError(message, f"Use scenes of {SETTLING + LEAST_SCORED} s or more.")
     random.Random(0).shuffle(chosen)  # the early rounds must not hear only the first kind of room
     # Candidates are costed at the rate that they are scored at, unless the device's rate is given.
     rate = max((scene.form.rate for scene in chosen if scene.form), default=base.pipeline.input.sample_rate)

@@ -55,7 +55,7 @@ def sweep(
         "profile": profile and _absolute(profile),
         "baseline": baseline,
     }
-    changes = {key: value for key, value in given.items() if value}
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value}
     changes |= {key: value for key, value in (("load", load), ("stream", stream)) if value is not None}
     if len(names) == 1 and _is_study(names[0], bool(scenes)):
         study: Any = load_study(names[0], changes)

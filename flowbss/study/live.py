@@ -12,10 +12,20 @@ from ..outputs.turns import Levels
 from ..signals import Audio, Context, Images, Real
 from ..signals.diarization import diarization_error
 from ..stream.live import Stream
+from .scenes import SceneRef
 
 SETTLING = 3  # seconds that are not scored
 LEAST_SCORED = 1  # second, at the end of a scene that is too short to settle in
 UNMEASURED = "sir"
+
+
+def too_short(scene: SceneRef) -> bool:
+    """Whether a stream has no time to settle on it."""
+    try:
+        recording, _ = scene.open()
+    except (FlowbssError, OSError):  # its cases will say why
+        return False
+    return recording.samples < (SETTLING + LEAST_SCORED) * recording.rate
 
 
 def run_live(pipeline: Pipeline, recording: Recording) -> dict[str, Any]:

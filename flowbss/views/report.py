@@ -59,7 +59,7 @@ def _as_recorded(run: RunView) -> tuple[Pipeline, Found]:
         "seconds": source["samples"] / source["rate"],
         "microphones": len(run.record["live_mics"]),
     }
-    settings = {f"input.{key}": value for key, value in real.items() if value != own[key]}
+    settings: dict[str, Any] = {f"input.{key}": value for key, value in real.items() if value != own[key]}
     if isinstance(heard, Audio) and heard.context.array and heard.context.array != graph.array:
         settings["input.array"] = heard.context.array  # its live microphones
     recorded = check(override(graph.document, settings))

@@ -135,7 +135,7 @@ def test_when_nothing_fits_it_says_what_binds_and_writes_nothing(tmp_path):
     with pytest.raises(NothingFitsError, match="Compute binds") as caught:
         fit("mobile", "c55x", tmp_path / "fitted.yaml", load=0.001)
     least = fb.load("mobile", caught.value.settings).cost().load
-    assert f"{least / 0.001:.2f} times" in caught.value.message
+    assert f"{least / 0.001:.0%} of the budget" in caught.value.message
     assert space("mobile", load=least * 1.001).candidates()
     assert not list(tmp_path.iterdir())
 
