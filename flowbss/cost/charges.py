@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import FlowbssError
 from . import operations as ops
+from .functions import CHARGED_AS
 from .operations import Ops
 
 
@@ -21,31 +22,8 @@ class Charge(NamedTuple):
     div: float = 0
 
 
-# These move, pick or make values, and compute nothing.
-FREE = """all any append array array_equal array_split asarray ascontiguousarray astype atleast_2d broadcast_arrays
-    broadcast_to column_stack concatenate conj conjugate copy copyto count_nonzero delete diag diagonal empty
-    empty_like expand_dims eye fill fill_diagonal flatnonzero flatten flip full full_like getattr hstack identity
-    imag isin isinstance item iter moveaxis negative next nonzero ones ones_like pad print put_along_axis ravel real
-    repeat replace reshape roll sliding_window_view split squeeze stack swapaxes take take_along_axis tile tolist
-    transpose tril triu view vstack where zeros zeros_like arange callable iscomplexobj isrealobj ndim shape size"""
-OTHERS = "ceil copysign eq floor ge gt isfinite isnan le lt maximum minimum ne round sign"
-SLOW = (
-    "angle arccos arcsin arctan arctan2 cos exp expit floordiv hypot log log10 log1p log2 mod sin sqrt tanh"
-)
-ALIASES = {
-    "subtract": "add",
-    "sub": "add",
-    "multiply": "mul",
-    "divide": "truediv",
-    "absolute": "abs",
-    "power": "pow",
-}
-ALIASES |= dict.fromkeys(FREE.split(), "free") | dict.fromkeys(OTHERS.split(), "other")
-ALIASES |= dict.fromkeys(SLOW.split(), "slow")
-
-
 def charge(name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], result: Any) -> Charge:
-    name = ALIASES.get(name, name)
+    name = CHARGED_AS.get(name, name)
     if name == "free" or not any(map(_inexact, (*arguments, result))):
         return Charge()
     found = _elementwise(name, arguments, result) or _reduction(name, arguments, result)

@@ -20,7 +20,8 @@ import numpy as np
 
 from ..errors import FlowbssError
 from ..kernels import Kernel
-from .charges import ALIASES, Charge, charge
+from .charges import Charge, charge
+from .functions import CHARGED_AS
 from .operations import KINDS
 
 LIBRARIES = {"numpy", "scipy", "pydantic", *sys.stdlib_module_names}
@@ -102,7 +103,7 @@ class _Tally:
     ) -> Charge:
         """That of plain numbers depends only on their types, and is kept. A power's also depends on its exponent."""
         found = charge(name, arguments, keywords, result)
-        if ALIASES.get(name, name) != "pow" and not keywords and all(map(np.isscalar, (*arguments, result))):
+        if CHARGED_AS.get(name, name) != "pow" and not keywords and all(map(np.isscalar, (*arguments, result))):
             self.scalar_charges[key] = found
         return found
 
@@ -154,13 +155,23 @@ def definition_of(code: CodeType) -> ast.FunctionDef | ast.Lambda:
         tree = ast.parse("".join(inspect.findsource(code)[0]))
     except OSError:
         raise FlowbssError(f"the source of {code.co_name} cannot be read.", "Define it in a file.") from None
-    return next(
+    found = [
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef | ast.Lambda)
         and getattr(node, "name", "<lambda>") == code.co_name
         and min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
-    )
+    ]
+    # Of several lambdas in a line, it is the innermost whose body holds all its instructions.
+    places = [(line, at) for line, _, at, end in code.co_positions() if line and at is not None and end]
+
+    def holds(node: ast.FunctionDef | ast.Lambda) -> bool:
+        body: Any = node.body
+        return isinstance(body, list) or all(
+            (body.lineno, body.col_offset) <= place <= (body.end_lineno, body.end_col_offset) for place in places
+        )
+
+    return next(filter(holds, reversed(found)), found[0])
 
 
 @cache

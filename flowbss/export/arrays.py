@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from . import scalars
-from .code import Block, Kind, Refusal, Variable, writer
+from .code import Block, Kind, Line, Loan, Refusal, Variable, writer
 from .scalars import Number, Scalar, cast, held, is_number, kind_of, span, text, widest
 
 Index = Sequence[Number]
@@ -50,6 +50,9 @@ class Array:
     part: str = ""  # `re` or `im`, of a complex source
     fixed: str = ""  # why it may not be written to
     rebound: bool = False  # its memory takes a new value whenever a loop gives its name one
+    loans: tuple[Loan, ...] = ()
+    listed: bool = False  # to Python it is a list or a tuple, of a length that depends on sound
+    distinct: bool = False  # no two of its elements are equal
 
     __array_ufunc__ = None
 
@@ -69,12 +72,21 @@ class Array:
     def _place(self, index: Index) -> str:
         return f"{self.source}{''.join(f'[{text(axis.of(index))}]' for axis in self.axes)}"
 
+    def check(self) -> None:
+        """That it may still be read."""
+        for loan in self.loans:
+            loan.check()
+        writer().loans += self.loans
+
     def at(self, index: Index) -> Number:
+        self.check()
         if isinstance(self.source, Recipe):
             value = self.source.at([axis.of(index) for axis in self.axes])
         else:
             writer().reads.append((self.source, place := self._place(index)))
             value = Scalar(place, self.source.kind, stable=False, plain=True)
+            if self.source.memory.reach is not None:
+                value = replace(value, reach=self.source.memory.reach)
             if self.source.table is not None and self.source.kind == "int":
                 value = replace(value, low=int(self.source.table.min()), high=int(self.source.table.max()))
             elif self.source.natural and self.source.kind == "int":
@@ -89,6 +101,8 @@ class Array:
         if isinstance(self.source, Variable):
             place = self._place(index)
             writer().reads.append((self.source, place))
+            if self.kind == "int":
+                _note_size(self.source.memory, value := cast(value, "int"))
             self.source.takes(self.kind != "int" or span(value)[0] >= 0)
             scalars.assign(place + f".{self.part}" * bool(self.part), self.kind, value, self.source)
         elif self.source.put:
@@ -102,12 +116,42 @@ class Array:
         return replace(self, axes=axes, shape=tuple(self.shape[axis] for axis in order))
 
 
+def _note_size(variable: Variable, value: Number) -> None:
+    """A copy takes any integer that fits. What is written later may be written again and again, and so grow."""
+    if variable.reach is not None and not variable.changed:
+        variable.reach = scalars.reach(scalars.fitting(value))
+    elif scalars.reach(scalars.storable(value, "int")) > (variable.reach or 0):
+        variable.reach = None
+
+
 def whole(source: Variable | Recipe, shape: Sequence[Number], kind: Kind) -> Array:
     return Array(source, tuple(Axis(0, n) for n in range(len(shape))), tuple(shape), kind)
 
 
 def recipe(shape: Sequence[Number], kind: Kind, at: Callable[[Index], Number], cheap: bool = False) -> Any:
     return whole(Recipe(at, cheap), shape, kind) if shape else at([])
+
+
+def loans_of(*originals: Any) -> tuple[Loan, ...]:
+    """What a copy relies on, if in Python it may be one of these arrays, or a view of one."""
+    arrays = [x for x in originals if isinstance(x, Array)]
+    reachable = [x.source for x in arrays if isinstance(x.source, Variable) and (x.source.shared or x.source.home != "auto")]
+    inherited = [loan for x in arrays for loan in x.loans if not loan.sharing]
+    return (*inherited, *(Loan(variable, writer().clock) for variable in reachable))
+
+
+def borrowed(x: Any, *originals: Any) -> Any:
+    """Whether numpy gives a view or a copy here, C agrees so long as neither side is written to."""
+    if not isinstance(x, Array) or not (loans := loans_of(*originals)):
+        return x
+    return replace(x, loans=(*x.loans, *loans), fixed="an array that may be a view or a copy")
+
+
+def writable(x: Array) -> Array:
+    if isinstance(x.source, Recipe) or any(a.through and not a.through.fixed for a in x.axes):
+        raise Refusal(f"it writes to {x.fixed or 'the result of an expression'}.", "Write to a named `.copy()`.")
+    x.check()
+    return x
 
 
 def bounded(shape: Sequence[Number]) -> tuple[int, ...]:
@@ -152,6 +196,7 @@ def _table(values: Any, hint: str) -> Array:
     else:
         key = (kind, values.shape, values.tobytes())
         if key not in w.tables:
+            w.init.body.append(Line(""))  # like new state, a new table shows that a call differs from the last
             name = w.unique(f"{w.node}_{hint or 'table'}")
             w.tables[key] = w.variable(
                 kind, values.shape, name, named=True, home="table", constant=True, table=values.copy()
@@ -186,15 +231,33 @@ def everywhere(shape: Sequence[Number], hints: str = "ijklmn") -> Iterator[list[
 
 
 def common_size(sizes: Sequence[Number]) -> Number:
-    """Sizes that vary are taken to be equal, as numpy would have insisted."""
+    """Of sizes that numpy broadcasts: they are equal, or 1."""
     longer = [size for size in sizes if isinstance(size, Scalar) or size != 1] or [1]
     if len({size for size in longer if not isinstance(size, Scalar)}) > 1:
         raise Refusal("the sizes of these arrays do not match.")
-    return min(longer, key=lambda size: (span(size)[1], isinstance(size, Scalar)))
+    if sure := [size for size in longer if not _may_be_one(size)]:
+        return min(sure, key=lambda size: (span(size)[1], isinstance(size, Scalar)))
+    return reduce(lambda a, b: a if scalars.alike(a, b) else held(scalars.choice(scalars.compare("eq", a, 1), b, a), "size"), longer)
+
+
+def _may_be_one(size: Number) -> bool:
+    return span(size)[0] <= 1 <= span(size)[1]
 
 
 def stretched(x: Array, shape: Sequence[Number]) -> Array:
-    extra = len(shape) - x.ndim
+    """Broadcast to a shape. An axis whose length depends on sound is repeated whenever that turns out to be 1."""
+    extra, inner = len(shape) - x.ndim, x
+    wanted = [shape[n + extra] if n + extra >= 0 else 1 for n in range(x.ndim)]
+    if any(scalars.compare("ne", size, 1) is True and scalars.compare("ne", size, full) is True for size, full in zip(x.shape, wanted, strict=True)):
+        raise Refusal("the sizes of these arrays do not match.")
+    steps = {
+        n: held(scalars.cast(scalars.compare("ne", size, 1), "int"), "step")
+        for n, size in enumerate(x.shape)
+        if isinstance(size, Scalar) and _may_be_one(size) and not scalars.alike(size, wanted[n])
+    }
+    if steps:
+        sizes = [wanted[n] if n in steps else size for n, size in enumerate(x.shape)]
+        x = recipe(sizes, x.kind, lambda index: inner.at([i * steps.get(n, 1) for n, i in enumerate(index)]), x.cheap)
     single = [n for n, size in enumerate(x.shape) if scalars.same(size, 1)]
     repeats = [size for n, size in enumerate(shape) if n < extra or n - extra in single]
     if not x.cheap and not all(scalars.same(size, 1) for size in repeats):
@@ -212,19 +275,24 @@ def broadcast(operands: Sequence[Any]) -> tuple[list[Number], list[Array]]:
     return shape, [stretched(x, shape) for x in arrays]
 
 
+def kind_from(function: Callable[..., Number], *arrays: Array) -> Kind:
+    """Of what a function makes of their elements."""
+    with writer().inside(Block()):
+        return kind_of(function(*(Scalar(f"x{n}", x.kind, plain=True, reach=0) for n, x in enumerate(arrays))))
+
+
 def each(function: Callable[..., Number], *operands: Any, cheap: bool = False) -> Any:
     """A function of numbers, on numbers or element by element."""
     if all(map(is_number, operands)):
         return function(*operands)
     shape, arrays = broadcast(operands)
-    with writer().inside(Block()):
-        kind = kind_of(function(*(Scalar(f"x{n}", x.kind, plain=True) for n, x in enumerate(arrays))))
+    kind = kind_from(function, *arrays)
     cheap = cheap and all(x.cheap for x in arrays)
     return recipe(shape, kind, lambda index: function(*(x.at(index) for x in arrays)), cheap)
 
 
 def operate(name: str, a: Any, b: Any) -> Any:
-    return each(lambda x, y: scalars.binary(name, x, y), a, b)
+    return each(lambda x, y: scalars.arithmetic(name, x, y), a, b)
 
 
 def store(target: Array, value: Any) -> None:
@@ -233,18 +301,21 @@ def store(target: Array, value: Any) -> None:
     shape = target.shape
     if any(scalars.same(size, 0) for size in shape):
         return None
+    changed = target.source.memory.changed if isinstance(target.source, Variable) else 0
     with w.inside(Block()) as loops:
         value = stretched(source, shape)
         first = len(w.reads)
         with everywhere(shape) as index:
             target.put(index, value.at(index))
-    *reads, written = w.reads[first:]
-    if any(variable is written[0] and place != written[1] for variable, place in reads):
+    *reads, (variable, place) = w.reads[first:]
+    repeats = isinstance(target.source, Recipe) or any(a.through and not a.through.distinct for a in target.axes)
+    if any(other.memory is variable.memory and (repeats or at != place) for other, at in reads):
+        variable.memory.changed = changed
         return store(target, copied(source))
     w.add(loops)
     return None
 
 
 def copied(x: Array, hint: str = "") -> Array:
-    store(copy := empty(x.shape, x.kind, hint), x)
+    store(copy := empty(x.shape, x.kind, hint, reach=0), x)
     return copy

@@ -2,6 +2,9 @@
 
 import ast
 import inspect
+import random
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import is_dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,29 +16,20 @@ import numpy as np
 from ..cost.counting import LIBRARIES, definition_of
 from ..errors import FlowbssError
 from ..kernels import Kernel
-from . import library
+from . import library, prelude, subset
 from .arrays import Array, as_array
-from .code import Block, Refusal, writer
-from .expressions import Closure
+from .code import Block, Overwritten, Refusal, writer
+from .expressions import Closure, key_of
 from .routines import outlined
+from .scalars import Scalar
 from .state import kept
 from .statements import Carried, Exit, Statements
-from .values import certain, joined, leaves, settled, varies
+from .values import Maybe, certain, check_change, joined, leaves, outside, settled, varies
 
 STRUCTURAL = (replace, partial, slice, isinstance, getattr, hasattr, next, iter, reversed, dict, vars)
-CHANGING = {
-    "append",
-    "extend",
-    "insert",
-    "pop",
-    "remove",
-    "clear",
-    "update",
-    "setdefault",
-    "add",
-    "sort",
-    "popleft",
-}
+CHANGING = ("append", "extend", "insert", "pop", "clear", "update", "setdefault", "reverse")
+READING = ("get", "items", "keys", "values", "copy")  # the other methods of containers compare their members
+UNREPEATABLE = ("time", "datetime", "secrets", "posix", "nt", "os", "uuid")
 DEEPEST = 40  # calls within calls
 ENGINE = Path(__file__).parents[1]
 _definition = cache(definition_of)
@@ -49,25 +43,29 @@ class Calls:
 
     def __call__(self, function: Any, /, *given: Any, **named: Any) -> Any:
         if isinstance(function, partial):
-            return self(function.func, *function.args, *given, **function.keywords, **named)
-        if isinstance(function, library.Method):
-            return function.run(*map(certain, given), **named)
+            return self(function.func, *function.args, *given, **function.keywords | named)
+        if isinstance(function, subset.Method):
+            return subset.translated(function.name, [function.owner, *map(certain, given)], named)
         if isinstance(function, Kernel):
             return self._kernel(function.python, given, named)
         owner, name = getattr(function, "__self__", None), getattr(function, "__name__", repr(function))
-        if isinstance(owner, list | dict | set) and name in CHANGING:
-            return _change(owner, name, given)
+        if isinstance(owner, list | dict) and name in CHANGING:
+            return _change(owner, name, given, named)
         loops = function in (zip, enumerate) and all(
             map(library.sequel, given[: 1 if function is enumerate else None])
         )
         if not (loops or varies((function, given, named))):
-            found = function(*given, **named)
+            found = _at_export(function, given, named)
             if isinstance(found, np.ndarray) and name in library.ALLOCATORS:
                 blank = name.startswith("empty")
                 writer().fresh[id(found := np.zeros_like(found) if blank else found)] = found, blank
             return found
-        if function is isinstance and isinstance(given[0], Array):
+        if function is isinstance and isinstance(given[0], Array) and not given[0].listed:
             return issubclass(np.ndarray, given[1])
+        if function in (isinstance, getattr, hasattr, vars) and isinstance(given[0], Scalar | Array | Maybe):
+            raise Refusal(f"`{name}` asks about a value that depends on the sound, and has no Python type in C.")
+        if function is next:
+            check_change(given[0])
         if isinstance(function, MethodType):
             return self(function.__func__, owner, *given, **named)
         if isinstance(function, Closure) or (
@@ -75,11 +73,13 @@ class Calls:
         ):
             return self.in_line(function, given, named)
         if isinstance(owner, np.ndarray):
-            return self(library.attribute(as_array(owner), name), *given, **named)
-        if translation := library.lookup(function):
-            return translation(*map(certain, given), **named)
+            return self(subset.attribute(as_array(owner), name), *given, **named)
+        if listed := subset.name_of(function):
+            return subset.translated(listed, [*map(certain, given)], named)
+        if isinstance(owner, dict) and name == "get":
+            key_of(given[0])
         builds = isinstance(function, type) and (is_dataclass(function) or issubclass(function, tuple))
-        if builds or function in STRUCTURAL or isinstance(owner, list | dict | tuple):
+        if builds or function in STRUCTURAL or (isinstance(owner, list | dict) and name in READING):
             named = {
                 key: settled(value, key, True) if varies(value) else value for key, value in named.items()
             }
@@ -98,12 +98,13 @@ class Calls:
         arguments = inspect.signature(python).bind(*given, **named)
         arguments.apply_defaults()
         if not (varies(arguments.arguments) or any(id(x) in writer().fresh for x in leaves(given))):
-            return python(*given, **named)
-        failure, self.failure = self.failure, None
+            return _at_export(python, given, named)
+        w, failure, self.failure = writer(), self.failure, None
+        checking, w.checking = w.checking, python.__module__ != prelude.__name__
         try:
-            return outlined(python, arguments.arguments, lambda inner: self.in_line(python, (), inner))
+            return outlined(python, arguments.arguments, lambda inner: self.in_line(python, (), outside(inner)))
         finally:
-            self.failure = failure
+            self.failure, w.checking = failure, checking
 
     def in_line(
         self, function: Any, given: tuple[Any, ...], named: dict[str, Any], fails: bool = False
@@ -112,6 +113,8 @@ class Calls:
         if len(self.stack) > DEEPEST:
             raise Refusal("it calls itself.", "Use a loop.")
         w, (definition, outer, file) = writer(), _source(function)
+        if not self.stack:
+            outside(given[0])  # the node
         arguments = _bound(function, definition, given, named)
         names = {name: settled(value, name, sharing=True) for name, value in arguments.items()}
         body: list[ast.stmt] = (
@@ -137,16 +140,10 @@ class Calls:
                 carried[again.loop, again.name] = again.form
                 if failure:
                     del failure.ways[ways:]
-            except (
-                Refusal,
-                FlowbssError,
-                TypeError,
-                ValueError,
-                AttributeError,
-                LookupError,
-                ArithmeticError,
-            ) as error:
-                refusal = error if isinstance(error, Refusal) else Refusal(f"{str(error).rstrip('.')}.")
+            except Overwritten:
+                raise
+            except Exception as error:  # whatever else stops the translation, this line is outside the subset
+                refusal = _refusal(error, scope.statement)
                 if not refusal.place and file and (ENGINE not in Path(file).parents or len(self.stack) == 1):
                     refusal.place = f"{file}:{scope.line}"
                 raise refusal from error.__cause__ or (None if refusal is error else error)
@@ -155,6 +152,38 @@ class Calls:
                 self.failure = failure
         w.block.body += block.body
         return _result(scope.exit, block)
+
+
+def _refusal(error: Exception, statement: ast.stmt) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, FlowbssError):
+        return Refusal(error.message, error.fix)
+    return Refusal(f"`{ast.unparse(statement).splitlines()[0]}` has no translation for these values.")
+
+
+def _at_export(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    """A call on constants is made once, now. So it must give the same each time, and change nothing that lasts."""
+    owner = getattr(function, "__self__", None)
+    unseeded = function is np.random.default_rng and all(x is None for x in (*given, *named.values()))
+    if unseeded or isinstance(owner, np.random.RandomState | random.Random) or getattr(function, "__module__", "") in UNREPEATABLE:
+        raise Refusal(f"it calls {function.__name__}, which gives something else each time.", "Use a table.")
+    before = [(x, _contents(x)) for x in leaves((owner, *given, *named.values()))]
+    found = function(*given, **named)
+    for x, contents in before:
+        if _contents(x) != contents or (isinstance(x, Iterator) and (function is next or id(x) in writer().outside)):
+            check_change(x)
+    return found
+
+
+def _contents(x: Any) -> Any:
+    if isinstance(x, np.ndarray):
+        return x.tobytes()
+    if isinstance(x, np.random.Generator):
+        return str(x.bit_generator.state)
+    if isinstance(x, list | deque | set | dict):
+        return [id(part) for part in (x.values() if isinstance(x, dict) else x)]
+    return [id(part) for part in vars(x).values()] if type(x).__setattr__ is object.__setattr__ and hasattr(x, "__dict__") and not callable(x) else None
 
 
 def _result(exit: Exit, block: Block) -> Any:
@@ -168,15 +197,16 @@ def _result(exit: Exit, block: Block) -> Any:
     return joined(exit.ways, "result") if exit.jumps else exit.ways[0][1]
 
 
-def _change(container: Any, name: str, given: tuple[Any, ...]) -> Any:
+def _change(container: Any, name: str, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
     w = writer()
-    if id(container) in w.states and name == "append":
-        return container.append(kept(*given))
-    if id(container) in w.states or w.depth:
-        raise Refusal(
-            f"a {type(container).__name__} is changed as the sound comes.", "Use an array of a fixed size."
-        )
-    return getattr(container, name)(*(settled(x) for x in given))
+    if id(container) in w.states:
+        if name == "append" and not w.depth:
+            return container.append(kept(*given))
+        raise Refusal(f"the state's {type(container).__name__} changes its form as the sound comes.", "Use an array of a fixed size.")
+    check_change(container)
+    if name in ("pop", "setdefault"):
+        key_of(given[:1])
+    return getattr(container, name)(*(settled(x) for x in given), **settled(named))
 
 
 def _source(function: Any) -> tuple[ast.FunctionDef | ast.Lambda, Any, str]:
@@ -195,13 +225,10 @@ def _source(function: Any) -> tuple[ast.FunctionDef | ast.Lambda, Any, str]:
 
 def _bound(function: Any, definition: Any, given: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:
     if isinstance(function, Closure):
-        names = [argument.arg for argument in definition.args.args]
-        found = (
-            dict(zip(names[::-1], function.defaults[::-1], strict=False))
-            | dict(zip(names, given, strict=False))
-            | named
-        )
-        return {name: found[name] for name in names}
-    arguments = inspect.signature(function).bind(*given, **named)
+        form = subset.signature_of(definition.args, list(function.defaults))
+    else:
+        form = inspect.signature(function, follow_wrapped=False)
+        outside(function.__defaults__)
+    arguments = form.bind(*given, **named)
     arguments.apply_defaults()
     return arguments.arguments

@@ -43,6 +43,12 @@ class Variable:
     depth: int = 0  # as the writer's, when it was made
     natural: bool = False  # no integer written to this array so far can be negative
     trusted: bool = False  # and code has been written that counts on it
+    reach: float | None = None  # the most that its integers are in size, if it was made as a copy of known ones
+    argument: "Variable | None" = None  # what the caller gives for this parameter
+    shared: bool = False  # a name or a container holds it, so Python can still reach it
+    changed: int = 0  # the writer's clock at its last write
+    replaced: int = 0  # and when it last took the value of another array, in place of becoming that array
+    aliased: bool = False  # Python's state holds it under a second name, where C has a copy
 
     def __str__(self) -> str:
         return f"\x01{self.number}\x02"
@@ -54,8 +60,30 @@ class Variable:
         self.natural &= natural
 
     @property
+    def memory(self) -> "Variable":
+        """Two parameters may be one array."""
+        return self.argument.memory if self.argument else self
+
+    @property
     def words(self) -> int:
         return math.prod(self.shape or ()) * (1 + (self.kind == "complex"))
+
+
+@dataclass(frozen=True, eq=False)
+class Loan:
+    """An array is right only while a variable stays as it was, since C copies where Python shares, or the reverse."""
+
+    variable: Variable
+    since: int
+    sharing: bool = False  # C shares the memory, so only its replacement does harm
+
+    def check(self) -> None:
+        memory = self.variable.memory
+        if (memory.replaced if self.sharing else memory.changed) > self.since:
+            raise Refusal(
+                f"it reads an array that may share memory with `{self.variable.hint}`, which has changed since.",
+                "Take a `.copy()` before the change.",
+            )
 
 
 @dataclass(eq=False)
@@ -115,6 +143,11 @@ class Writer:
         self.fresh: dict[
             int, tuple[Any, bool]
         ] = {}  # arrays made to be written to, and whether they are blank
+        self.clock = 0  # counts the writes
+        self.loans: list[Loan] = []  # all that reads have relied on
+        self.checking = True  # that integers fit. The prelude's are all indices
+        self.replacing = False  # an array is being replaced as a whole
+        self.outside: dict[int, Any] = {}  # objects that outlive a call, but are no part of the state
         self.states: dict[int, Any] = {}  # the objects and containers that nodes keep
 
     def variable(
@@ -135,9 +168,20 @@ class Writer:
     def emit(self, text: str, *writes: Variable, kept: bool = False) -> Line:
         if text and self.hopeful and not self.gathered.isdisjoint(writes):
             raise Overwritten
+        for variable in writes if text else ():
+            if variable.memory.aliased and not self.replacing:
+                raise Refusal(
+                    f"it writes to `{variable.hint}`, which the state may also hold under another name.",
+                    "Give the state a `.copy()`, or fill its array with `[:] =`.",
+                )
+            variable.memory.changed = self.tick()
         self.written.update(writes)
         self.block.body.append(line := Line(text, writes, kept))
         return line
+
+    def tick(self) -> int:
+        self.clock += 1
+        return self.clock
 
     def add(self, block: Block) -> Block:
         self.block.body.append(block)
@@ -168,60 +212,10 @@ def writer() -> Writer:
     return WRITER.get()
 
 
-RESERVED = frozenset(
-    [
-        "auto",
-        "break",
-        "case",
-        "char",
-        "const",
-        "continue",
-        "default",
-        "do",
-        "double",
-        "else",
-        "enum",
-        "extern",
-        "float",
-        "for",
-        "goto",
-        "if",
-        "inline",
-        "int",
-        "long",
-        "register",
-        "restrict",
-        "return",
-        "short",
-        "signed",
-        "sizeof",
-        "static",
-        "struct",
-        "switch",
-        "typedef",
-        "union",
-        "unsigned",
-        "void",
-        "volatile",
-        "while",
-        "asm",
-        "typeof",
-        "bool",
-        "true",
-        "false",
-        "linux",
-        "unix",
-        "main",
-        "s",
-        "work",
-        "marks",
-        "in",
-        "out",
-        "NULL",
-        "memcpy",
-        "memset",
-    ]
-)
+KEYWORDS = """auto break case char const continue default do double else enum extern float for goto if inline int
+    long register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while
+    asm typeof bool true false linux unix main s work marks in out NULL memcpy memset"""
+RESERVED = frozenset(KEYWORDS.split())
 
 
 def free_name(hint: str, taken: set[str] | frozenset[str]) -> str:

@@ -4,14 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 from . import prelude, scalars
-from .arrays import Array, Axis, Index, Recipe, as_array, broadcast, each, store, whole
-from .code import Refusal, writer
+from .arrays import Array, Axis, Index, Recipe, as_array, broadcast, copied, each, store, whole, writable
+from .code import Refusal, Variable, writer
 from .scalars import Number, Scalar, held, is_number, least, most, span
 
 
 def wrapped(i: Number, size: Number) -> Number:
     """A negative index counts from the end."""
-    i = scalars.cast(i, "int")
+    if scalars.kind_of(i) != "int":
+        raise Refusal("an index is not an integer.", "Convert it with int() or .astype(int).")
     if span(i)[0] >= 0:
         return i
     if span(i)[1] < 0:
@@ -30,6 +31,9 @@ def _cut(part: slice, size: Number) -> tuple[Number, int, Number]:
     def clamped(end: Number) -> Number:
         if step > 0 and span(end)[0] < 0 <= span(end)[1]:
             return held(scalars.function("fb_end", "int", end, size, low=0, high=span(size)[1]), "end")
+        if span(end)[0] < 0 <= span(end)[1]:  # unlike an index, it may lie before the start
+            end = scalars.function("fb_at", "int", end, size)
+            return held(least(most(end, first), last), "end")
         return held(least(most(wrapped(end, size), first), last), "end")
 
     start, stop = (
@@ -43,12 +47,13 @@ def _cut(part: slice, size: Number) -> tuple[Number, int, Number]:
 def _spelled_out(x: Array, key: Any) -> list[Any]:
     """With no ellipsis, a part for each axis, and masks as the positions that they mark."""
     parts = []
-    for part in key if isinstance(key, tuple) else (key,):
+    for part in _parts(key):
         if not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part)):
             part = as_array(part, "positions")
             if part.kind == "bool" and part.ndim > 1:
                 raise Refusal("a mask of several axes picks elements.", "Use np.where.")
-            part = writer().call(prelude.marked, part) if part.kind == "bool" else part
+            if part.kind == "bool":
+                part = replace(writer().call(prelude.marked, part), distinct=True)
         parts.append(part)
     missing = x.ndim - sum(part is not None and part is not Ellipsis for part in parts)
     if missing < 0:
@@ -88,7 +93,7 @@ def view(x: Array, key: Any) -> Array:
     rest = _sliced(x, [slice(None) if n in picking else part for n, part in enumerate(parts)])
     shape, picks = broadcast([each(wrapped, parts[n], rest.shape[n], cheap=True) for n in picking])
     if len(picks) == len(shape) == 1 and all(a.through is None for a in rest.axes):
-        return _rows(rest, picking[0], picks[0])
+        return _rows(rest, picking[0], replace(picks[0], distinct=parts[picking[0]].distinct))
     first = picking[0] if picking[-1] - picking[0] == len(picking) - 1 else 0
     others = [size for n, size in enumerate(rest.shape) if n not in picking]
 
@@ -105,7 +110,8 @@ def _rows(x: Array, axis: int, picks: Array) -> Array:
     """Picking along one axis needs no copy."""
 
     def through(a: Axis) -> Axis:
-        return Axis(0, axis, 1, each(lambda i: a.start + a.step * i, picks, cheap=True))
+        places = each(lambda i: a.start + a.step * i, picks, cheap=True)
+        return Axis(0, axis, 1, replace(places, distinct=picks.distinct))
 
     axes = tuple(through(a) if a.axis == axis else a for a in x.axes)
     return replace(x, axes=axes, shape=(*x.shape[:axis], picks.shape[0], *x.shape[axis + 1 :]))
@@ -113,12 +119,29 @@ def _rows(x: Array, axis: int, picks: Array) -> Array:
 
 def get(x: Array, key: Any) -> Any:
     found = view(x, key)
-    return found if found.ndim else found.at([])
+    if any(not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part)) for part in _parts(key)):
+        found = replace(found, loans=tuple(loan for loan in x.loans if loan.sharing))  # numpy copies these
+        x.check()
+    return replace(found, distinct=False) if found.ndim else found.at([])
+
+
+def _parts(key: Any) -> tuple[Any, ...]:
+    return key if isinstance(key, tuple) else (key,)
+
+
+def _may_read(part: Any, x: Array) -> bool:
+    if not isinstance(part, Array) or part.kind == "bool":
+        return False
+    sources = [each.source for each in (x, part, *(a.through for a in part.axes if a.through))]
+    return len({source.memory for source in sources if isinstance(source, Variable)}) < len(sources)
 
 
 def put(x: Array, key: Any, value: Any) -> None:
+    writable(x)
     if isinstance(key, Array) and key.kind == "bool" and is_number(value):
         mask = view(key, (..., *[None] * (x.ndim - key.ndim)))
         return store(x, each(scalars.choice, mask, held(value), x))
+    if x.kind == "int" and not (len(_parts(key)) == x.ndim and all(map(is_number, _parts(key)))):
+        key = tuple(copied(part) if _may_read(part, x) else held(part) for part in _parts(key))
     target = view(x, key)
-    return store(target, value) if target.ndim else target.put([], value)
+    return store(target, value) if target.ndim or not is_number(value) else target.put([], value)

@@ -1,4 +1,4 @@
-"""Calls into numpy and Python's own functions, on values that depend on sound."""
+"""The C for each function in `cost.functions`, by its name or else by the last word of that."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,30 +10,16 @@ from typing import Any
 import numpy as np
 
 from . import reductions, scalars
-from .arrays import Array, as_array, bounded, each, empty, everywhere, operate, recipe, store
-from .code import Refusal, writer
-from .elementwise import FUNCTIONS
+from .arrays import Array, as_array, borrowed, bounded, each, empty, everywhere, operate, recipe, store, writable
+from .code import Kind, Refusal, writer
+from .elementwise import FUNCTIONS, conjugate, maximum, minimum
 from .indexing import get, view
 from .scalars import Number, Scalar, cast, is_number, kind_of, least, most, text, widest
-from .values import Symbolic
+from .values import Maybe, Symbolic, settled
 
 UNROLLED = 64  # the most elements of an array that are taken apart one by one
-ALLOCATORS = frozenset(
-    [
-        "zeros",
-        "ones",
-        "full",
-        "empty",
-        "zeros_like",
-        "ones_like",
-        "full_like",
-        "empty_like",
-        "eye",
-        "tile",
-        "copy",
-        "array",
-    ]
-)
+ALLOCATORS = {f"{name}{like}" for name in ("zeros", "ones", "full", "empty") for like in ("", "_like")}
+ALLOCATORS |= {"eye", "tile", "copy", "array"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +42,10 @@ class Sequel(Symbolic):
 
 def _range(*ends: Number) -> Sequel:
     start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
+    start, stop = (
+        scalars.fitting(end if getattr(end, "stable", True) else scalars.held(end, hint))  # a loop may change it
+        for end, hint in ((start, "start"), (stop, "stop"))
+    )
     return Sequel(start, stop, int(step), lambda i: i)
 
 
@@ -83,6 +73,7 @@ def items(value: Any) -> list[Any]:
 
 
 def _zip(*sequences: Any, strict: bool = False) -> Any:
+    sequences = settled(sequences, sharing=True)
     found = [each for value in sequences if (each := sequel(value))]
     if len(found) < len(sequences):
         return list(zip(*map(items, sequences), strict=strict))
@@ -92,61 +83,104 @@ def _zip(*sequences: Any, strict: bool = False) -> Any:
 
 
 def _enumerate(sequence: Any, start: int = 0) -> Any:
-    if found := sequel(sequence):
+    if found := sequel(settled(sequence, sharing=True)):
+        start = scalars.held(start)
         return Sequel(0, found.length, 1, lambda n: (start + n, found.nth(n)))
     return list(enumerate(sequence, start))
 
 
-def _folding(step: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """Python's own `min`, `sum` and so on, of several numbers, a list or an array."""
+def truth(value: Any) -> Number:
+    if isinstance(value, Maybe):
+        return scalars.logic(True, value.present, truth(value.value))
+    if isinstance(value, Sequel):
+        return scalars.compare("gt", value.length, 0)
+    if isinstance(value, Array):
+        return scalars.compare("gt", value.shape[0], 0) if value.listed else truth(_item(value))
+    return cast(value, "bool") if isinstance(value, Scalar) else bool(value)
 
-    def fold(*given: Any) -> Any:
-        if isinstance(given[0], Array) and len(given) == 1:
-            return reductions.REDUCTIONS[name](given[0], 0)
-        start = [0] * (name == "sum") + [name == "all"] * (name in ("any", "all"))
-        return reduce(step, given if len(given) > 1 and not start else [*given[1:], *start, *items(given[0])])
 
-    return fold
+def _item(x: Any) -> Number:
+    if is_number(x):
+        return x
+    if not all(scalars.same(size, 1) for size in x.shape):
+        raise Refusal("an array stands where one number is needed.", "Index it, or use .any() or .all().")
+    return x.at([0] * x.ndim)
+
+
+def _extreme(pick: Callable[..., Number], *given: Any) -> Any:
+    if len(given) == 1 and isinstance(given[0], Array) and given[0].ndim == 1:
+        return reductions.fold(pick, None, given[0])
+    return reduce(pick, map(_item, given if len(given) > 1 else items(given[0])))
+
+
+def _sum(values: Any, start: Any = 0) -> Any:
+    if isinstance(values, Array):
+        return operate("add", start, reductions.total(values, 0))
+    return reduce(partial(operate, "add"), items(values), start)
+
+
+def _all(both: bool, values: Any) -> Number:
+    """Or else Python's `any`."""
+    if isinstance(values, Array) and values.ndim == 1:
+        return (reductions.every if both else reductions.some)(values)
+    return reduce(partial(scalars.logic, both), map(truth, items(values)), both)
+
+
+def listed(x: Any) -> Any:
+    return replace(converted(x), listed=True) if isinstance(x, Array) else x
 
 
 def _tuple(value: Any) -> Any:
     if (found := sequel(value)) and isinstance(found.length, Scalar):
-        return value if isinstance(value, Array) else each(found.nth, _arange(found.length))
+        if isinstance(value, Array):
+            return value if value.listed else listed(value)
+        return listed(each(found.nth, _arange(found.length)))
     return tuple(items(value))
 
 
-def converted(x: Any, dtype: Any = None, **_: Any) -> Any:
-    if is_number(x):
-        return x if dtype is None else cast(x, kind_of(dtype))
-    x = as_array(x)
-    return (
-        x
-        if dtype is None or kind_of(dtype) == x.kind
-        else each(partial(cast, kind=kind_of(dtype)), x, cheap=True)
-    )
+def converted(x: Any, dtype: Any = None) -> Any:
+    """A copy, which is made only if it gets a name."""
+    x = x if is_number(x) else as_array(x)
+    return each(partial(cast, kind=kind_of(x if dtype is None else dtype)), x, cheap=True)
+
+
+def _asarray(x: Any, dtype: Any = None) -> Any:
+    """Which of numpy's types and layouts an array has is not known here, and so neither is whether it is copied."""
+    if not isinstance(x, Array) or x.listed or (dtype is not None and kind_of(dtype) != x.kind):
+        return converted(x, dtype)
+    return borrowed(x, x)
+
+
+def part(name: str, x: Any) -> Any:
+    """`real` or `imag`."""
+    if isinstance(x, Array) and x.kind == "complex" and x.cheap:
+        return replace(x, kind="float", part=name[:2])
+    if name == "real" and kind_of(x) != "complex":
+        return x
+    return each(partial(scalars.part, which=name[:2]), x)
+
+
+def _conjugate(x: Any) -> Any:
+    """The method gives a real array itself."""
+    return each(conjugate, x, cheap=True) if kind_of(x) == "complex" else x
 
 
 def _shape(shape: Any) -> list[Number]:
     return [shape] if is_number(shape) else list(shape)
 
 
-def _full(shape: Any, value: Number, dtype: Any = None) -> Any:
-    value = scalars.held(cast(value, kind_of(value if dtype is None else dtype)))
+def _full(shape: Any, fill_value: Number, dtype: Any = None) -> Any:
+    value = scalars.held(cast(_item(fill_value), kind_of(fill_value if dtype is None else dtype)))
     bounded(shape := _shape(shape))
-    return recipe(shape, kind_of(value), lambda _: value, True)
+    return recipe([scalars.held(size, "size") for size in shape], kind_of(value), lambda _: value, True)
 
 
-def _empty(shape: Any, dtype: Any = float) -> Array:
-    return empty(_shape(shape), kind_of(dtype))
+def _empty(shape: Any, dtype: Any = None) -> Array:
+    return empty(_shape(shape), kind_of(dtype or float))
 
 
-def _like(make: Callable[..., Any], *fill: Number) -> Callable[..., Any]:
-    def like(x: Any, *given: Any, dtype: Any = None) -> Any:
-        values = (*fill, *given)
-        count = int(make is _full)
-        return make(x.shape, *values[:count], dtype or next(iter(values[count:]), None) or _dtype(x))
-
-    return like
+def _full_like(x: Array, fill_value: Number, dtype: Any = None) -> Any:
+    return _full(x.shape, fill_value, dtype or _dtype(x))
 
 
 def _dtype(x: Any) -> Any:
@@ -174,14 +208,16 @@ def _at_least(rank: int, parts: Sequence[Any]) -> list[Array]:
     return [view(x, (None,) * max(0, rank - x.ndim)) for x in map(as_array, parts)]
 
 
-def _stack(parts: Sequence[Any], axis: int = 0) -> Array:
+def _stack(parts: Sequence[Any], axis: int = 0, dtype: Any = None) -> Array:
     return _concatenate(
-        [view(x, (*[slice(None)] * (axis % (x.ndim + 1)), None)) for x in map(as_array, parts)], axis
+        [view(x, (*[slice(None)] * (axis % (x.ndim + 1)), None)) for x in map(as_array, parts)], axis, dtype
     )
 
 
 def _transpose(x: Array, *order: Any) -> Array:
-    return x.transposed((_shape(order[0]) if len(order) == 1 else order) or range(x.ndim)[::-1])
+    if not order or order[0] is None:
+        return x.transposed(range(x.ndim)[::-1])
+    return x.transposed(_shape(order[0]) if len(order) == 1 else order)
 
 
 def _swapaxes(x: Array, first: int, second: int) -> Array:
@@ -190,8 +226,20 @@ def _swapaxes(x: Array, first: int, second: int) -> Array:
     return x.transposed(order)
 
 
-def _tile(x: Any, times: Any) -> Any:
-    [x] = _at_least(len(times := _shape(times)), [x])
+def _take(x: Array, indices: Any, axis: int | None = None) -> Any:
+    if kind_of(indices if is_number(indices) else as_array(indices)) != "int":
+        raise Refusal("`take` is translated only for integer indices.")
+    x = reductions.flattened(x) if axis is None else x
+    found = get(x, (*[slice(None)] * ((axis or 0) % x.ndim), indices))
+    return converted(found) if is_number(indices) else found
+
+
+def _reshape(x: Array, *shape: Any) -> Any:
+    return borrowed(reductions.reshaped(x, *shape), x)
+
+
+def _tile(x: Any, reps: Any) -> Any:
+    [x] = _at_least(len(times := _shape(reps)), [x])
     shape = [size * n for size, n in zip(x.shape, [1] * (x.ndim - len(times)) + times, strict=True)]
     return recipe(
         shape, x.kind, lambda i: x.at([scalars.binary("mod", *pair) for pair in zip(i, x.shape, strict=True)])
@@ -204,8 +252,8 @@ def _diff(x: Array, axis: int = -1) -> Any:
 
 
 def _clip(x: Any, min: Any = None, max: Any = None) -> Any:
-    x = x if min is None else each(most, x, min)
-    return x if max is None else each(least, x, max)
+    x = converted(x) if min is None else each(maximum, x, min)
+    return x if max is None else each(minimum, x, max)
 
 
 def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = None, out: Any = None) -> Any:
@@ -213,10 +261,11 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
     w, x = writer(), as_array(x)
     size = int(n or (2 * (x.shape[-1] - 1) if inverse else x.shape[-1]))
     lengths = (size // 2 + 1, size)[:: 1 if inverse else -1]
-    scale = {None: 1, "forward": size if inverse else 1 / size, "ortho": size ** (0.5 if inverse else -0.5)}[
+    scale = {None: 1, "backward": 1, "forward": size if inverse else 1 / size, "ortho": size ** (0.5 if inverse else -0.5)}[
         norm
     ]
-    out = out if out is not None else empty([*x.shape[:-1], lengths[1]], "float" if inverse else "complex")
+    kind: Kind = "float" if inverse else "complex"
+    out = empty([*x.shape[:-1], lengths[1]], kind) if out is None else writable(out)
     w.transforms.add(size)
     with everywhere(x.shape[:-1]) as index:
         spent, given = (
@@ -229,6 +278,7 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
         *outer, last = line.axes
         if (
             line.fixed
+            or line.source.kind != kind  # type: ignore[union-attr]
             or last.axis is None
             or last.step != 1
             or last.through
@@ -243,100 +293,79 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
 def _complex(real: Number, imaginary: Number = None) -> Number:
     if imaginary is None:
         return cast(real, "complex")
+    if "complex" in (kind_of(real), kind_of(imaginary)):
+        return real + 1j * imaginary
     return scalars.function("c_make", "complex", cast(real, "float"), cast(imaginary, "float"))
 
 
 CALLS: dict[str, Callable[..., Any]] = {
     **{name: partial(each, function) for name, function in FUNCTIONS.items()},
     **reductions.REDUCTIONS,
-    **dict.fromkeys(("conj", "conjugate"), partial(each, FUNCTIONS["conj"], cheap=True)),
-    **dict.fromkeys(("asarray", "ascontiguousarray"), converted),
-    **dict.fromkeys(
-        ("copy", "array", "astype"), lambda *given, **options: _own(converted(*given, **options))
-    ),
-    **dict.fromkeys(("ravel", "flatten"), reductions.flattened),
-    **dict.fromkeys(("tolist", "item"), lambda x: x),
+    "np.conjugate": partial(each, conjugate, cheap=True),
+    **dict.fromkeys(("conj", "conjugate"), _conjugate),
+    **{name: partial(part, name) for name in ("real", "imag")},
+    "asarray": lambda x, dtype=None: x if isinstance(x, Array) and not x.listed and dtype is None else _asarray(x, dtype),
+    "ascontiguousarray": _asarray,
+    **dict.fromkeys(("copy", "array"), converted),
+    "astype": lambda x, dtype, copy=True: converted(x, dtype) if copy else _asarray(x, dtype),
+    **{name: partial(converted, dtype=name) for name in ("int32", "int64", "float32", "float64", "complex64", "complex128")},
+    "int": lambda x: cast(_item(x), "int"),
+    "float": lambda x: cast(_item(x), "float"),
+    "item": _item,
+    "tolist": listed,
     "clip": _clip,
     "empty": _empty,
     "full": _full,
-    "zeros": lambda shape, dtype=float: _full(shape, 0, dtype),
-    "ones": lambda shape, dtype=float: _full(shape, 1, dtype),
-    "empty_like": _like(_empty),
-    "zeros_like": _like(_full, 0),
-    "ones_like": _like(_full, 1),
-    "full_like": _like(_full),
+    "zeros": lambda shape, dtype=None: _full(shape, 0.0, dtype),
+    "ones": lambda shape, dtype=None: _full(shape, 1.0, dtype),
+    "empty_like": lambda x, dtype=None: _empty(x.shape, dtype or _dtype(x)),
+    "zeros_like": lambda x, dtype=None: _full_like(x, 0, dtype),
+    "ones_like": lambda x, dtype=None: _full_like(x, 1, dtype),
+    "full_like": _full_like,
     "eye": reductions.identity,
     "arange": _arange,
-    "fill": store,
+    "fill": lambda x, value: store(writable(x), value),
     "concatenate": _concatenate,
-    "append": lambda x, more: _concatenate(_at_least(1, [x, more])),
+    "append": lambda *parts: _concatenate([reductions.flattened(x) for x in parts]),
     "vstack": lambda parts, dtype=None: _concatenate(_at_least(2, parts), 0, dtype),
-    "hstack": lambda parts: _concatenate(found := _at_least(1, parts), min(1, found[0].ndim - 1)),
+    "hstack": lambda parts, dtype=None: _concatenate(found := _at_least(1, parts), min(1, found[0].ndim - 1), dtype),
     "stack": _stack,
     "transpose": _transpose,
     "swapaxes": _swapaxes,
-    "reshape": reductions.reshaped,
-    "take": lambda x, picks, axis=0: get(as_array(x), (*[slice(None)] * (axis % np.ndim(x)), picks)),
+    "reshape": _reshape,
+    "ravel": lambda x: _reshape(x, -1),
+    "flatten": lambda x: converted(reductions.flattened(x)),
+    "diagonal": lambda x, **axes: borrowed(reductions.diagonal(x, **axes), x),
+    "take": _take,
     "diff": _diff,
     "tile": _tile,
     "rfft": partial(_transform, False),
     "irfft": partial(_transform, True),
-    "builtins.len": lambda x: found.length if (found := sequel(x)) else len(x),
-    "builtins.range": _range,
-    "builtins.zip": _zip,
-    "builtins.enumerate": _enumerate,
-    "builtins.map": lambda f, *given: [
-        writer().call(f, *row) for row in zip(*map(items, given), strict=False)
-    ],
-    "builtins.tuple": _tuple,
-    "builtins.list": items,
-    "builtins.complex": _complex,
-    "builtins.min": _folding(least, "min"),
-    "builtins.max": _folding(most, "max"),
-    "builtins.sum": _folding(partial(operate, "add"), "sum"),
-    "builtins.any": _folding(partial(scalars.logic, False), "any"),
-    "builtins.all": _folding(partial(scalars.logic, True), "all"),
+    "bool": truth,
+    "len": lambda x: found.length if (found := sequel(x)) else len(x),
+    "range": _range,
+    "zip": _zip,
+    "enumerate": _enumerate,
+    "map": lambda f, *given: [settled(writer().call(f, *row)) for row in zip(*map(items, given), strict=False)],
+    "tuple": _tuple,
+    "list": items,
+    "complex": _complex,
+    "min": partial(_extreme, least),
+    "max": partial(_extreme, most),
+    "sum": _sum,
+    "any": partial(_all, False),
+    "all": partial(_all, True),
 }
 
 
-def _own(x: Any) -> Any:
-    """A copy, made only if it gets a name."""
-    return each(lambda value: value, x, cheap=True)
-
-
-def lookup(function: Any) -> Callable[..., Any] | None:
-    name, module = getattr(function, "__name__", ""), getattr(function, "__module__", None) or "numpy"
-    if name == "accumulate" and (step := FUNCTIONS.get(function.__self__.__name__)):
-        return partial(reductions.accumulate, step)
-    if (package := module.partition(".")[0]) not in ("numpy", "scipy", "math", "builtins"):
-        return None
-    if (
-        isinstance(function, type)
-        and function is not complex
-        and issubclass(function, np.generic | int | float)
-    ):
-        return partial(converted, dtype=function)
-    return CALLS.get(f"{package}.{name}") or CALLS.get(name)
-
-
-def attribute(x: Array | Scalar, name: str) -> Any:
+def fact(x: Array | Scalar, name: str) -> Any:
+    """An attribute that is not a method."""
     if name in ("real", "imag"):
-        if isinstance(x, Scalar) or x.kind != "complex" or not x.cheap:
-            return each(FUNCTIONS[name], x)
-        return replace(x, kind="float", part=name[:2])
+        return part(name, x)
     array = as_array(x)
     facts = {"shape": array.shape, "ndim": array.ndim, "size": math.prod(array.shape), "dtype": _dtype(x)}
     if name in facts:
         return facts[name]
-    if name in ("T", "mT"):
+    if name in ("T", "mT") and isinstance(x, Array):
         return _transpose(array) if name == "T" else _swapaxes(array, -1, -2)
-    if name not in CALLS:
-        raise Refusal(
-            f"`.{name}` of an array has no translation.", "Write that step with loops, in a kernel."
-        )
-    return Method(partial(CALLS[name], x))
-
-
-@dataclass(frozen=True, eq=False)
-class Method(Symbolic):
-    run: Callable[..., Any]
+    raise Refusal(f"`.{name}` of an array has no translation.", "Write that step with loops, in a kernel.")

@@ -1,4 +1,7 @@
-"""The library calls that are more than a loop. They are written in Python, and translated like any kernel."""
+"""The library calls that are more than a loop. They are written in Python, and translated like any kernel.
+
+In numpy's order NaN comes last, so `a` comes before `b` if `not a >= b and a == a`.
+"""
 
 import math
 
@@ -37,9 +40,9 @@ def sink(x: Real, at: int, end: int, value: float) -> None:
     """Put a value into the heap x[:end], at or below `at`."""
     while 2 * at + 1 < end:
         child = 2 * at + 1
-        if child + 1 < end and x[child] < x[child + 1]:
+        if child + 1 < end and not x[child] >= x[child + 1] and x[child] == x[child]:
             child += 1
-        if not value < x[child]:
+        if value >= x[child] or value != value:
             break
         x[at], at = x[child], child
     x[at] = value
@@ -57,7 +60,9 @@ def argsort(x: Real, order: Indices) -> None:
             if i == end:
                 left, middle, end = i, min(i + width, n), min(i + 2 * width, n)
                 right = middle
-            if right == end or (left < middle and not x[order[right]] < x[order[left]]):
+            if right == end or (
+                left < middle and (x[order[right]] >= x[order[left]] or x[order[right]] != x[order[right]])
+            ):
                 merged[i], left = order[left], left + 1
             else:
                 merged[i], right = order[right], right + 1
@@ -70,7 +75,7 @@ def search(x: Real, value: float, right: bool) -> int:
     low, high = 0, len(x)
     while low < high:
         middle = (low + high) // 2
-        if x[middle] <= value if right else x[middle] < value:
+        if (value >= x[middle] or value != value) if right else (not x[middle] >= value and x[middle] == x[middle]):
             low = middle + 1
         else:
             high = middle
@@ -112,6 +117,8 @@ def diagonalise(a: Real, values: Real, vectors: Real) -> None:
     v = np.zeros_like(a)
     for i in range(n):
         v[i, i] = 1
+        for j in range(i):  # numpy reads only the lower triangle
+            a[j, i] = a[i, j].conjugate()
     for _ in range(SWEEPS):
         for p in range(n):
             for q in range(p + 1, n):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from . import prelude, scalars
-from .arrays import Array, Index, as_array, broadcast, copied, each, empty, everywhere, operate, recipe, store
-from .code import Block, Kind, writer
-from .elementwise import FUNCTIONS, conjugate, power
+from .arrays import Array, Index, as_array, broadcast, copied, each, empty, everywhere, kind_from, operate, recipe, store
+from .code import Block, Kind, Refusal, writer
+from .elementwise import FUNCTIONS, conjugate, maximum, minimum, power
 from .indexing import get, view
-from .scalars import Number, Scalar, binary, compare, held, kind_of, least, most, text, widest
+from .scalars import LARGEST, Number, Scalar, binary, compare, held, is_number, kind_of, least, most, text, widest
 from .values import equal, rebuilt
 
 
@@ -37,25 +37,21 @@ def _results(shape: Sequence[Number], kind: Kind, one: Callable[[Index], Number]
     return copied(recipe(shape, kind, one)) if shape else one([])
 
 
-def fold(
-    step: Callable[..., Number],
-    start: Number,
-    x: Any,
-    axis: Any = None,
-    keepdims: bool = False,
-    dtype: Any = None,
-) -> Any:
+def fold(step: Callable[..., Number], start: Number, x: Any, axis: Any = None, keepdims: bool = False) -> Any:
+    """With no `start`, it begins with the first element."""
     x = as_array(x)
-    axes, rank, hint = _axes(x, axis), x.ndim, "extreme" if step in (least, most) else "total"
-    kind = x.kind if step in (least, most) else kind_of(step(Scalar("x", x.kind), Scalar("y", x.kind)))
-    kind, x = kind_of(dtype) if dtype else kind, _last(x, axes)
-    start = int(np.clip(start, -(2**31) + 1, 2**31 - 1)) if kind == "int" else start
+    axes, rank, hint = _axes(x, axis), x.ndim, "total" if is_number(start) and start in (0, 1) else "extreme"
+    kind, x = kind_from(step, x, x), _last(x, axes)
+    start = int(np.clip(start, -LARGEST, LARGEST)) if kind == "int" and start is not None else start
 
     def one(outer: Index) -> Number:
-        total, update = _running(kind, start, hint)
+        total, update = _running(kind, x.at([*outer, 0]) if start is None else start, hint)
         with everywhere(x.shape[len(outer) :], "mnpq") as inner:
-            update(step(total, x.at([*outer, *inner])))
-        return replace(total, stable=True, low=0 if x.kind == "bool" else -math.inf)
+            update(step(total, value := x.at([*outer, *inner])))
+        size = scalars.reach(value)
+        if step is _add:
+            size *= math.prod(map(scalars.reach, x.shape[len(outer) :]))
+        return scalars.fitting(replace(total, stable=True, low=0 if x.kind == "bool" else -math.inf, reach=size))
 
     found = _results(x.shape[: rank - len(axes)], kind, one)
     return (
@@ -65,16 +61,38 @@ def fold(
     )
 
 
-total = partial(fold, partial(binary, "add"), 0)
+_add = partial(binary, "add")
 
 
-def mean(x: Any, axis: Any = None, keepdims: bool = False, dtype: Any = None) -> Any:
+def _as(x: Any, dtype: Any) -> Array:
+    """For a sum or a product, which may be asked to work in a wider type."""
     x = as_array(x)
-    return operate("truediv", total(x, axis, keepdims), math.prod(x.shape[n] for n in _axes(x, axis)))
+    if dtype is not None and widest(x.kind, kind_of(dtype), "int") != kind_of(dtype):
+        raise Refusal("the `dtype` of a reduction is narrower than its values.", "Convert them first.")
+    return x if dtype is None else replace(x, kind=kind_of(dtype))
+
+
+def _inexact(x: Any) -> Array:
+    return replace(x := as_array(x), kind=widest(x.kind, "float"))
+
+
+def total(x: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
+    return fold(_add, 0, _as(x, dtype), axis, keepdims)
+
+
+def product(x: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
+    if (x := _as(x, dtype)).kind == "int":
+        raise Refusal("a product of integers may grow too large for C's 32 bits.", "Work in floats.")
+    return fold(partial(binary, "mul"), 1, x, axis, keepdims)
+
+
+def mean(x: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:
+    x = _inexact(x)
+    return operate("truediv", total(x, axis, dtype, keepdims), math.prod(x.shape[n] for n in _axes(x, axis)))
 
 
 def variance(x: Any, axis: Any = None, keepdims: bool = False) -> Any:
-    return mean(each(power, operate("sub", x, mean(x, axis, True))), axis, keepdims)
+    return mean(each(power, operate("sub", x, mean(x, axis, keepdims=True))), axis, keepdims=keepdims)
 
 
 def _position(order: str, x: Any, axis: int | None = None) -> Any:
@@ -85,7 +103,9 @@ def _position(order: str, x: Any, axis: int | None = None) -> Any:
         position, move = _running("int", 0, "position")
         with scalars.counting(1, x.shape[-1], hint="n") as n:
             value = held(x.at([*outer, n]))
-            with writer().inside(writer().add(Block(f"if ({text(compare(order, value, best))})"))):
+            beats = scalars.negation(compare(order, best, value))  # the first NaN beats all
+            beats = scalars.logic(True, beats, compare("eq", best, best))
+            with writer().inside(writer().add(Block(f"if ({text(beats)})"))):
                 improve(value)
                 move(n)
         return replace(position, stable=True, low=0, high=max(1, scalars.span(x.shape[-1])[1] - 1))
@@ -125,45 +145,75 @@ def sort(x: Any, axis: int = -1, kind: Any = None) -> Array:
 
 
 def argsort(x: Any, axis: int = -1, kind: Any = None) -> Array:
-    x = x if as_array(x).cheap else copied(x)
+    x = x if x.cheap else copied(x)
     along(x, axis, partial(writer().call, prelude.argsort), order := empty(x.shape, "int", "order"))
     return order
 
 
+def _ranked(between: Callable[[Array, Number], Any], x: Any, axis: int | None) -> Any:
+    """Something `between` the sorted values. It is NaN if there are none, or if one is NaN, and so comes last."""
+    ordered = sort(flattened(x) if axis is None else _last(x, [axis % x.ndim]))
+    last = held(most(ordered.shape[-1] - 1, 0))
+
+    def valid(value: Number, top: Number) -> Number:
+        sound = scalars.logic(True, compare("gt", ordered.shape[-1], 0), compare("eq", top, top))
+        return scalars.choice(sound, value, math.nan)
+
+    return each(valid, between(_inexact(ordered), last), get(ordered, (..., last)))
+
+
 def quantile(x: Any, q: float, axis: int | None = None) -> Any:
-    ordered = sort(flattened(x) if axis is None else _last(as_array(x), [axis % np.ndim(x)]))
-    last = ordered.shape[-1] - 1
-    place = held(binary("mul", float(q), last))
-    below = held(least(most(scalars.cast(place, "int"), 0), last))
-    low, high = (get(ordered, (..., n)) for n in (below, least(below + 1, last)))
-    return each(lambda a, b, share: (1 - share) * a + share * b, low, high, place - below)
+    def between(ordered: Array, last: Number) -> Any:
+        place = held(binary("mul", float(q), last))
+        below = held(least(most(scalars.cast(place, "int"), 0), last))
+        low, high = (get(ordered, (..., n)) for n in (below, least(below + 1, last)))
+        return each(lambda a, b, share: a + (b - a) * share, low, high, place - below)
+
+    return _ranked(between, x, axis)
 
 
-def accumulate(step: Callable[..., Number], x: Any, axis: int = 0) -> Array:
+def median(x: Any, axis: int | None = None) -> Any:
+    def between(ordered: Array, last: Number) -> Any:
+        low, high = (get(ordered, (..., n // 2)) for n in (last, last + 1))
+        return each(lambda a, b: 0.5 * (a + b), low, high)
+
+    return _ranked(between, x, axis)
+
+
+def accumulate(step: Callable[..., Number], x: Array, axis: int | None = 0) -> Array:
     def run(line: Array) -> None:
         with scalars.counting(1, line.shape[0], hint="n") as n:
-            line.put([n], step(line.at([n - 1]), line.at([n])))
+            value = step(line.at([n - 1]), line.at([n]))
+            line.put([n], replace(value, reach=0) if x.kind == "bool" and isinstance(value, Scalar) else value)
 
-    x = as_array(x)
-    along(found := copied(replace(x, kind=widest(x.kind, "int"))), axis, run)
+    x = flattened(x) if axis is None else x
+    along(found := copied(replace(x, kind=widest(x.kind, "int"))), axis or 0, run)
     return found
+
+
+def _products(a: Any, b: Any, axis: int) -> Any:
+    terms = operate("mul", a, b)
+    return some(terms, axis) if terms.kind == "bool" else total(terms, axis)
+
+
+def dot(a: Array, b: Array) -> Any:
+    if not a.ndim or not 1 <= b.ndim <= 2:
+        raise Refusal("`dot` is translated only for vectors and matrices.", "Use * or @.")
+    return matmul(a, b)
 
 
 def matmul(a: Any, b: Any) -> Any:
     a, b = (x if x.cheap else copied(x) for x in map(as_array, (a, b)))
     if b.ndim == 1:
-        return total(operate("mul", a, b), -1)
+        return _products(a, b, -1)
     if a.ndim == 1:
-        return total(operate("mul", view(a, (..., None)), b), -2)
-    return total(operate("mul", view(a, (..., None)), view(b, (..., None, slice(None), slice(None)))), -2)
+        return _products(view(a, (..., None)), b, -2)
+    return _products(view(a, (..., None)), view(b, (..., None, slice(None), slice(None))), -2)
 
 
-def searchsorted(x: Any, values: Any, side: str = "left") -> Any:
-    x = x if not isinstance(x, Array) or x.cheap else copied(x)
+def searchsorted(x: Array, values: Array, side: str = "left") -> Any:
+    x = x if x.cheap else copied(x)
     find = partial(writer().call, prelude.search, x, right=side == "right")
-    if scalars.is_number(values):
-        return find(values)
-    values = as_array(values)
     return _results(values.shape, "int", lambda index: find(values.at(index)))
 
 
@@ -184,8 +234,8 @@ def solve(a: Any, b: Any) -> Array:
     return x
 
 
-def identity(n: Number, m: Number = None, dtype: Any = float) -> Any:
-    kind = kind_of(dtype)
+def identity(n: Number, m: Number = None, dtype: Any = None) -> Any:
+    kind = kind_of(dtype or float)
     return recipe((n, n if m is None else m), kind, lambda i: scalars.cast(compare("eq", *i), kind), True)
 
 
@@ -228,9 +278,9 @@ def diagonal(x: Array, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 def array_equal(a: Any, b: Any) -> Number:
-    if equal(a, b):
-        return True
     a, b = as_array(a), as_array(b)
+    if equal(a, b) and a.kind in ("bool", "int"):
+        return True
     sizes = [compare("eq", *pair) for pair in zip(a.shape, b.shape, strict=False)]
     if a.ndim != b.ndim or any(fits is False for fits in sizes):
         return False
@@ -243,35 +293,36 @@ every, some = (
     partial(fold, partial(scalars.logic, False), False),
 )
 REDUCTIONS: dict[str, Callable[..., Any]] = {
-    "sum": total,
-    "prod": partial(fold, partial(binary, "mul"), 1),
-    "min": partial(fold, least, math.inf),
-    "max": partial(fold, most, -math.inf),
-    "all": every,
-    "any": some,
+    **dict.fromkeys(("np.sum", ".sum"), total),
+    "prod": product,
+    **dict.fromkeys(("np.min", ".min"), partial(fold, minimum, math.inf)),
+    **dict.fromkeys(("np.max", ".max"), partial(fold, maximum, -math.inf)),
+    **dict.fromkeys(("np.all", ".all"), every),
+    **dict.fromkeys(("np.any", ".any"), some),
     "count_nonzero": lambda x, axis=None: total(operate("ne", x, 0), axis),
     "mean": mean,
     "var": variance,
     "std": lambda *given, **options: each(FUNCTIONS["sqrt"], variance(*given, **options)),
     "norm": lambda x, axis=None, keepdims=False: each(
-        FUNCTIONS["sqrt"], total(each(power, x), axis, keepdims)
+        FUNCTIONS["sqrt"], total(each(power, x), axis, keepdims=keepdims)
     ),
-    "argmin": partial(_position, "lt"),
-    "argmax": partial(_position, "gt"),
-    "numpy.sort": sort,
+    "argmin": partial(_position, "le"),
+    "argmax": partial(_position, "ge"),
+    "sort": sort,
     "argsort": argsort,
-    "median": lambda x, axis=None: quantile(x, 0.5, axis),
+    "median": median,
     "quantile": quantile,
-    "cumsum": partial(accumulate, partial(binary, "add")),
+    "cumsum": lambda x, axis=None: accumulate(_add, x, axis),
+    "np.minimum.accumulate": partial(accumulate, minimum),
+    "np.maximum.accumulate": partial(accumulate, maximum),
     "matmul": matmul,
-    "dot": matmul,
-    "vecdot": lambda a, b: total(operate("mul", each(conjugate, a), b), -1),
+    "dot": dot,
+    "vecdot": lambda a, b: _products(each(conjugate, a), b, -1),
     "outer": lambda a, b: operate("mul", view(flattened(a), (..., None)), flattened(b)),
     "searchsorted": searchsorted,
-    "isin": lambda x, among: some(operate("eq", view(as_array(x), (..., None)), among), -1),
+    "isin": lambda x, among: some(operate("eq", view(as_array(x), (..., None)), flattened(among)), -1),
     "flatnonzero": lambda x: writer().call(prelude.marked, flattened(x)),
     "array_equal": array_equal,
-    "diagonal": diagonal,
     "trace": lambda x, axis1=0, axis2=1: total(diagonal(x, axis1, axis2), -1),
     "solve": solve,
     "inv": lambda a: solve(a, broadcast([identity(a.shape[-1]), a])[1][0]),

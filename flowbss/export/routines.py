@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import prelude, scalars
-from .arrays import Array, Axis, copied
-from .code import TYPES, Block, Line, Routine, Variable, comment, free_name, writer
+from .arrays import Array, Axis, copied, loans_of
+from .code import TYPES, Block, Line, Loan, Routine, Variable, comment, free_name, writer
 from .layout import ARENAS, Layout, prune
 from .printing import Printer, declaration, wrapped
 from .scalars import Number, Scalar, text
@@ -34,11 +34,12 @@ class Signature:
         if isinstance(x, Scalar) and (self.general or x.text not in self.numbers):
             variable = writer().variable(x.kind, hint=name, named=named, home="parameter")
             self.passed[variable], self.outside[variable] = (x.text, None), x
-            self.numbers[x.text] = scalars.of_variable(variable, low=x.low, high=x.high)
+            self.numbers[x.text] = scalars.of_variable(variable, **scalars.covering(x))
         return self.numbers[x.text] if isinstance(x, Scalar) else x
 
     def _array(self, x: Array, name: str) -> Array:
         """Leading indices go into the pointer, so `w[k]` arrives as a matrix."""
+        x.check()
         source, axes = x.source, list(x.axes)
         assert isinstance(source, Variable) and source.shape is not None
         pointer = str(source)
@@ -51,7 +52,7 @@ class Signature:
             )
         shape = source.shape[-len(axes) :]
         variable = writer().variable(
-            source.kind, shape, name, named=True, home="parameter", constant=source.constant
+            source.kind, shape, name, named=True, home="parameter", constant=source.constant, argument=source
         )
         self.passed[variable], variable.natural = (pointer, source), source.natural
 
@@ -74,8 +75,11 @@ class Signature:
             )
             scalars.assign(str(inner), x.kind, x, inner)
             self.passed[inner] = f"&{outer}", outer
-            return scalars.of_variable(outer, low=x.low, high=x.high)
+            return scalars.of_variable(outer, **scalars.covering(x))
         plain = all(a.through is None and not isinstance(a.start, Scalar) for a in x.axes)
+        x.check()
+        given = [loan.variable for loan in loans_of(x) if loan.variable.home == "parameter"]
+        loans = tuple(Loan(variable, w.clock) for variable in given)  # in Python it is a view of these
         x = x if isinstance(x.source, Variable) and x.source.home == "auto" and plain else copied(x)
         assert isinstance(x.source, Variable)
         with w.inside(Block()):
@@ -86,7 +90,7 @@ class Signature:
             x.source.natural,
         )
         sizes = tuple(self.result(size, "count") if isinstance(size, Scalar) else size for size in x.shape)
-        return replace(x, source=outer, shape=sizes, fixed="", rebound=False)
+        return replace(x, source=outer, shape=sizes, fixed="what a kernel was given, and gave back" if loans else "", rebound=False, loans=loans)
 
 
 class Call:
@@ -166,7 +170,7 @@ def outlined(python: Any, arguments: dict[str, Any], run: Callable[[dict[str, An
     with w.inside(Block()) as body:
         if isinstance(found := run(inner), Scalar):
             w.emit(f"return {text(found)};", kept=True)
-            found = scalars.of_variable(returned := w.variable(found.kind), low=found.low, high=found.high)
+            found = scalars.of_variable(returned := w.variable(found.kind), **scalars.covering(found))
         else:
             found = mapped(signature.result, settled(found, sharing=True))
     for formal, (_, actual) in signature.passed.items():
@@ -176,4 +180,11 @@ def outlined(python: Any, arguments: dict[str, Any], run: Callable[[dict[str, An
     call = Call(python, signature, body, returned)
     w.emit(call.line.text, *call.line.writes)
     w.block.body[-1] = call.line
-    return found
+    return mapped(_renewed, found)
+
+
+def _renewed(x: Any, _: str) -> Any:
+    """What the kernel wrote before it returned does no harm."""
+    if not isinstance(x, Array):
+        return x
+    return replace(x, loans=tuple(replace(loan, since=writer().clock) for loan in x.loans))

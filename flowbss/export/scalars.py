@@ -1,6 +1,7 @@
 """Numbers that depend on sound, as C expressions. All other numbers stay Python's own, and fold away.
 
-An integer knows its range. That bounds every array, and settles many comparisons before the chip has to.
+A number knows its range. That bounds every array, settles many comparisons before the chip has to, and shows
+whether an integer can overflow.
 """
 
 import math
@@ -17,6 +18,10 @@ from .code import KINDS, Block, Kind, Refusal, Variable, writer
 ATOM, UNARY, PRODUCT, SUM, ORDER, LOGIC, CHOICE = range(7)  # how loosely an expression binds
 TINIEST = 1e-30  # smaller floors would be zero in floats. This one's inverse still leaves room to multiply
 BRIEF = 20  # letters: an end of a loop that is no longer needs no variable of its own
+LARGEST = 2**31 - 1  # of C's integers
+STORED = 2**24  # the most that an integer in memory is taken to be, which is checked where it is written
+STEP = 2**14  # but a count may grow by this much at a time: a long frame's samples
+DTYPES = {"bool": "b1", "int": "i4 i8", "float": "f4 f8", "complex": "c8 c16"}  # numpy's, for each kind
 SIGNS = {"add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "/", "mod": "%"}
 ORDERS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 BITS = {"and_": "&", "or_": "|", "xor": "^", "lshift": "<<", "rshift": ">>"}
@@ -33,6 +38,8 @@ class Scalar:
     plain: bool = False  # a variable or an element, which costs nothing to repeat
     variable: Variable | None = None
     step: tuple[str, str, str] | None = None  # its two sides and their sign, for writing `+=`
+    reach: float = STORED  # the most that an integer without a range can be in size
+    origin: Any = None  # of a held number: its expression, and when the variables in that had last changed
 
     def __bool__(self) -> NoReturn:
         raise Refusal(
@@ -80,10 +87,13 @@ def kind_of(value: Any) -> Kind:
     """Of a number, an array or a dtype."""
     if getattr(value, "kind", None) in KINDS:
         return value.kind  # type: ignore[no-any-return]
-    letter = (np.dtype(value) if isinstance(value, type | str | np.dtype) else np.asarray(value).dtype).kind
-    if letter not in "biufc":
-        raise Refusal(f"a {type(value).__name__} is not a number or an array of numbers.")
-    return KINDS["bifc".index(letter.replace("u", "i"))]
+    dtype = np.dtype(value) if isinstance(value, type | str | np.dtype) else np.asarray(value).dtype
+    for kind in KINDS:
+        if dtype.str[1:] in DTYPES[kind].split():
+            return kind
+    if dtype.kind in "iufc":
+        raise Refusal(f"C would not wrap or round as {dtype.name} does.", "Use int, float32 or complex64.")
+    raise Refusal(f"a {type(value).__name__} is not a number or an array of numbers that C can hold.")
 
 
 def widest(*kinds: Kind) -> Kind:
@@ -96,8 +106,43 @@ def span(x: Number) -> tuple[float, float]:
     return ((0, 1) if x.kind == "bool" else (x.low, x.high)) if isinstance(x, Scalar) else (int(x), int(x))
 
 
+def ends(x: Number) -> tuple[float, float]:
+    """As `span`, but of a float too, unless that is NaN."""
+    if kind_of(x) != "float":
+        return span(x)
+    if isinstance(x, Scalar):
+        return x.low, x.high
+    return (float(x), float(x)) if math.isfinite(x) else (-math.inf, math.inf)
+
+
+def reach(x: Number) -> float:
+    """The most that an integer can be in size."""
+    size = max(map(abs, span(x)))
+    return size if math.isfinite(size) or not isinstance(x, Scalar) else x.reach
+
+
+def fitting(x: Number, limit: float = LARGEST) -> Number:
+    """Python's integers have 64 bits or more, so one that may need more than C's 32 is refused."""
+    if isinstance(x, Scalar) and x.kind == "int" and reach(x) > limit and writer().checking:
+        raise Refusal(
+            "an integer may grow too large for C's 32 bits.",
+            "Work in floats, or hold it to a range with min and max, np.clip or %.",
+        )
+    return x
+
+
+def storable(x: Number, kind: Kind) -> Number:
+    return fitting(cast(x, kind), STORED + STEP) if kind == "int" else x
+
+
 def same(a: Number, b: Number) -> bool:
     return text(a) == text(b)
+
+
+def alike(a: Number, b: Number) -> bool:
+    """Surely equal, if only because they were worked out in the same way."""
+    origin = getattr(a, "origin", None)
+    return same(a, b) or (origin is not None and origin == getattr(b, "origin", None))
 
 
 def text(x: Number, within: int = CHOICE) -> str:
@@ -113,6 +158,8 @@ def text(x: Number, within: int = CHOICE) -> str:
         written = str(int(x))
     elif abs(x) <= float(np.finfo(np.float32).max):
         written = f"{np.float32(math.copysign(max(abs(x), TINIEST), x) if x else 0)!s}f"
+    elif math.isfinite(x):
+        raise Refusal(f"{x} does not fit a float of 32 bits.", "Use a smaller number, or np.inf.")
     else:
         written = "(FB_INFINITY - FB_INFINITY)" if math.isnan(x) else "-" * int(x < 0) + "FB_INFINITY"
     return f"({written})" if written[0] == "-" and within < PRODUCT else written
@@ -145,9 +192,11 @@ def held(x: Number, hint: str = "") -> Number:
     """The value as it is now, worked out once."""
     if not isinstance(x, Scalar) or (x.stable and x.plain):
         return x
-    variable = writer().variable(x.kind, hint=hint)
+    w = writer()
+    origin = (x.text, w.depth, [each.memory.changed for each in w.mentioned(x.text)])
+    variable = w.variable(x.kind, hint=hint)
     assign(str(variable), x.kind, x, variable)
-    return of_variable(variable, low=x.low, high=x.high)
+    return of_variable(variable, low=x.low, high=x.high, reach=x.reach, origin=origin)
 
 
 def repeatable(x: Number) -> Number:
@@ -166,8 +215,12 @@ def cast(x: Number, kind: Kind) -> Number:
     if x.kind == "complex":
         return cast(part(x, "re"), kind)
     if kind == "float":
-        return made(f"(float){text(x, UNARY)}", kind, x, binds=UNARY)
-    return replace(x, kind=kind, low=0, high=1) if x.kind == "bool" else function("fb_int", kind, x)
+        low, high = span(fitting(x))
+        return made(f"(float){text(x, UNARY)}", kind, x, binds=UNARY, low=low, high=high)
+    if x.kind == "bool":
+        return replace(x, kind=kind, low=0, high=1)
+    low, high = min(np.floor(x.low), 0), max(np.ceil(x.high), 0)  # NaN gives 0
+    return function("fb_int", kind, x, low=float(low), high=float(high), reach=math.inf)
 
 
 def part(x: Number, which: str) -> Number:
@@ -184,8 +237,8 @@ def negative(x: Number) -> Number:
         return -x
     if x.kind == "complex":
         return function("c_neg", x.kind, x)
-    low, high = span(x)
-    return made(f"-{text(x, ATOM)}", widest(x.kind, "int"), x, binds=UNARY, low=-high, high=-low)
+    (low, high), kind = ends(x), widest(x.kind, "int")
+    return made(f"-{text(x, ATOM)}", kind, x, binds=UNARY, low=-high, high=-low, reach=x.reach)
 
 
 def negation(x: Number) -> Number:
@@ -211,9 +264,12 @@ def compare(name: str, a: Number, b: Number) -> Number:
     if not (isinstance(a, Scalar) or isinstance(b, Scalar)):
         return bool(test(a, b))
     if kind == "complex":
+        if name not in ("eq", "ne"):
+            raise Refusal("complex numbers have no order.", "Compare their `abs` or their `.real`.")
         a, b = repeatable(a), repeatable(b)
         return logic(name == "eq", *(compare(name, part(a, p), part(b, p)) for p in ("re", "im")))
     if kind == "int":
+        fitting(min(a, b, key=reach))  # one that has saturated still compares rightly with one that has not
         (a_low, a_high), (b_low, b_high) = span(a), span(b)
         gaps = (0, 0) if same(a, b) else (a_low - b_high, a_high - b_low)
         if len(answers := {test(gap, 0) for gap in (*gaps, min(max(0, gaps[0]), gaps[1]))}) == 1:
@@ -226,32 +282,59 @@ def compare(name: str, a: Number, b: Number) -> Number:
 def choice(condition: Number, a: Number, b: Number) -> Number:
     if not isinstance(condition := cast(condition, "bool"), Scalar):
         return a if condition else b
-    kind, ends = widest(kind_of(a), kind_of(b)), [*span(a), *span(b)]
+    kind = widest(kind_of(a), kind_of(b))
     a, b = cast(a, kind), cast(b, kind)
     written = f"{text(condition, LOGIC)} ? {text(a, LOGIC)} : {text(b, LOGIC)}"
-    return (
-        a if same(a, b) else made(written, kind, condition, a, b, binds=CHOICE, low=min(ends), high=max(ends))
-    )
+    return a if same(a, b) else made(written, kind, condition, a, b, binds=CHOICE, **covering(a, b))
+
+
+def covering(*numbers: Number) -> dict[str, Any]:
+    """The range of a number that may be any of these."""
+    found = [end for x in numbers for end in ends(x)]
+    return {"low": min(found), "high": max(found), "reach": max(map(reach, numbers))}
 
 
 def least(a: Number, b: Number) -> Number:
-    return _extreme(min, a, b)
+    return extreme(min, a, b)
 
 
 def most(a: Number, b: Number) -> Number:
-    return _extreme(max, a, b)
+    return extreme(max, a, b)
 
 
-def _extreme(pick: Any, a: Number, b: Number) -> Number:
+def extreme(pick: Any, a: Number, b: Number, contagious: bool = False) -> Number:
+    """Python's `min` or `max`, which give `a` if either is NaN. numpy's are `contagious`, and give the NaN."""
     if not (isinstance(a, Scalar) or isinstance(b, Scalar)):
-        return pick(a, b)
-    if widest(kind_of(a), kind_of(b)) == "float":
-        return function(f"fb_{pick.__name__}", "float", cast(a, "float"), cast(b, "float"))
+        return b if contagious and math.isnan(b) else pick(a, b)
+    low, high = map(pick, ends(a), ends(b))
+    if (kind := widest(kind_of(a), kind_of(b))) == "float":
+        if contagious and not isinstance(a, Scalar):
+            a, b = b, a
+        name = f"fb_{pick.__name__}imum" if contagious and (isinstance(b, Scalar) or math.isnan(b)) else f"fb_{pick.__name__}"
+        return function(name, kind, cast(a, kind), cast(b, kind), low=low, high=high)
     for first, second in ((a, b), (b, a)):
         if compare("le" if pick is min else "ge", first, second) is True:
             return first
-    low, high = map(pick, span(a), span(b))
-    return function(f"fb_i{pick.__name__}", "int", a, b, low=low, high=high)
+    smaller, size = sorted(map(reach, (a, b)))
+    if smaller < STORED < size < math.inf:  # it is held on the side to which it grows
+        size = STORED
+    return function(f"fb_i{pick.__name__}", kind, a, b, low=low, high=high, reach=size)
+
+
+def arithmetic(name: str, a: Number, b: Number) -> Number:
+    """An operator in a node's own code. Unlike the arithmetic of indices, it may overflow or meet Booleans."""
+    if kind_of(a) == kind_of(b) == "bool" and name not in (*ORDERS, "and_", "or_", "xor", "truediv"):
+        if name != "mul":
+            message = "arithmetic on two Booleans means one thing to numpy and another to Python."
+            raise Refusal(message, "Use | or ^, or make one an integer first.")
+        name = "and_"
+    if name in ORDERS:
+        return binary(name, a, b)
+    found = binary(name, fitting(a), fitting(b))
+    if name in ("floordiv", "mod") and isinstance(found, Scalar) and found.step and span(b)[0] == 0 and writer().checking:
+        known = covering(found, 0)  # numpy's quotient and rest for a divisor of 0, which would stop C
+        return function(f"fb_{name}", "int", a, b, **known)
+    return fitting(found)
 
 
 def binary(name: str, a: Number, b: Number) -> Number:
@@ -263,7 +346,7 @@ def binary(name: str, a: Number, b: Number) -> Number:
     if name in BITS:
         if kind == "bool":
             return compare("ne", a, b) if name == "xor" else logic(name == "and_", a, b)
-        return made(f"({text(a, UNARY)} {BITS[name]} {text(b, UNARY)})", "int", a, b)
+        return _bits(name, a, b)
     if name == "pow":
         return _power(a, b)
     if kind == "complex":
@@ -277,41 +360,59 @@ def binary(name: str, a: Number, b: Number) -> Number:
     if name == "mod" and kind == "int" and span(a)[0] >= 0 and compare("lt", a, b) is True:
         return a
     if kind == "float" and name == "floordiv":
-        return function("fb_floor", kind, a / b)
+        a, b = repeatable(a), repeatable(b)
+        return function("fb_round", kind, (a - binary("mod", a, b)) / b)
     if kind == "float" and name == "mod":
-        return function("fb_fmod", kind, a, b)
+        return function("fb_fmod", kind, a, b, **covering(0.0, b))
     if name in ("add", "sub") and not isinstance(b, Scalar) and b < 0:
         name, b = "sub" if name == "add" else "add", -b
-    low, high = _range(name, a, b) if kind == "int" else (-math.inf, math.inf)
+    low, high = _range(name, a, b)
+    first, second = reach(a), reach(b)
+    size = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}.get(name, first + second)
     if name in ("floordiv", "mod") and min(span(a)[0], span(b)[0]) < 0:  # C rounds toward zero
-        return function(f"fb_{name}", kind, a, b, low=low, high=high)
+        return function(f"fb_{name}", kind, a, b, low=low, high=high, reach=size)
     binds = SUM if name in ("add", "sub") else PRODUCT
     step = text(a, binds), SIGNS[name], text(b)
     written = f"{step[0]} {step[1]} {text(b, binds - 1)}"
-    return made(written, kind, a, b, binds=binds, low=low, high=high, step=step)
+    return made(written, kind, a, b, binds=binds, low=low, high=high, step=step, reach=size)
+
+
+def _bits(name: str, a: Number, b: Number) -> Number:
+    if name in ("lshift", "rshift") and not 0 <= span(b)[0] <= span(b)[1] < LARGEST.bit_length():
+        raise Refusal("an integer may be shifted by more bits than C allows.", "Shift it by 0 to 30.")
+    if name == "lshift":  # C does not define the shift of a negative number
+        return binary("mul", a, made(f"(1 << {text(b, UNARY)})", "int", b, low=2 ** span(b)[0], high=2 ** span(b)[1]))
+    masks = [span(x)[1] for x in (a, b) if name == "and_" and span(x)[0] >= 0]
+    known: dict[str, Any] = {"low": 0, "high": min(masks)} if masks else {}
+    size = reach(a) if name == "rshift" else 2 ** math.ceil(math.log2(max(reach(a), reach(b), 1)))
+    return made(f"({text(a, UNARY)} {BITS[name]} {text(b, UNARY)})", "int", a, b, reach=size, **known)
 
 
 def _range(name: str, a: Number, b: Number) -> tuple[float, float]:
-    (a_low, a_high), (b_low, b_high) = span(a), span(b)
+    if name == "truediv":
+        return (-math.inf, math.inf) if isinstance(b, Scalar) or not b else _range("mul", a, 1 / b)
+    (a_low, a_high), (b_low, b_high) = ends(a), ends(b)
     if name == "add":
         return a_low + b_low, a_high + b_high
     if name == "sub":
         return (0, 0) if same(a, b) else (a_low - b_high, a_high - b_low)
     if name == "mul":
-        ends = [x * y if x and y else 0 for x in (a_low, a_high) for y in (b_low, b_high)]
+        found = [x * y if x and y else 0 for x in (a_low, a_high) for y in (b_low, b_high)]
     elif b_low < 0:
-        ends = [-math.inf, math.inf]
+        found = [-math.inf, math.inf]
     elif name == "mod":
-        ends = [0, min(b_high - 1, a_high if a_low >= 0 else math.inf)]
+        found = [0, min(b_high - 1, a_high if a_low >= 0 else math.inf)]
     else:  # Python would have stopped at a divisor of zero
         divisors = max(1, b_low), min(max(1, b_high), 2**31)
-        ends = [x // y if math.isfinite(x) else x for x in (a_low, a_high) for y in divisors]
-    return min(ends), max(ends)
+        found = [x // y if math.isfinite(x) else x for x in (a_low, a_high) for y in divisors]
+    return min(found), max(found)
 
 
 def _power(a: Number, b: Number) -> Number:
     if not isinstance(b, Scalar) and b in (2, 3, 4):
-        return math.prod([repeatable(a)] * int(b))
+        return math.prod([repeatable(cast(a, widest(kind_of(a), kind_of(b))))] * int(b))
+    if widest(kind_of(a), kind_of(b)) == "int":
+        raise Refusal("an integer is raised to a power other than 2, 3 or 4.", "Make one of them a float.")
     if widest(kind_of(a), kind_of(b)) == "complex":
         raise Refusal("a complex number is raised to a power other than 2, 3 or 4.")
     if not isinstance(b, Scalar) and b == 0.5:
@@ -351,4 +452,4 @@ def counting(
     head = f"for (int {i} = {text(start)}; {i} {'<' if step > 0 else '>'} {text(stop, SUM)}; {advance})"
     low, high = (span(start)[0], span(stop)[1] - 1) if step > 0 else (span(stop)[0] + 1, span(start)[1])
     with w.inside(w.add(Block(head, loops=True)), deeper=True):
-        yield of_variable(i, low=low, high=max(low, high))
+        yield of_variable(i, low=low, high=max(low, high), reach=max(reach(start), reach(stop)))

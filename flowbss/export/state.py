@@ -1,15 +1,16 @@
 """What a node keeps between calls becomes members of the caller's struct, and their first values go to `init`."""
 
 from dataclasses import is_dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from . import scalars
-from .arrays import as_array, empty, store
-from .code import Refusal, writer
+from .arrays import Array, as_array, empty, loans_of, store
+from .code import Refusal, Variable, writer
 from .scalars import is_number, kind_of
-from .values import fill, parts_of, rebuilt, varies
+from .values import equal, fill, leaves, outside, parts_of, rebuilt, settled, varies
 
 
 def kept(value: Any, name: str = "state") -> Any:
@@ -20,6 +21,9 @@ def kept(value: Any, name: str = "state") -> Any:
     if varies(value):
         fix = "Make it from constants, as with np.zeros, and then fill it in place."
         raise Refusal("a new part of the state is made from the sound.", fix)
+    arrays = [x for x in leaves(value) if isinstance(x, np.ndarray)]
+    if not frozen and any(np.shares_memory(a, b) for a, b in combinations(arrays, 2)):
+        raise Refusal("two parts of the state are one array.", "Give each its own.")
     with w.inside(w.init):
         if is_number(value):
             variable = w.variable(kind_of(value), hint=f"{w.node}_{name}", named=True, home="state")
@@ -30,7 +34,7 @@ def kept(value: Any, name: str = "state") -> Any:
             store(room, as_array(value, name))
             return room
     if frozen or (parts := parts_of(value)) is None:
-        return value
+        return outside(value)
     made = rebuilt(
         value, {key: kept(part, key if isinstance(key, str) else name) for key, part in parts.items()}
     )
@@ -43,15 +47,30 @@ def keep(holder: Any, key: Any, value: Any) -> None:
     """`holder[key] = value`, or the same for an attribute."""
     parts = parts_of(holder) or {}
     old = parts.get(key)
-    if (
-        isinstance(old, scalars.Scalar)
-        and is_number(value)
-        and scalars.widest(old.kind, kind_of(value)) != old.kind
-    ):
-        message = f"`{key}` begins as {old.kind}, and later takes a {kind_of(value)}."
-        raise Refusal(message, "Give it a first value of that kind, such as 0.0.")
     if varies(old) and parts_of(old) != {} and getattr(old, "shape", None) != (0,):
-        return fill(old, value)
-    value = kept(value, key if isinstance(key, str) else "state")
-    (holder if isinstance(holder, list | dict) else vars(holder))[key] = value
-    return None
+        _replace(old, settled(value) if parts_of(value) else value, key)
+    elif key not in parts or not equal(old, value):
+        w = writer()
+        if w.depth or (isinstance(value, str) and key in parts and old is not None):
+            raise Refusal(f"`{key}` takes another form as the sound comes.", "Keep a number, or an array of a fixed size.")
+        value = kept(value, key if isinstance(key, str) else "state")
+        (holder if isinstance(holder, list | dict) else vars(holder))[key] = value
+
+
+def _replace(room: Any, value: Any, key: Any) -> None:
+    """Python would let go of the old value and share the new one. C copies the new over the old."""
+    rooms, parts = parts_of(room), parts_of(value)
+    if rooms is not None and parts is not None and rooms.keys() == parts.keys():
+        for each in rooms:
+            _replace(rooms[each], parts[each], key)
+        return
+    if isinstance(room, scalars.Scalar | Array) and (is_number(value) or isinstance(value, Array | np.ndarray)):
+        if scalars.widest(room.kind, kind_of(value)) != room.kind:
+            message = f"`{key}` begins as {room.kind}, and later takes a {kind_of(value)}."
+            raise Refusal(message, "Give it a first value of that kind, such as 0.0.")
+        value = scalars.storable(value, room.kind) if is_number(value) else value
+    others = [loan.variable.memory for loan in loans_of(value)]
+    fill(room, value)
+    if isinstance(room, Array) and isinstance(room.source, Variable) and set(others) - {room.source}:
+        for variable in (room.source, *others):
+            variable.aliased = True

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from . import indexing, library, scalars
-from .arrays import Array, as_array, empty, store
-from .code import Block, Kind, Line, Refusal, writer
-from .expressions import OPERATORS, Deferred, Expressions, combine, item, resolved
+from .arrays import Array, as_array, empty, loans_of, store, writable
+from .code import Block, Kind, Line, Loan, Refusal, Variable, writer
+from .expressions import OPERATORS, Deferred, Expressions, combine, item, key_of, resolved, secured
 from .scalars import Scalar, is_number, kind_of, widest
 from .state import keep
-from .values import certain, fill, joined, settled, varies
+from .values import certain, check_change, fill, joined, settled, varies
 
 Form = tuple[Kind, bool]  # and whether it may be a negative integer
 
@@ -47,6 +47,7 @@ class Statements(Expressions):
     exit: Exit
     failure: Exit | None = None  # where an error that the sound causes leads
     line = 0
+    statement: ast.stmt = ast.Pass()
 
     def __init__(self, names: dict[str, Any], outer: Expressions | dict[str, Any]) -> None:
         super().__init__(names, outer)
@@ -54,11 +55,12 @@ class Statements(Expressions):
         self.slots: dict[
             str, tuple[ast.stmt, Any]
         ] = {}  # the C variable of each name that a loop now carries
+        self.lent: dict[str, list[Loan]] = {}  # the arrays that each of those names may be, in Python
         self.loops: list[bool] = []  # whether each open loop is one in C
 
     def run(self, body: list[ast.stmt]) -> bool:
         for node in body:
-            self.line = node.lineno
+            self.line, self.depth, self.statement = node.lineno, writer().depth, node
             if not (method := getattr(self, f"_do_{type(node).__name__.lower()}", None)):
                 raise Refusal(f"`{ast.unparse(node).splitlines()[0]}` has no translation.")
             if method(node):
@@ -106,18 +108,14 @@ class Statements(Expressions):
 
     def _store(self, owner: Any, key: Any, value: Any, attribute: bool) -> None:
         if id(owner) in writer().states:
-            keep(owner, key, value)
-        elif isinstance(owner, np.ndarray) and not (writer().depth or varies((key, value))):
-            owner[key] = value
-        elif isinstance(owner, Array | np.ndarray) and not attribute:
+            keep(owner, key_of(key), value)
+        elif attribute:
+            raise Refusal(f"`.{key}` is set on something other than the node's state.", "Keep it in the state.")
+        elif isinstance(owner, Array) or (isinstance(owner, np.ndarray) and varies((key, value))):
             indexing.put(as_array(owner), key, value)
-        elif attribute or writer().depth:
-            raise Refusal(
-                f"a {type(owner).__name__} is changed as the sound comes.",
-                "Use an array, or the node's state.",
-            )
         else:
-            owner[key] = settled(value)
+            check_change(owner)
+            owner[key_of(key)] = settled(value) if varies(value) else value
 
     def _name_value(self, name: str, value: Any) -> None:
         if name not in self.slots:
@@ -128,7 +126,10 @@ class Statements(Expressions):
         form = widest(slot.kind, kind_of(value)), signed or scalars.span(value)[0] < 0
         if form != (slot.kind, signed):
             raise Carried(self, loop, name, form)
-        fill(slot, value)
+        if isinstance(slot, Array) and not all(map(scalars.alike, slot.shape, as_array(value).shape)):
+            raise Refusal(f"`{name}` may change its size from one round of a loop to the next.", "Fill it in place.")
+        self.lent[name] += loans_of(value)
+        fill(slot, scalars.storable(value, slot.kind) if is_number(value) else value)
 
     def _do_expr(self, node: ast.Expr) -> None:
         self.value(node.value)
@@ -142,7 +143,11 @@ class Statements(Expressions):
         self.names[node.name] = self._lambda(node)
 
     def _do_assign(self, node: ast.Assign) -> None:
+        if isinstance(node.value, ast.GeneratorExp) and not isinstance(node.targets[0], ast.Tuple):
+            raise Refusal("a generator is kept, to be run later.", "Make it a list.")
         value = self.value(node.value)
+        if any(map(self.may_write, node.targets)):
+            value = secured(value)
         for target in node.targets:
             self.bind(target, value := settled(value) if len(node.targets) > 1 else value)
 
@@ -151,14 +156,23 @@ class Statements(Expressions):
             self.bind(node.target, self.value(node.value))
 
     def _do_augassign(self, node: ast.AugAssign) -> None:
-        change, name = self.value(node.value), OPERATORS[type(node.op)]
-        if isinstance(node.target, ast.Subscript):
-            owner, key = self.values([node.target.value, node.target.slice])
-            self._store(certain(owner), key, combine(name, item(certain(owner), key), change), False)
-        elif isinstance(old := self.value(node.target), Array | np.ndarray):
-            store(as_array(old), combine(name, as_array(old), change))
+        name, target = OPERATORS[type(node.op)], node.target
+        if isinstance(target, ast.Subscript):
+            owner, key = self.values([target.value, target.slice])
+            owner, key = certain(owner), secured(key) if self.may_write(node.value) else key
+            old = item(owner, key)
         else:
-            self.bind(node.target, combine(name, old, change))
+            owner, old = None, self.value(target)
+        old = secured(old) if self.may_write(node.value) else old
+        change = self.value(node.value)
+        if isinstance(old, Array | np.ndarray) and not isinstance(owner, Array | np.ndarray):
+            store(writable(as_array(old)), combine(name, as_array(old), change))
+        elif isinstance(old, list) and not all(isinstance(x, str) for x in (*old, *library.items(change))):
+            writer().call({"add": old.extend}[name], change)
+        elif isinstance(target, ast.Subscript):
+            self._store(owner, key, combine(name, old, change), False)
+        else:
+            self.bind(target, combine(name, old, change))
 
     def _do_return(self, node: ast.Return) -> bool:
         self.exit.leave(self.value(node.value) if node.value else None)
@@ -195,16 +209,16 @@ class Statements(Expressions):
         for name in {name: None for _, names in paths for name in names}:
             ways = [(block, names[name]) for block, names in paths if name in names]
             alike = all(value is ways[0][1] for _, value in ways)
-            before[name] = ways[0][1] if alike else Deferred(partial(_merged, ways, name))
+            before[name] = ways[0][1] if alike else Deferred(partial(_merged, ways, name, w.clock))
+            if len(ways) < len(paths) and any(self.loops):  # it would keep the value of an earlier round
+                before[name] = Deferred(partial(_refuse, f"`{name}` needs a value before its loop."))
         return not paths
 
     def _do_for(self, node: ast.For) -> bool:
         if node.orelse:
-            raise Refusal("a loop has an `else`.")
+            raise Refusal("a loop has an `else`.", "Set a flag before the `break`.")
         if not (over := library.sequel(found := settled(self.value(node.iter), sharing=True))):
             return self._unrolled(node, found)
-        if not getattr(over.stop, "stable", True):  # the loop may change what it reads
-            over = replace(over, stop=scalars.held(over.stop, "stop"))
         if not isinstance(over.length, Scalar) and over.length == 0:
             return False
         if not isinstance(over.length, Scalar) and over.length == 1 and not _jumps(node):
@@ -229,8 +243,11 @@ class Statements(Expressions):
         return ended
 
     def _do_while(self, node: ast.While) -> None:
+        if node.orelse:
+            raise Refusal("a loop has an `else`.", "Set a flag before the `break`.")
         w = writer()
         with self._carrying(node, False), w.inside(w.add(Block("for (;;)", loops=True)), deeper=True) as loop:
+            self.depth = w.depth
             condition = self.test(node.test)
             if loop.body:
                 w.add(Block(f"if ({scalars.text(scalars.negation(condition))})", [Line("break;", kept=True)]))
@@ -254,18 +271,30 @@ class Statements(Expressions):
             if name not in self.slots and not self._in_place(node, name)
         ]
         known = [name for name in assigned if name in self.names]
+        w = writer()
+        began, variables, loans = w.tick(), len(w.variables), len(w.loans)
         for name in known:
             if (node, name) in self.carried:
+                self.lent[name] = [*loans_of(resolved(self.names[name]))]
                 self.slots[name] = node, _slot(resolved(self.names[name]), name, *self.carried[node, name])
             self.names[name] = self.slots[name][1] if name in self.slots else Deferred(partial(needed, name))
         self.loops.append(True)
+        w.tick()
         yield
         self.loops.pop()
+        self.line = node.lineno
+        for loan in w.loans[loans:]:  # the next round reads what this one wrote
+            if loan.since < began:
+                loan.check()
         for name in assigned:
             if name in self.slots:
-                slot = self.slots.pop(name)[1]
+                slot, lent = self.slots.pop(name)[1], self.lent.pop(name)
+                for loan in lent:
+                    (replace(loan, since=began) if loan.variable.number < variables else loan).check()
                 self.names[name] = (
-                    replace(slot, stable=True) if isinstance(slot, Scalar) else replace(slot, rebound=False)
+                    replace(slot, stable=True)
+                    if isinstance(slot, Scalar)
+                    else replace(slot, rebound=False, loans=tuple(lent))
                 )
             elif name in known and (_jumps(node) or not surely_runs):
                 self.names[name] = Deferred(partial(needed, name))
@@ -284,6 +313,7 @@ class Statements(Expressions):
 def _slot(value: Any, name: str, kind: Kind, signed: bool) -> Any:
     slot: Any
     if is_number(value):
+        scalars.fitting(value, scalars.STORED + scalars.STEP)
         variable = writer().variable(widest(kind, kind_of(value)), hint=name, named=True)
         slot = scalars.of_variable(
             variable, stable=False, low=-np.inf if signed or scalars.span(value)[0] < 0 else 0
@@ -301,11 +331,12 @@ def _slot(value: Any, name: str, kind: Kind, signed: bool) -> Any:
 
 
 def _reads(x: Scalar, variables: list[Any]) -> bool:
-    return not x.stable and any(variable is None or str(variable) in x.text for variable in variables)
+    read = {variable.memory for variable in writer().mentioned(x.text)}
+    return not x.stable and any(not isinstance(variable, Variable) or variable.memory in read for variable in variables)
 
 
-def _merged(ways: list[tuple[Block, Any]], name: str) -> Any:
-    return joined([(block, resolved(value)) for block, value in ways], name)
+def _merged(ways: list[tuple[Block, Any]], name: str, since: int) -> Any:
+    return joined([(block, resolved(value)) for block, value in ways], name, since)
 
 
 def _refuse(reason: str) -> None:

@@ -5,13 +5,13 @@ from copy import copy
 from dataclasses import dataclass, is_dataclass, replace
 from functools import partial
 from types import MethodType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from . import scalars
-from .arrays import Array, Axis, Recipe, as_array, copied, empty, store
-from .code import Block, Refusal, Variable, writer
+from .arrays import Array, Axis, Recipe, as_array, copied, empty, loans_of, store
+from .code import Block, Loan, Refusal, Variable, writer
 from .scalars import Number, Scalar, held, is_number, kind_of, span, widest
 
 
@@ -25,6 +25,15 @@ class Maybe(Symbolic):
 
     present: Number
     value: Any
+
+
+class Note(str):
+    """Text that depends on sound. A chip has nobody to show it to, and must not decide by it."""
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise Refusal("it decides by text that depends on the sound.", "Use a number.")
+
+    __eq__ = __ne__ = __hash__ = __bool__ = __len__ = __contains__ = __getitem__ = _refuse
 
 
 def certain(value: Any) -> Any:
@@ -65,6 +74,22 @@ def varies(value: Any) -> bool:
     return any(isinstance(x, Scalar | Array | Symbolic) or id(x) in states for x in leaves(value))
 
 
+def outside(value: Any) -> Any:
+    """Note that it outlives the call. Were it changed, that would happen once, at export, and never in C."""
+    writer().outside.update((id(x), x) for x in leaves(value))
+    return value
+
+
+def check_change(value: Any) -> None:
+    """Of an object that only Python has."""
+    w = writer()
+    if w.depth or id(value) in w.outside or id(getattr(value, "base", w)) in w.outside:
+        raise Refusal(
+            f"a {type(value).__name__} is changed as the sound comes.",
+            "Use an array of a fixed size from np.zeros, and keep it in the node's state if it must last.",
+        )
+
+
 def mapped(function: Callable[[Any, str], Any], value: Any, name: str = "") -> Any:
     """With the function applied to each number and array that varies, and its name. The same object if none changes."""
     if isinstance(value, Scalar | Array):
@@ -99,6 +124,9 @@ def _settled(x: Any, name: str, sharing: bool) -> Any:
     else:
         x = _in_memory(x, sharing)
         variable = x.source
+        variable.shared = True
+        if (x.rebound or variable.home == "state") and not any(loan.sharing for loan in x.loans):
+            x = replace(x, loans=(*x.loans, Loan(variable, writer().clock, sharing=True)))
     if name and variable and not variable.named:
         variable.hint, variable.named = name, True
     return x
@@ -107,10 +135,11 @@ def _settled(x: Any, name: str, sharing: bool) -> Any:
 def _in_memory(x: Array, sharing: bool) -> Array:
     w, picked = writer(), any(a.through is not None for a in x.axes)
     if x.rebound and not sharing:
-        return replace(copied(x), fixed="a value that a loop renames")
+        return replace(copied(x), fixed="a value that a loop renames", listed=x.listed)
     known = all(a.through is None or a.through.fixed == PICKS for a in x.axes)
     if isinstance(x.source, Recipe) or (picked and not known and (x.ndim == 1 or not w.hopeful)):
-        return copied(x)
+        loans = tuple(loan for loan in x.loans if not loan.sharing)
+        return replace(copied(x), loans=loans, fixed=x.fixed if loans else "", listed=x.listed)
     if picked:
         w.gathered.add(x.source)
 
@@ -129,7 +158,15 @@ PICKS = "the positions of picked rows"
 
 
 def read_only(value: Any, why: str) -> Any:
-    return mapped(lambda x, _: replace(x, fixed=why) if isinstance(x, Array) and not x.fixed else x, value)
+    """As the next node gets it."""
+
+    def handed(x: Any, _: str) -> Any:
+        if isinstance(x, Array):
+            x.check()
+            return replace(x, fixed=x.fixed or why, loans=())
+        return x
+
+    return mapped(handed, value)
 
 
 def equal(a: Any, b: Any) -> bool:
@@ -138,7 +175,7 @@ def equal(a: Any, b: Any) -> bool:
         return True
     if is_number(a) and is_number(b):
         return scalars.same(a, b)
-    if type(a) is not type(b) or isinstance(a, Variable | Recipe):
+    if type(a) is not type(b) or isinstance(a, Variable | Recipe | Note):
         return False
     if isinstance(a, np.ndarray):
         return np.array_equal(a, b)
@@ -160,12 +197,12 @@ def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
         return Maybe(present, room_for([certain(v) for v in values if v is not None], name, lasting))
     if all(map(is_number, values)):
         variable = writer().variable(widest(*map(kind_of, values)), hint=name, **rest)
-        ends = [end for value in values for end in span(value)]
+        known = scalars.covering(*values)
         if lasting:  # it must also hold what later calls give
-            ends += [0] if name.endswith("_size") else [-np.inf, np.inf]
-        return scalars.of_variable(variable, low=min(ends), high=max(ends))
+            known |= {"low": 0} if name.endswith("_size") else {"low": -np.inf, "high": np.inf}
+        return scalars.of_variable(variable, **known)
     if all(isinstance(x, str | tuple) for x in leaves(tuple(values))):
-        return first  # notes, which a chip has nobody to show
+        return Note() if isinstance(first, str) else (Note(),)
     parts = [parts_of(value) for value in values]
     if all(
         p is not None and p.keys() == (parts[0] or {}).keys() and type(v) is type(first)
@@ -183,7 +220,9 @@ def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
                 room_for(sizes, f"{name}_size", lasting)
                 for sizes in zip(*(x.shape for x in arrays), strict=True)
             ]
-            return empty(shape, widest(*(x.kind for x in arrays)), name, **rest)
+            room = empty(shape, widest(*(x.kind for x in arrays)), name, **rest)
+            listed = all(isinstance(value, tuple | list) or getattr(value, "listed", False) for value in values)
+            return replace(room, loans=() if lasting else loans_of(*values), listed=listed)
     kinds = " or ".join(dict.fromkeys(type(value).__name__ for value in values))
     raise Refusal(
         f"`{name}` may be a different {kinds}, depending on the sound.", "Give it one form on every path."
@@ -207,14 +246,17 @@ def fill(room: Any, value: Any) -> None:
     elif isinstance(room, Array) and as_array(value).ndim == room.ndim:
         value = as_array(value)
         for size, wanted in zip(room.shape, value.shape, strict=True):
-            (low, high), (fewest, most) = span(wanted), span(size)
-            if high < fewest or (high if isinstance(size, Scalar) else low) > most:
-                raise Refusal(
-                    "an array is replaced by one of another size.", "Make it once, and fill it in place."
-                )
-            if isinstance(size, Scalar):
-                fill(size, wanted)
-        store(replace(room, fixed=""), value)
+            if not span(size)[0] <= span(wanted)[0] <= span(wanted)[1] <= span(size)[1]:
+                raise Refusal("an array may be replaced by one of another size.", "Make it once, and fill it in place.")
+            fill(size, wanted)
+        w = writer()
+        w.replacing = True
+        try:
+            store(replace(room, fixed="", shape=value.shape), value)
+        finally:
+            w.replacing = False
+        if isinstance(room.source, Variable):
+            room.source.replaced = w.tick()
     elif not all(isinstance(x, str | tuple) for x in leaves((room, value))):
         rooms, parts = parts_of(room), parts_of(value)
         if rooms is None or parts is None or rooms.keys() != parts.keys():
@@ -224,8 +266,8 @@ def fill(room: Any, value: Any) -> None:
             fill(rooms[key], parts[key])
 
 
-def joined(paths: Sequence[tuple[Block, Any]], name: str) -> Any:
-    """One value for what each of several paths ends with."""
+def joined(paths: Sequence[tuple[Block, Any]], name: str, since: float = np.inf) -> Any:
+    """One value for what each of several paths ends with. They may have met a while `since`."""
     w, values = writer(), []
     for block, value in paths:
         with w.inside(block):
@@ -236,10 +278,14 @@ def joined(paths: Sequence[tuple[Block, Any]], name: str) -> Any:
         with w.inside(block):
             fill(room, value)
     shared = {id(x) for x in leaves(certain(values[0])) if isinstance(x, Array)}
-    why = "an array that differs from path to path"
-    return mapped(
-        lambda x, _: replace(x, fixed=why) if isinstance(x, Array) and id(x) not in shared else x, room
-    )
+
+    def merged(x: Any, _: str) -> Any:
+        if not isinstance(x, Array) or id(x) in shared:
+            return x
+        loans = tuple(replace(loan, since=int(min(loan.since, since))) for loan in x.loans)
+        return replace(x, fixed="an array that differs from path to path", loans=loans)
+
+    return mapped(merged, room)
 
 
 def _fleeting(x: Any) -> bool:

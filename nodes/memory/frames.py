@@ -9,7 +9,7 @@ import flowbss as fb
 
 UNKNOWN = -1
 FAINTEST = 1e-12  # forgetting stops here, since a frame's gain is divided out again
-SERIALS = 1 << 30  # then they start again, so that a chip's counter never overflows
+SERIALS = 1 << 24  # then they start again, so that a chip's counter never overflows
 LOUDEST = 30.0  # times the usual frame's power: a louder frame is scaled down to that
 
 

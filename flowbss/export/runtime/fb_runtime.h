@@ -31,10 +31,13 @@ static inline float fb_copysign(float x, float sign) { return copysignf(x, sign)
 static inline float fb_min(float a, float b) { return b < a ? b : a; }
 static inline float fb_max(float a, float b) { return b > a ? b : a; }
 
+/* As numpy's minimum and maximum: NaN if either is. */
+static inline float fb_minimum(float a, float b) { return a <= b || a != a ? a : b; }
+static inline float fb_maximum(float a, float b) { return a >= b || a != a ? a : b; }
+
 #define FB_INFINITY (FLT_MAX * 2.0f)
 
-/* -1, 0 or 1, and 0 for NaN. */
-static inline float fb_sign(float x) { return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : 0.0f; }
+static inline float fb_sign(float x) { return x > 0.0f ? 1.0f : x < 0.0f ? -1.0f : x; }
 static inline int fb_finite(float x) { return fb_abs(x) <= FLT_MAX; }
 
 float fb_floor(float x);
