@@ -103,7 +103,11 @@ class _Tally:
     ) -> Charge:
         """That of plain numbers depends only on their types, and is kept. A power's also depends on its exponent."""
         found = charge(name, arguments, keywords, result)
-        if CHARGED_AS.get(name, name) != "pow" and not keywords and all(map(np.isscalar, (*arguments, result))):
+        if (
+            CHARGED_AS.get(name, name) != "pow"
+            and not keywords
+            and all(map(np.isscalar, (*arguments, result)))
+        ):
             self.scalar_charges[key] = found
         return found
 
@@ -168,7 +172,8 @@ def definition_of(code: CodeType) -> ast.FunctionDef | ast.Lambda:
     def holds(node: ast.FunctionDef | ast.Lambda) -> bool:
         body: Any = node.body
         return isinstance(body, list) or all(
-            (body.lineno, body.col_offset) <= place <= (body.end_lineno, body.end_col_offset) for place in places
+            (body.lineno, body.col_offset) <= place <= (body.end_lineno, body.end_col_offset)
+            for place in places
         )
 
     return next(filter(holds, reversed(found)), found[0])

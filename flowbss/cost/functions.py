@@ -34,7 +34,9 @@ TABLE = (
     Function("np.square", "x, /", "ifc"),
     Function("np.negative np.conjugate .conj .conjugate np.real np.imag", "x, /", "ifc", "free"),
     Function("np.exp np.angle", "x, /", "ifc", "slow"),
-    Function("np.sqrt np.log np.log2 np.log10 np.log1p np.sin np.cos np.tanh np.arcsin", "x, /", "if", "slow"),
+    Function(
+        "np.sqrt np.log np.log2 np.log10 np.log1p np.sin np.cos np.tanh np.arcsin", "x, /", "if", "slow"
+    ),
     Function("math.sqrt math.exp math.log math.log2 math.log10 math.log1p", "x, /", "if", "slow"),
     Function("math.sin math.cos math.tanh math.asin", "x, /", "if", "slow"),
     Function("np.arctan2 np.hypot math.atan2 math.hypot", "x, y, /", "if", "slow"),
@@ -61,7 +63,7 @@ TABLE = (
     Function("np.sort np.argsort .argsort", "a, /, axis=-1, kind=None", "bif"),
     Function("np.median", "a, /, axis=None", "if"),
     Function("np.quantile", "a, /, q, axis=None", "if"),
-    Function("np.searchsorted .searchsorted", "a, v, /, side='left'", "if"),
+    Function("np.searchsorted .searchsorted", "x, v, /, side='left'", "if"),
     Function("np.flatnonzero", "a, /", charge="free"),
     Function("np.isin np.array_equal", "a, b, /", charge="free"),
     # Matrices and transforms
@@ -112,12 +114,20 @@ TABLE = (
     Function("sub", charge="add"),
     Function("eq ge gt le lt ne", charge="other"),
     Function("arccos arctan expit floordiv mod", charge="slow"),
-    Function("array_split atleast_2d broadcast_arrays broadcast_to column_stack copyto delete", charge="free"),
-    Function("diag expand_dims fill_diagonal flip identity moveaxis nonzero pad put_along_axis", charge="free"),
+    Function(
+        "array_split atleast_2d broadcast_arrays broadcast_to column_stack copyto delete", charge="free"
+    ),
+    Function(
+        "diag expand_dims fill_diagonal flip identity moveaxis nonzero pad put_along_axis", charge="free"
+    ),
     Function("repeat roll sliding_window_view split squeeze take_along_axis tril triu view", charge="free"),
-    Function("callable getattr iscomplexobj isinstance isrealobj iter ndim next print replace", charge="free"),
+    Function(
+        "callable getattr iscomplexobj isinstance isrealobj iter ndim next print replace", charge="free"
+    ),
     Function("shape size", charge="free"),
 )
 
 EXPORTED = {name: row for row in TABLE if row.takes is not None for name in row.names.split()}
-CHARGED_AS = {name.rpartition(".")[2]: row.charge for row in TABLE if row.charge for name in row.names.split()}
+CHARGED_AS = {
+    name.rpartition(".")[2]: row.charge for row in TABLE if row.charge for name in row.names.split()
+}

@@ -135,7 +135,11 @@ def recipe(shape: Sequence[Number], kind: Kind, at: Callable[[Index], Number], c
 def loans_of(*originals: Any) -> tuple[Loan, ...]:
     """What a copy relies on, if in Python it may be one of these arrays, or a view of one."""
     arrays = [x for x in originals if isinstance(x, Array)]
-    reachable = [x.source for x in arrays if isinstance(x.source, Variable) and (x.source.shared or x.source.home != "auto")]
+    reachable = [
+        x.source
+        for x in arrays
+        if isinstance(x.source, Variable) and (x.source.shared or x.source.home != "auto")
+    ]
     inherited = [loan for x in arrays for loan in x.loans if not loan.sharing]
     return (*inherited, *(Loan(variable, writer().clock) for variable in reachable))
 
@@ -149,7 +153,9 @@ def borrowed(x: Any, *originals: Any) -> Any:
 
 def writable(x: Array) -> Array:
     if isinstance(x.source, Recipe) or any(a.through and not a.through.fixed for a in x.axes):
-        raise Refusal(f"it writes to {x.fixed or 'the result of an expression'}.", "Write to a named `.copy()`.")
+        raise Refusal(
+            f"it writes to {x.fixed or 'the result of an expression'}.", "Write to a named `.copy()`."
+        )
     x.check()
     return x
 
@@ -196,7 +202,9 @@ def _table(values: Any, hint: str) -> Array:
     else:
         key = (kind, values.shape, values.tobytes())
         if key not in w.tables:
-            w.init.body.append(Line(""))  # like new state, a new table shows that a call differs from the last
+            w.init.body.append(
+                Line("")
+            )  # like new state, a new table shows that a call differs from the last
             name = w.unique(f"{w.node}_{hint or 'table'}")
             w.tables[key] = w.variable(
                 kind, values.shape, name, named=True, home="table", constant=True, table=values.copy()
@@ -237,7 +245,12 @@ def common_size(sizes: Sequence[Number]) -> Number:
         raise Refusal("the sizes of these arrays do not match.")
     if sure := [size for size in longer if not _may_be_one(size)]:
         return min(sure, key=lambda size: (span(size)[1], isinstance(size, Scalar)))
-    return reduce(lambda a, b: a if scalars.alike(a, b) else held(scalars.choice(scalars.compare("eq", a, 1), b, a), "size"), longer)
+    return reduce(
+        lambda a, b: (
+            a if scalars.alike(a, b) else held(scalars.choice(scalars.compare("eq", a, 1), b, a), "size")
+        ),
+        longer,
+    )
 
 
 def _may_be_one(size: Number) -> bool:
@@ -248,7 +261,10 @@ def stretched(x: Array, shape: Sequence[Number]) -> Array:
     """Broadcast to a shape. An axis whose length depends on sound is repeated whenever that turns out to be 1."""
     extra, inner = len(shape) - x.ndim, x
     wanted = [shape[n + extra] if n + extra >= 0 else 1 for n in range(x.ndim)]
-    if any(scalars.compare("ne", size, 1) is True and scalars.compare("ne", size, full) is True for size, full in zip(x.shape, wanted, strict=True)):
+    if any(
+        scalars.compare("ne", size, 1) is True and scalars.compare("ne", size, full) is True
+        for size, full in zip(x.shape, wanted, strict=True)
+    ):
         raise Refusal("the sizes of these arrays do not match.")
     steps = {
         n: held(scalars.cast(scalars.compare("ne", size, 1), "int"), "step")
@@ -257,7 +273,9 @@ def stretched(x: Array, shape: Sequence[Number]) -> Array:
     }
     if steps:
         sizes = [wanted[n] if n in steps else size for n, size in enumerate(x.shape)]
-        x = recipe(sizes, x.kind, lambda index: inner.at([i * steps.get(n, 1) for n, i in enumerate(index)]), x.cheap)
+        x = recipe(
+            sizes, x.kind, lambda index: inner.at([i * steps.get(n, 1) for n, i in enumerate(index)]), x.cheap
+        )
     single = [n for n, size in enumerate(x.shape) if scalars.same(size, 1)]
     repeats = [size for n, size in enumerate(shape) if n < extra or n - extra in single]
     if not x.cheap and not all(scalars.same(size, 1) for size in repeats):
@@ -275,10 +293,14 @@ def broadcast(operands: Sequence[Any]) -> tuple[list[Number], list[Array]]:
     return shape, [stretched(x, shape) for x in arrays]
 
 
-def kind_from(function: Callable[..., Number], *arrays: Array) -> Kind:
-    """Of what a function makes of their elements."""
+def kind_from(function: Callable[..., Number], *operands: Any) -> Kind:
+    """Of what a function makes of these constants, and of elements of the others."""
+    elements = [
+        Scalar(f"x{n}", x.kind, plain=True, reach=0) if isinstance(x, Array | Scalar) else x
+        for n, x in enumerate(operands)
+    ]
     with writer().inside(Block()):
-        return kind_of(function(*(Scalar(f"x{n}", x.kind, plain=True, reach=0) for n, x in enumerate(arrays))))
+        return kind_of(function(*elements))
 
 
 def each(function: Callable[..., Number], *operands: Any, cheap: bool = False) -> Any:
@@ -286,7 +308,9 @@ def each(function: Callable[..., Number], *operands: Any, cheap: bool = False) -
     if all(map(is_number, operands)):
         return function(*operands)
     shape, arrays = broadcast(operands)
-    kind = kind_from(function, *arrays)
+    kind = kind_from(
+        function, *(x if is_number(x) else array for x, array in zip(operands, arrays, strict=True))
+    )
     cheap = cheap and all(x.cheap for x in arrays)
     return recipe(shape, kind, lambda index: function(*(x.at(index) for x in arrays)), cheap)
 
@@ -308,7 +332,9 @@ def store(target: Array, value: Any) -> None:
         with everywhere(shape) as index:
             target.put(index, value.at(index))
     *reads, (variable, place) = w.reads[first:]
-    repeats = isinstance(target.source, Recipe) or any(a.through and not a.through.distinct for a in target.axes)
+    repeats = isinstance(target.source, Recipe) or any(
+        a.through and not a.through.distinct for a in target.axes
+    )
     if any(other.memory is variable.memory and (repeats or at != place) for other, at in reads):
         variable.memory.changed = changed
         return store(target, copied(source))

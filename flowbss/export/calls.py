@@ -63,7 +63,9 @@ class Calls:
         if function is isinstance and isinstance(given[0], Array) and not given[0].listed:
             return issubclass(np.ndarray, given[1])
         if function in (isinstance, getattr, hasattr, vars) and isinstance(given[0], Scalar | Array | Maybe):
-            raise Refusal(f"`{name}` asks about a value that depends on the sound, and has no Python type in C.")
+            raise Refusal(
+                f"`{name}` asks about a value that depends on the sound, and has no Python type in C."
+            )
         if function is next:
             check_change(given[0])
         if isinstance(function, MethodType):
@@ -102,7 +104,9 @@ class Calls:
         w, failure, self.failure = writer(), self.failure, None
         checking, w.checking = w.checking, python.__module__ != prelude.__name__
         try:
-            return outlined(python, arguments.arguments, lambda inner: self.in_line(python, (), outside(inner)))
+            return outlined(
+                python, arguments.arguments, lambda inner: self.in_line(python, (), outside(inner))
+            )
         finally:
             self.failure, w.checking = failure, checking
 
@@ -166,12 +170,18 @@ def _at_export(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> 
     """A call on constants is made once, now. So it must give the same each time, and change nothing that lasts."""
     owner = getattr(function, "__self__", None)
     unseeded = function is np.random.default_rng and all(x is None for x in (*given, *named.values()))
-    if unseeded or isinstance(owner, np.random.RandomState | random.Random) or getattr(function, "__module__", "") in UNREPEATABLE:
+    if (
+        unseeded
+        or isinstance(owner, np.random.RandomState | random.Random)
+        or getattr(function, "__module__", "") in UNREPEATABLE
+    ):
         raise Refusal(f"it calls {function.__name__}, which gives something else each time.", "Use a table.")
     before = [(x, _contents(x)) for x in leaves((owner, *given, *named.values()))]
     found = function(*given, **named)
     for x, contents in before:
-        if _contents(x) != contents or (isinstance(x, Iterator) and (function is next or id(x) in writer().outside)):
+        if _contents(x) != contents or (
+            isinstance(x, Iterator) and (function is next or id(x) in writer().outside)
+        ):
             check_change(x)
     return found
 
@@ -183,7 +193,11 @@ def _contents(x: Any) -> Any:
         return str(x.bit_generator.state)
     if isinstance(x, list | deque | set | dict):
         return [id(part) for part in (x.values() if isinstance(x, dict) else x)]
-    return [id(part) for part in vars(x).values()] if type(x).__setattr__ is object.__setattr__ and hasattr(x, "__dict__") and not callable(x) else None
+    return (
+        [id(part) for part in vars(x).values()]
+        if type(x).__setattr__ is object.__setattr__ and hasattr(x, "__dict__") and not callable(x)
+        else None
+    )
 
 
 def _result(exit: Exit, block: Block) -> Any:
@@ -202,7 +216,10 @@ def _change(container: Any, name: str, given: tuple[Any, ...], named: dict[str, 
     if id(container) in w.states:
         if name == "append" and not w.depth:
             return container.append(kept(*given))
-        raise Refusal(f"the state's {type(container).__name__} changes its form as the sound comes.", "Use an array of a fixed size.")
+        raise Refusal(
+            f"the state's {type(container).__name__} changes its form as the sound comes.",
+            "Use an array of a fixed size.",
+        )
     check_change(container)
     if name in ("pop", "setdefault"):
         key_of(given[:1])

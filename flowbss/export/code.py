@@ -43,7 +43,9 @@ class Variable:
     depth: int = 0  # as the writer's, when it was made
     natural: bool = False  # no integer written to this array so far can be negative
     trusted: bool = False  # and code has been written that counts on it
-    reach: float | None = None  # the most that its integers are in size, if it was made as a copy of known ones
+    reach: float | None = (
+        None  # the most that its integers are in size, if it was made as a copy of known ones
+    )
     argument: "Variable | None" = None  # what the caller gives for this parameter
     shared: bool = False  # a name or a container holds it, so Python can still reach it
     changed: int = 0  # the writer's clock at its last write

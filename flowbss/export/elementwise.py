@@ -8,8 +8,28 @@ from typing import Any
 from . import scalars
 from .scalars import Number, Scalar, arithmetic, binary, cast, compare, function, kind_of, part, widest
 
-ON_FLOATS = ("sqrt", "exp", "log", "log10", "log2", "sin", "cos", "tanh", "asin", "atan2", "copysign", "hypot")
-OPERATORS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv", "power": "pow", "pow": "pow"}
+ON_FLOATS = (
+    "sqrt",
+    "exp",
+    "log",
+    "log10",
+    "log2",
+    "sin",
+    "cos",
+    "tanh",
+    "asin",
+    "atan2",
+    "copysign",
+    "hypot",
+)
+OPERATORS = {
+    "add": "add",
+    "subtract": "sub",
+    "multiply": "mul",
+    "divide": "truediv",
+    "power": "pow",
+    "pow": "pow",
+}
 minimum, maximum = (partial(scalars.extreme, pick, contagious=True) for pick in (min, max))
 
 

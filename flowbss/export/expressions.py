@@ -63,7 +63,9 @@ def combine(name: str, a: Any, b: Any) -> Any:
             return type(a)()  # notes
         [item] = a
         return library.listed(library.CALLS["full"](scalars.most(b, 0), item))
-    if any(map(_is_list, (a, b))) and not any(isinstance(x, np.ndarray | Array) and not _is_list(x) for x in (a, b)):
+    if any(map(_is_list, (a, b))) and not any(
+        isinstance(x, np.ndarray | Array) and not _is_list(x) for x in (a, b)
+    ):
         if name != "add" or not all(map(_is_list, (a, b))):
             raise Refusal("a list is used as if it were an array.", "Make it one with np.array.")
         return library.listed(library.CALLS["concatenate"]([a, b]))
@@ -124,7 +126,10 @@ class Expressions:
 
     def may_write(self, node: ast.expr) -> bool:
         """Whether it assigns, or calls anything but a library function that only reads."""
-        return any(isinstance(part, ast.NamedExpr) or (isinstance(part, ast.Call) and not self._only_reads(part)) for part in ast.walk(node))
+        return any(
+            isinstance(part, ast.NamedExpr) or (isinstance(part, ast.Call) and not self._only_reads(part))
+            for part in ast.walk(node)
+        )
 
     def _only_reads(self, call: ast.Call) -> bool:
         name = ast.unparse(call.func)
@@ -135,7 +140,9 @@ class Expressions:
         return name.startswith(("np.", "math.")) or f".{getattr(call.func, 'attr', '')}" in EXPORTED
 
     def _binds(self, name: str) -> bool:
-        return name in self.names or (self.outer._binds(name) if isinstance(self.outer, Expressions) else name in self.outer)
+        return name in self.names or (
+            self.outer._binds(name) if isinstance(self.outer, Expressions) else name in self.outer
+        )
 
     def test(self, node: ast.expr) -> Number:
         """The truth of an expression, where its value does not matter."""
@@ -164,7 +171,10 @@ class Expressions:
 
     def _namedexpr(self, node: ast.NamedExpr) -> Any:
         if writer().depth != self.depth and self._binds(node.target.id):
-            raise Refusal(f"`{node.target.id} :=` may be skipped, and `{node.target.id}` already has a value.", "Use `if`.")
+            raise Refusal(
+                f"`{node.target.id} :=` may be skipped, and `{node.target.id}` already has a value.",
+                "Use `if`.",
+            )
         self.bind(node.target, self.value(node.value))
         return self.look_up(node.target.id)
 
@@ -175,7 +185,11 @@ class Expressions:
             inner = getattr(part, "value", None)
             if isinstance(part, ast.Constant):
                 words.append(str(inner))
-            elif not isinstance(inner, ast.Name) or ast.unparse(part) != f"{{{inner.id}}}" or varies(self.names.get(inner.id, Symbolic())):
+            elif (
+                not isinstance(inner, ast.Name)
+                or ast.unparse(part) != f"{{{inner.id}}}"
+                or varies(self.names.get(inner.id, Symbolic()))
+            ):
                 return Note()
             else:
                 words.append(format(self.look_up(inner.id)))
@@ -221,7 +235,9 @@ class Expressions:
             return -x if isinstance(node.op, ast.USub) else ~x
         if isinstance(node.op, ast.Invert):
             if isinstance(x, Scalar) and x.kind == "bool":
-                raise Refusal("`~` of one Boolean means one thing to numpy and another to Python.", "Use `not`.")
+                raise Refusal(
+                    "`~` of one Boolean means one thing to numpy and another to Python.", "Use `not`."
+                )
             return each(scalars.negation if x.kind == "bool" else lambda i: -1 - i, x)
         return each(scalars.negative, x)
 

@@ -119,7 +119,10 @@ def _rows(x: Array, axis: int, picks: Array) -> Array:
 
 def get(x: Array, key: Any) -> Any:
     found = view(x, key)
-    if any(not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part)) for part in _parts(key)):
+    if any(
+        not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part))
+        for part in _parts(key)
+    ):
         found = replace(found, loans=tuple(loan for loan in x.loans if loan.sharing))  # numpy copies these
         x.check()
     return replace(found, distinct=False) if found.ndim else found.at([])

@@ -10,7 +10,19 @@ from typing import Any
 import numpy as np
 
 from . import reductions, scalars
-from .arrays import Array, as_array, borrowed, bounded, each, empty, everywhere, operate, recipe, store, writable
+from .arrays import (
+    Array,
+    as_array,
+    borrowed,
+    bounded,
+    each,
+    empty,
+    everywhere,
+    operate,
+    recipe,
+    store,
+    writable,
+)
 from .code import Kind, Refusal, writer
 from .elementwise import FUNCTIONS, conjugate, maximum, minimum
 from .indexing import get, view
@@ -43,7 +55,9 @@ class Sequel(Symbolic):
 def _range(*ends: Number) -> Sequel:
     start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
     start, stop = (
-        scalars.fitting(end if getattr(end, "stable", True) else scalars.held(end, hint))  # a loop may change it
+        scalars.fitting(
+            end if getattr(end, "stable", True) else scalars.held(end, hint)
+        )  # a loop may change it
         for end, hint in ((start, "start"), (stop, "stop"))
     )
     return Sequel(start, stop, int(step), lambda i: i)
@@ -261,9 +275,12 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
     w, x = writer(), as_array(x)
     size = int(n or (2 * (x.shape[-1] - 1) if inverse else x.shape[-1]))
     lengths = (size // 2 + 1, size)[:: 1 if inverse else -1]
-    scale = {None: 1, "backward": 1, "forward": size if inverse else 1 / size, "ortho": size ** (0.5 if inverse else -0.5)}[
-        norm
-    ]
+    scale = {
+        None: 1,
+        "backward": 1,
+        "forward": size if inverse else 1 / size,
+        "ortho": size ** (0.5 if inverse else -0.5),
+    }[norm]
     kind: Kind = "float" if inverse else "complex"
     out = empty([*x.shape[:-1], lengths[1]], kind) if out is None else writable(out)
     w.transforms.add(size)
@@ -304,11 +321,16 @@ CALLS: dict[str, Callable[..., Any]] = {
     "np.conjugate": partial(each, conjugate, cheap=True),
     **dict.fromkeys(("conj", "conjugate"), _conjugate),
     **{name: partial(part, name) for name in ("real", "imag")},
-    "asarray": lambda x, dtype=None: x if isinstance(x, Array) and not x.listed and dtype is None else _asarray(x, dtype),
+    "asarray": lambda x, dtype=None: (
+        x if isinstance(x, Array) and not x.listed and dtype is None else _asarray(x, dtype)
+    ),
     "ascontiguousarray": _asarray,
     **dict.fromkeys(("copy", "array"), converted),
     "astype": lambda x, dtype, copy=True: converted(x, dtype) if copy else _asarray(x, dtype),
-    **{name: partial(converted, dtype=name) for name in ("int32", "int64", "float32", "float64", "complex64", "complex128")},
+    **{
+        name: partial(converted, dtype=name)
+        for name in ("int32", "int64", "float32", "float64", "complex64", "complex128")
+    },
     "int": lambda x: cast(_item(x), "int"),
     "float": lambda x: cast(_item(x), "float"),
     "item": _item,
@@ -328,7 +350,9 @@ CALLS: dict[str, Callable[..., Any]] = {
     "concatenate": _concatenate,
     "append": lambda *parts: _concatenate([reductions.flattened(x) for x in parts]),
     "vstack": lambda parts, dtype=None: _concatenate(_at_least(2, parts), 0, dtype),
-    "hstack": lambda parts, dtype=None: _concatenate(found := _at_least(1, parts), min(1, found[0].ndim - 1), dtype),
+    "hstack": lambda parts, dtype=None: _concatenate(
+        found := _at_least(1, parts), min(1, found[0].ndim - 1), dtype
+    ),
     "stack": _stack,
     "transpose": _transpose,
     "swapaxes": _swapaxes,
@@ -346,7 +370,9 @@ CALLS: dict[str, Callable[..., Any]] = {
     "range": _range,
     "zip": _zip,
     "enumerate": _enumerate,
-    "map": lambda f, *given: [settled(writer().call(f, *row)) for row in zip(*map(items, given), strict=False)],
+    "map": lambda f, *given: [
+        settled(writer().call(f, *row)) for row in zip(*map(items, given), strict=False)
+    ],
     "tuple": _tuple,
     "list": items,
     "complex": _complex,

@@ -75,7 +75,9 @@ def search(x: Real, value: float, right: bool) -> int:
     low, high = 0, len(x)
     while low < high:
         middle = (low + high) // 2
-        if (value >= x[middle] or value != value) if right else (not x[middle] >= value and x[middle] == x[middle]):
+        if (right and (value >= x[middle] or value != value)) or (
+            not right and not x[middle] >= value and x[middle] == x[middle]
+        ):
             low = middle + 1
         else:
             high = middle

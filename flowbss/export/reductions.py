@@ -9,11 +9,37 @@ from typing import Any
 import numpy as np
 
 from . import prelude, scalars
-from .arrays import Array, Index, as_array, broadcast, copied, each, empty, everywhere, kind_from, operate, recipe, store
+from .arrays import (
+    Array,
+    Index,
+    as_array,
+    broadcast,
+    copied,
+    each,
+    empty,
+    everywhere,
+    kind_from,
+    operate,
+    recipe,
+    store,
+)
 from .code import Block, Kind, Refusal, writer
 from .elementwise import FUNCTIONS, conjugate, maximum, minimum, power
 from .indexing import get, view
-from .scalars import LARGEST, Number, Scalar, binary, compare, held, is_number, kind_of, least, most, text, widest
+from .scalars import (
+    LARGEST,
+    Number,
+    Scalar,
+    binary,
+    compare,
+    held,
+    is_number,
+    kind_of,
+    least,
+    most,
+    text,
+    widest,
+)
 from .values import equal, rebuilt
 
 
@@ -51,7 +77,9 @@ def fold(step: Callable[..., Number], start: Number, x: Any, axis: Any = None, k
         size = scalars.reach(value)
         if step is _add:
             size *= math.prod(map(scalars.reach, x.shape[len(outer) :]))
-        return scalars.fitting(replace(total, stable=True, low=0 if x.kind == "bool" else -math.inf, reach=size))
+        return scalars.fitting(
+            replace(total, stable=True, low=0 if x.kind == "bool" else -math.inf, reach=size)
+        )
 
     found = _results(x.shape[: rank - len(axes)], kind, one)
     return (
@@ -184,7 +212,9 @@ def accumulate(step: Callable[..., Number], x: Array, axis: int | None = 0) -> A
     def run(line: Array) -> None:
         with scalars.counting(1, line.shape[0], hint="n") as n:
             value = step(line.at([n - 1]), line.at([n]))
-            line.put([n], replace(value, reach=0) if x.kind == "bool" and isinstance(value, Scalar) else value)
+            line.put(
+                [n], replace(value, reach=0) if x.kind == "bool" and isinstance(value, Scalar) else value
+            )
 
     x = flattened(x) if axis is None else x
     along(found := copied(replace(x, kind=widest(x.kind, "int"))), axis or 0, run)
@@ -211,8 +241,9 @@ def matmul(a: Any, b: Any) -> Any:
     return _products(view(a, (..., None)), view(b, (..., None, slice(None), slice(None))), -2)
 
 
-def searchsorted(x: Array, values: Array, side: str = "left") -> Any:
-    x = x if x.cheap else copied(x)
+def searchsorted(x: Any, values: Array, side: str = "left") -> Any:
+    x = as_array(x) if isinstance(x, list | tuple) else x
+    x = x if not isinstance(x, Array) or x.cheap else copied(x)
     find = partial(writer().call, prelude.search, x, right=side == "right")
     return _results(values.shape, "int", lambda index: find(values.at(index)))
 

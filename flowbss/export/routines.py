@@ -90,7 +90,14 @@ class Signature:
             x.source.natural,
         )
         sizes = tuple(self.result(size, "count") if isinstance(size, Scalar) else size for size in x.shape)
-        return replace(x, source=outer, shape=sizes, fixed="what a kernel was given, and gave back" if loans else "", rebound=False, loans=loans)
+        return replace(
+            x,
+            source=outer,
+            shape=sizes,
+            fixed="what a kernel was given, and gave back" if loans else "",
+            rebound=False,
+            loans=loans,
+        )
 
 
 class Call:

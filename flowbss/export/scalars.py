@@ -124,6 +124,9 @@ def reach(x: Number) -> float:
 def fitting(x: Number, limit: float = LARGEST) -> Number:
     """Python's integers have 64 bits or more, so one that may need more than C's 32 is refused."""
     if isinstance(x, Scalar) and x.kind == "int" and reach(x) > limit and writer().checking:
+        if math.isinf(reach(x)):
+            message = "an integer is made from a float of any size, and may be too large for C's 32 bits."
+            raise Refusal(message, "Hold the float to a range as you convert it: int(np.clip(x, -100, 100)).")
         raise Refusal(
             "an integer may grow too large for C's 32 bits.",
             "Work in floats, or hold it to a range with min and max, np.clip or %.",
@@ -280,10 +283,10 @@ def compare(name: str, a: Number, b: Number) -> Number:
 
 
 def choice(condition: Number, a: Number, b: Number) -> Number:
-    if not isinstance(condition := cast(condition, "bool"), Scalar):
-        return a if condition else b
     kind = widest(kind_of(a), kind_of(b))
     a, b = cast(a, kind), cast(b, kind)
+    if not isinstance(condition := cast(condition, "bool"), Scalar):
+        return a if condition else b
     written = f"{text(condition, LOGIC)} ? {text(a, LOGIC)} : {text(b, LOGIC)}"
     return a if same(a, b) else made(written, kind, condition, a, b, binds=CHOICE, **covering(a, b))
 
@@ -310,14 +313,18 @@ def extreme(pick: Any, a: Number, b: Number, contagious: bool = False) -> Number
     if (kind := widest(kind_of(a), kind_of(b))) == "float":
         if contagious and not isinstance(a, Scalar):
             a, b = b, a
-        name = f"fb_{pick.__name__}imum" if contagious and (isinstance(b, Scalar) or math.isnan(b)) else f"fb_{pick.__name__}"
+        name = (
+            f"fb_{pick.__name__}imum"
+            if contagious and (isinstance(b, Scalar) or math.isnan(b))
+            else f"fb_{pick.__name__}"
+        )
         return function(name, kind, cast(a, kind), cast(b, kind), low=low, high=high)
     for first, second in ((a, b), (b, a)):
         if compare("le" if pick is min else "ge", first, second) is True:
             return first
     smaller, size = sorted(map(reach, (a, b)))
-    if smaller < STORED < size < math.inf:  # it is held on the side to which it grows
-        size = STORED
+    if smaller < STORED and size < math.inf:  # a count is held on the side to which it grows
+        size = smaller if pick is min and size <= STORED + STEP else min(size, STORED)
     return function(f"fb_i{pick.__name__}", kind, a, b, low=low, high=high, reach=size)
 
 
@@ -330,11 +337,13 @@ def arithmetic(name: str, a: Number, b: Number) -> Number:
         name = "and_"
     if name in ORDERS:
         return binary(name, a, b)
-    found = binary(name, fitting(a), fitting(b))
-    if name in ("floordiv", "mod") and isinstance(found, Scalar) and found.step and span(b)[0] == 0 and writer().checking:
-        known = covering(found, 0)  # numpy's quotient and rest for a divisor of 0, which would stop C
-        return function(f"fb_{name}", "int", a, b, **known)
-    return fitting(found)
+    a, b = fitting(a), fitting(b)
+    if name in ("floordiv", "mod") and widest(kind_of(a), kind_of(b)) == "int" and span(b)[0] == 0:
+        low, high = _range(name, a, b)  # a divisor of 0 would stop C, where numpy gives 0
+        return function(
+            f"fb_{name}", "int", a, b, low=min(low, 0), high=max(high, 0), reach=max(reach(a), reach(b))
+        )
+    return fitting(binary(name, a, b))
 
 
 def binary(name: str, a: Number, b: Number) -> Number:
@@ -368,7 +377,9 @@ def binary(name: str, a: Number, b: Number) -> Number:
         name, b = "sub" if name == "add" else "add", -b
     low, high = _range(name, a, b)
     first, second = reach(a), reach(b)
-    size = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}.get(name, first + second)
+    size = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}.get(
+        name, first + second
+    )
     if name in ("floordiv", "mod") and min(span(a)[0], span(b)[0]) < 0:  # C rounds toward zero
         return function(f"fb_{name}", kind, a, b, low=low, high=high, reach=size)
     binds = SUM if name in ("add", "sub") else PRODUCT
@@ -381,7 +392,9 @@ def _bits(name: str, a: Number, b: Number) -> Number:
     if name in ("lshift", "rshift") and not 0 <= span(b)[0] <= span(b)[1] < LARGEST.bit_length():
         raise Refusal("an integer may be shifted by more bits than C allows.", "Shift it by 0 to 30.")
     if name == "lshift":  # C does not define the shift of a negative number
-        return binary("mul", a, made(f"(1 << {text(b, UNARY)})", "int", b, low=2 ** span(b)[0], high=2 ** span(b)[1]))
+        return binary(
+            "mul", a, made(f"(1 << {text(b, UNARY)})", "int", b, low=2 ** span(b)[0], high=2 ** span(b)[1])
+        )
     masks = [span(x)[1] for x in (a, b) if name == "and_" and span(x)[0] >= 0]
     known: dict[str, Any] = {"low": 0, "high": min(masks)} if masks else {}
     size = reach(a) if name == "rshift" else 2 ** math.ceil(math.log2(max(reach(a), reach(b), 1)))

@@ -52,7 +52,10 @@ def keep(holder: Any, key: Any, value: Any) -> None:
     elif key not in parts or not equal(old, value):
         w = writer()
         if w.depth or (isinstance(value, str) and key in parts and old is not None):
-            raise Refusal(f"`{key}` takes another form as the sound comes.", "Keep a number, or an array of a fixed size.")
+            raise Refusal(
+                f"`{key}` takes another form as the sound comes.",
+                "Keep a number, or an array of a fixed size.",
+            )
         value = kept(value, key if isinstance(key, str) else "state")
         (holder if isinstance(holder, list | dict) else vars(holder))[key] = value
 
@@ -64,7 +67,9 @@ def _replace(room: Any, value: Any, key: Any) -> None:
         for each in rooms:
             _replace(rooms[each], parts[each], key)
         return
-    if isinstance(room, scalars.Scalar | Array) and (is_number(value) or isinstance(value, Array | np.ndarray)):
+    if isinstance(room, scalars.Scalar | Array) and (
+        is_number(value) or isinstance(value, Array | np.ndarray)
+    ):
         if scalars.widest(room.kind, kind_of(value)) != room.kind:
             message = f"`{key}` begins as {room.kind}, and later takes a {kind_of(value)}."
             raise Refusal(message, "Give it a first value of that kind, such as 0.0.")

@@ -110,7 +110,9 @@ class Statements(Expressions):
         if id(owner) in writer().states:
             keep(owner, key_of(key), value)
         elif attribute:
-            raise Refusal(f"`.{key}` is set on something other than the node's state.", "Keep it in the state.")
+            raise Refusal(
+                f"`.{key}` is set on something other than the node's state.", "Keep it in the state."
+            )
         elif isinstance(owner, Array) or (isinstance(owner, np.ndarray) and varies((key, value))):
             indexing.put(as_array(owner), key, value)
         else:
@@ -127,7 +129,9 @@ class Statements(Expressions):
         if form != (slot.kind, signed):
             raise Carried(self, loop, name, form)
         if isinstance(slot, Array) and not all(map(scalars.alike, slot.shape, as_array(value).shape)):
-            raise Refusal(f"`{name}` may change its size from one round of a loop to the next.", "Fill it in place.")
+            raise Refusal(
+                f"`{name}` may change its size from one round of a loop to the next.", "Fill it in place."
+            )
         self.lent[name] += loans_of(value)
         fill(slot, scalars.storable(value, slot.kind) if is_number(value) else value)
 
@@ -332,7 +336,9 @@ def _slot(value: Any, name: str, kind: Kind, signed: bool) -> Any:
 
 def _reads(x: Scalar, variables: list[Any]) -> bool:
     read = {variable.memory for variable in writer().mentioned(x.text)}
-    return not x.stable and any(not isinstance(variable, Variable) or variable.memory in read for variable in variables)
+    return not x.stable and any(
+        not isinstance(variable, Variable) or variable.memory in read for variable in variables
+    )
 
 
 def _merged(ways: list[tuple[Block, Any]], name: str, since: int) -> Any:

@@ -33,7 +33,15 @@ def resolved(name: str) -> Any:
     """The function of this name, or None if no code has imported it."""
     first, *rest = name.split(".")
     root = sys.modules.get("numpy" if first == "np" else first) if rest else getattr(builtins, first)
-    return reduce(lambda owner, word: vars(owner).get(word) if inspect.ismodule(owner) and first == "scipy" else getattr(owner, word, None), rest, root)
+    return reduce(
+        lambda owner, word: (
+            vars(owner).get(word)
+            if inspect.ismodule(owner) and first == "scipy"
+            else getattr(owner, word, None)
+        ),
+        rest,
+        root,
+    )
 
 
 def name_of(function: Any) -> str | None:
@@ -55,7 +63,10 @@ def _by_word() -> dict[str, list[str]]:
 def signature(takes: str) -> inspect.Signature:
     """Of a parameter list as in a `def`."""
     definition: Any = ast.parse(f"def f({takes}): pass").body[0]
-    return signature_of(definition.args, [ast.literal_eval(x) for x in (*definition.args.defaults, *definition.args.kw_defaults) if x])
+    return signature_of(
+        definition.args,
+        [ast.literal_eval(x) for x in (*definition.args.defaults, *definition.args.kw_defaults) if x],
+    )
 
 
 def signature_of(written: ast.arguments, defaults: list[Any]) -> inspect.Signature:
@@ -71,7 +82,12 @@ def signature_of(written: ast.arguments, defaults: list[Any]) -> inspect.Signatu
     optional = [*written.posonlyargs, *written.args][::-1][: len(written.defaults)]
     optional += [name for name, value in zip(written.kwonlyargs, written.kw_defaults, strict=True) if value]
     return inspect.Signature(
-        [form(name.arg, kind, default=next(values) if name in optional else form.empty) for kind, names in groups.items() for name in names if name]
+        [
+            form(name.arg, kind, default=next(values) if name in optional else form.empty)
+            for kind, names in groups.items()
+            for name in names
+            if name
+        ]
     )
 
 
@@ -84,7 +100,9 @@ def translated(name: str, given: list[Any], named: dict[str, Any]) -> Any:
         fix = "Leave the others out, and name those after the `*`."
         raise Refusal(f"`{name}` is translated only with the arguments ({row.takes}).", fix) from None
     for key, value in bound.arguments.items():
-        if key in ("min", "max") or (form.parameters[key].default is inspect.Parameter.empty and key not in SETTINGS):
+        if key in ("min", "max") or (
+            form.parameters[key].default is inspect.Parameter.empty and key not in SETTINGS
+        ):
             _check_kinds(name, value, row.kinds)
             bound.arguments[key] = as_array(value) if key in ARRAYS else value
     return (library.CALLS.get(name) or library.CALLS[name.rpartition(".")[2]])(*bound.args, **bound.kwargs)
@@ -94,4 +112,7 @@ def _check_kinds(name: str, operand: Any, kinds: str) -> None:
     for x in leaves(operand):
         if (is_number(x) or hasattr(x, "shape")) and kind_of(x)[0] not in kinds:
             allowed = " or ".join(WORDS[kind] for kind in KINDS if kind[0] in kinds)
-            raise Refusal(f"`{name}` is translated only for {allowed}, not for {WORDS[kind_of(x)]}.", "Convert them first.")
+            raise Refusal(
+                f"`{name}` is translated only for {allowed}, not for {WORDS[kind_of(x)]}.",
+                "Convert them first.",
+            )

@@ -221,7 +221,9 @@ def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
                 for sizes in zip(*(x.shape for x in arrays), strict=True)
             ]
             room = empty(shape, widest(*(x.kind for x in arrays)), name, **rest)
-            listed = all(isinstance(value, tuple | list) or getattr(value, "listed", False) for value in values)
+            listed = all(
+                isinstance(value, tuple | list) or getattr(value, "listed", False) for value in values
+            )
             return replace(room, loans=() if lasting else loans_of(*values), listed=listed)
     kinds = " or ".join(dict.fromkeys(type(value).__name__ for value in values))
     raise Refusal(
@@ -247,7 +249,9 @@ def fill(room: Any, value: Any) -> None:
         value = as_array(value)
         for size, wanted in zip(room.shape, value.shape, strict=True):
             if not span(size)[0] <= span(wanted)[0] <= span(wanted)[1] <= span(size)[1]:
-                raise Refusal("an array may be replaced by one of another size.", "Make it once, and fill it in place.")
+                raise Refusal(
+                    "an array may be replaced by one of another size.", "Make it once, and fill it in place."
+                )
             fill(size, wanted)
         w = writer()
         w.replacing = True

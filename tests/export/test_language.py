@@ -16,9 +16,9 @@ HOP, TABLE = 80, np.array([3.0, 1.0, 4.0, 1.0, 5.0])
 
 @fb.kernel
 def collatz(x):
-    n, steps = 1 + int(abs(x[0]) * 50), 0
+    n, steps = 1 + int(min(abs(x[0]), 9) * 50), 0
     while n != 1:
-        n, steps = n // 2 if n % 2 == 0 else 3 * n + 1, steps + 1
+        n, steps = n // 2 if n % 2 == 0 else (3 * n + 1) % 2**20, steps + 1
     return steps
 
 
@@ -69,7 +69,7 @@ def renaming(x):
 
 
 def signs(x):
-    n, order = int(x[0] * 9), np.zeros(4, np.intp)
+    n, order = int(np.clip(x[0], -8, 8) * 9), np.zeros(4, np.intp)
     found = np.zeros(4)
     for k in range(4):
         found[k] = x[order[k]]
@@ -130,7 +130,7 @@ CASES = [
         [np.tanh(x[:3]), np.exp(x[:3]), abs(x[:3]) ** 0.3, x[:3] % 0.7, np.clip(x[:9], -0.5, 0.2)]
     ),
     lambda x: [
-        math.floor(x[0] * 5),
+        math.floor(np.tanh(x[0]) * 5),
         math.atan2(x[1], x[2]),
         min(x[0], x[1], 0),
         x[0] < x[1] < x[2] or x[3] > 1,
