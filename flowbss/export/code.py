@@ -22,7 +22,7 @@ TOKEN = re.compile("\x01(\\d+)\x02")
 class Refusal(Exception):
     """Python that has no C. `place` is the innermost line of a node's own code that led to it."""
 
-    def __init__(self, reason: str, fix: str = "") -> None:
+    def __init__(self, reason: str, fix: str = "docs/subset.md lists what can be.") -> None:
         super().__init__(reason)
         self.reason, self.fix, self.place = reason, fix, ""
 
@@ -83,7 +83,7 @@ class Loan:
         memory = self.variable.memory
         if (memory.replaced if self.sharing else memory.changed) > self.since:
             raise Refusal(
-                f"it reads an array that may share memory with `{self.variable.hint}`, which has changed since.",
+                f"it reads an array that may share memory with `{memory.hint}`, which has changed since.",
                 "Take a `.copy()` before the change.",
             )
 

@@ -15,7 +15,7 @@ from .code import Block, Kind, Line, Loan, Refusal, Variable, writer
 from .expressions import OPERATORS, Deferred, Expressions, combine, item, key_of, resolved, secured
 from .scalars import Scalar, is_number, kind_of, widest
 from .state import keep
-from .values import certain, check_change, fill, joined, settled, varies
+from .values import certain, check_change, fill, joined, leaves, settled, varies
 
 Form = tuple[Kind, bool]  # and whether it may be a negative integer
 
@@ -179,7 +179,10 @@ class Statements(Expressions):
             self.bind(target, combine(name, old, change))
 
     def _do_return(self, node: ast.Return) -> bool:
-        self.exit.leave(self.value(node.value) if node.value else None)
+        value = self.value(node.value) if node.value else None
+        for array in (x for x in leaves(value) if isinstance(x, Array)):
+            array.check()  # here, so that a refusal names this line
+        self.exit.leave(value)
         return True
 
     def _do_raise(self, node: ast.Raise) -> bool:

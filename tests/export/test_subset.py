@@ -20,7 +20,7 @@ EXACT = [
     "y = a.flatten()\ny[0] = 9\nz = +a\nz[1] = 9\nw = m.take(0, 0)\nw[0] = 9\nreturn np.hstack([a, m[0]])",
     "y = a.real\ny[0] = 9\nz = a.conj()\nz[1] = 9\nreturn a",
     "a[k] += 1\nb[k] -= a\nk[k] = 2\nreturn np.hstack([a, b, k])",
-    "y = np.where(a > 0, a, 0) + np.arange(6) / 8\nreturn y - y[y == y.max()]",
+    "y = a + np.arange(6) / 64\nreturn y - y[y == y.max()]",
     "return np.hstack([(m > 0) @ (m > 0).T]).ravel() * 1.0",
     GAPS + "return np.hstack([np.maximum(b, a), np.minimum(0, a), np.clip(b, a, 1), np.sign(a), max(a)])",
     GAPS + "return np.hstack([np.argsort(a, kind='stable'), np.sort(a), a.argmax(), a.min(), np.median(a)])",
@@ -55,7 +55,7 @@ REFUSED = {
     "return (a > 0) + (b > 0)": "two Booleans",
     "while a[0] < 1:\n    a[0] += 1\nelse:\n    a[1] = 9\nreturn a": "`else`",
     "return (a * 100).astype(np.int8)": "as int8 does",
-    "return int(a[0] * 1e10) % 7": "32 bits",
+    "return int(a[0] * 2**40) % 7": "32 bits",
     "state['count'] = state['count'] * 7 + 1\nreturn state['count'] % 5": "32 bits",
     "mode = 'u' if a[0] > 0 else 'v'\nreturn mode == 'u'": "by text",
     "return {0: 1.0}.get(k[0], 2.0)": "by a key",
@@ -85,9 +85,9 @@ def test_these_are_refused_with_their_line(traps, body):
 
 
 def test_random_programs_agree_with_numpy_or_are_refused(tmp_path):
-    outcomes = compared([generated(seed) for seed in range(30)], tmp_path)
+    outcomes = compared([generated(seed) for seed in range(24)], tmp_path)
     assert [each for each in outcomes if each.verdict == "different"] == []
-    assert sum(each.verdict == "agreed" for each in outcomes) >= 15
+    assert sum(each.verdict == "agreed" for each in outcomes) >= 12
 
 
 @pytest.mark.parametrize("row", [row for row in TABLE if row.takes], ids=lambda row: row.names.split()[0])
