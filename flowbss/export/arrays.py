@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
@@ -198,7 +198,7 @@ def _table(values: Any, hint: str) -> Array:
     if not kept:
         source = Recipe(lambda _: values, True)
     elif kind == "int" and len(kept) == 1 and not np.diff(values, 2).any():
-        source = Recipe(lambda index: int(values[0]) + int(values[1] - values[0]) * index[0], True)
+        source = Recipe(partial(_spaced, values.tolist()), True)
     else:
         key = (kind, values.shape, values.tobytes())
         if key not in w.tables:
@@ -211,6 +211,13 @@ def _table(values: Any, hint: str) -> Array:
             )
         source = w.tables[key]
     return Array(source, tuple(Axis(0, n) for n in kept), shape, kind, fixed="a constant")
+
+
+def _spaced(values: list[int], index: Index) -> Number:
+    found = values[0] + (values[1] - values[0]) * index[0]
+    if not isinstance(found, Scalar):
+        return found
+    return replace(found, low=max(found.low, min(values)), high=min(found.high, max(values)))
 
 
 def stacked(parts: Sequence[Array]) -> Array:
@@ -335,7 +342,9 @@ def store(target: Array, value: Any) -> None:
     repeats = isinstance(target.source, Recipe) or any(
         a.through and not a.through.distinct for a in target.axes
     )
-    if any(other.memory is variable.memory and (repeats or at != place) for other, at in reads):
+    lines = "".join(each.text if isinstance(each, Line) else each.head for each in loops.walk())
+    others = w.mentioned(lines.replace(place, "")) + [other for other, _ in reads if repeats]
+    if any(other.memory is variable.memory for other in others):
         variable.memory.changed = changed
         return store(target, copied(source))
     w.add(loops)

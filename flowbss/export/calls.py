@@ -51,6 +51,8 @@ class Calls:
         owner, name = getattr(function, "__self__", None), getattr(function, "__name__", repr(function))
         if isinstance(owner, list | dict) and name in CHANGING:
             return _change(owner, name, given, named)
+        if isinstance(owner, dict) and name == "get":
+            key_of(given[0])
         loops = function in (zip, enumerate) and all(
             map(library.sequel, given[: 1 if function is enumerate else None])
         )
@@ -78,8 +80,6 @@ class Calls:
             return self(subset.attribute(as_array(owner), name), *given, **named)
         if listed := subset.name_of(function):
             return subset.translated(listed, [*map(certain, given)], named)
-        if isinstance(owner, dict) and name == "get":
-            key_of(given[0])
         builds = isinstance(function, type) and (is_dataclass(function) or issubclass(function, tuple))
         if builds or function in STRUCTURAL or (isinstance(owner, list | dict) and name in READING):
             named = {

@@ -149,6 +149,10 @@ class Writer:
         self.loans: list[Loan] = []  # all that reads have relied on
         self.checking = True  # that integers fit. The prelude's are all indices
         self.replacing = False  # an array is being replaced as a whole
+        self.path = object()  # stands for the innermost branch or loop that depends on sound
+        self.homes: dict[
+            int, tuple[Any, object]
+        ] = {}  # Python's own objects, and the path that first named each
         self.outside: dict[int, Any] = {}  # objects that outlive a call, but are no part of the state
         self.states: dict[int, Any] = {}  # the objects and containers that nodes keep
 
@@ -192,10 +196,11 @@ class Writer:
     @contextmanager
     def inside(self, block: Block, deeper: bool = False) -> Iterator[Block]:
         outer, self.block, self.depth = self.block, block, self.depth + deeper
+        path, self.path = self.path, object() if deeper else self.path
         try:
             yield block
         finally:
-            self.block, self.depth = outer, self.depth - deeper
+            self.block, self.depth, self.path = outer, self.depth - deeper, path
 
     def unique(self, hint: str) -> str:
         """A name for a function or a table."""

@@ -315,7 +315,7 @@ class Expressions:
 
 
 def key_of(key: Any) -> Any:
-    if varies(key):
+    if varies(key) or any(isinstance(part, Note) for part in leaves(key)):
         raise Refusal("something is looked up by a key that depends on the sound.", "Index an array.")
     return key
 

@@ -33,7 +33,10 @@ class Note(str):
     def _refuse(self, *_: Any) -> NoReturn:
         raise Refusal("it decides by text that depends on the sound.", "Use a number.")
 
-    __eq__ = __ne__ = __hash__ = __bool__ = __len__ = __contains__ = __getitem__ = _refuse
+    __eq__ = __ne__ = __lt__ = __gt__ = startswith = endswith = __bool__ = __len__ = __contains__ = (
+        __getitem__
+    ) = _refuse
+    __hash__ = object.__hash__
 
 
 def certain(value: Any) -> Any:
@@ -81,9 +84,14 @@ def outside(value: Any) -> Any:
 
 
 def check_change(value: Any) -> None:
-    """Of an object that only Python has."""
-    w = writer()
-    if w.depth or id(value) in w.outside or id(getattr(value, "base", w)) in w.outside:
+    """Of an object that only Python has. The change is made once, now, so it must be on the path that made it."""
+    w, keys = (
+        writer(),
+        (id(value), id(getattr(value, "base", None) if isinstance(value, np.ndarray) else value)),
+    )
+    paths = [w.homes[key][1] for key in keys if key in w.homes]
+    elsewhere = any(path is not w.path for path in paths) if paths else w.depth
+    if elsewhere or any(w.outside.get(key) is not None for key in keys):
         raise Refusal(
             f"a {type(value).__name__} is changed as the sound comes.",
             "Use an array of a fixed size from np.zeros, and keep it in the node's state if it must last.",
@@ -114,7 +122,11 @@ def settled(value: Any, name: str = "", sharing: bool = False) -> Any:
         value = tuple(
             settled(part, name, sharing) if isinstance(part, np.ndarray) else part for part in value
         )
-    return mapped(partial(_settled, sharing=sharing), value, name)
+    value = mapped(partial(_settled, sharing=sharing), value, name)
+    for x in leaves(value):
+        if isinstance(x, np.ndarray | list | dict):
+            writer().homes.setdefault(id(x), (x, writer().path))
+    return value
 
 
 def _settled(x: Any, name: str, sharing: bool) -> Any:

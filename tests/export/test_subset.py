@@ -27,6 +27,7 @@ EXACT = [
     "return [1.0 if a[:1] > 0 else 2.0, np.median(a[a > 1.5]), k[0] // k[1], a[0] // 0.25]",
     "return a[k[0] * 12 - 9 :: -1]",
     "return a.copy() + shift(a)",
+    "a[:3] = [b[0], a[0], a[1]]\nreturn a",
     "mirror(a, a)\nreturn a",
     "old = state['past'].copy()\nstate['past'] = a * 2\nreturn old",
     "return np.array(a.tolist() + b.tolist())",
