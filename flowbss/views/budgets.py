@@ -59,12 +59,14 @@ def outcome(verdict: Verdict) -> str:
     return f"Does not fit {verdict.device}."
 
 
-def cell(verdict: Verdict) -> str:
+def cell(verdict: Verdict, why: bool = True) -> str:
     """The verdict under the heading `Fits`."""
     as_stream = verdict.stream.fits if verdict.stream else verdict.fits
     if verdict.fits:
         return "yes" if as_stream else "for clips only"
-    return "as a stream only" if as_stream else f"no: {', '.join(limit.name for limit in verdict.exceeded)}"
+    if as_stream:
+        return "as a stream only"
+    return f"no: {', '.join(limit.name for limit in verdict.exceeded)}" if why and verdict.exceeded else "no"
 
 
 def caveats(verdict: Verdict) -> list[str]:

@@ -77,13 +77,13 @@ def assert_equal_costs(page, cost):
 
 def test_a_slider_gives_what_the_command_does(browser, demo):
     with opened(browser, demo) as page:
-        before = page.get_attribute("#n1 > :first-child", "fill")
+        before = page.get_attribute("#n5 > :first-child", "fill")
         page.locator("[name='selector.bins']").press("Home")
         line = "cost mobile --set input.seconds=10.0 --set selector.bins=8 --model counted"
         assert page.inner_text("#command") == f"flowbss {line}"
         printed = subprocess.run(command(f"{line} --json"), capture_output=True, check=True)
         assert_equal_costs(page, json.loads(printed.stdout))
-        assert page.get_attribute("#n1 > :first-child", "fill") != before and "bins=8" in page.text_content(
+        assert page.get_attribute("#n5 > :first-child", "fill") != before and "bins=8" in page.text_content(
             "#n4"
         )
 

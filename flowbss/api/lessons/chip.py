@@ -47,7 +47,7 @@ def chip(trials: Mapping[str, Live], bench: Bench) -> Evidence:
             f"{1000 * t.cost.delay.value:.0f} ms",
             f"{t.cost.load:.2f}",
             si(t.cost.peak_bytes, "B"),
-            budgets.cell(t.cost.verdict),
+            budgets.cell(t.cost.verdict, why=False),
         ]
         for t in trials.values()
     ]

@@ -158,7 +158,7 @@ def cost(trials: Trials, bench: Bench) -> Evidence:
             t.label,
             f"{t.cost.load:.2f}",
             si(t.cost.peak_bytes, "B"),
-            budgets.cell(with_stream(t.graph.pipeline, t.cost).verdict),
+            budgets.cell(with_stream(t.graph.pipeline, t.cost).verdict, why=False),
         ]
         for t in trials.values()
     ]
