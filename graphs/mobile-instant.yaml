@@ -1,7 +1,7 @@
 version: 1
 extends: mobile-plus
 description: Learns as mobile-plus does, but filters in time, with little delay.
-profile: cortex-m7
+profile: stm32h7a3
 nodes:
   stft:       {size: 96ms, overlap: 0.5}
   selector:   {bins: 64}

@@ -83,7 +83,8 @@ def test_the_figures_are_those_of_a_block_with_a_full_store(graph):
 def test_each_budget_can_spoil_the_verdict(graph, changes, budget, exceeded):
     measured = graph.measure(m4(**changes), **budget)
     assert (measured.fits, measured.exceeded) == (False, [exceeded])
-    assert measurement_table(measured).notes[-1].endswith(f"it exceeds its {exceeded}.")
+    verdict = measurement_table(measured).notes[-1]
+    assert verdict.startswith("Does not fit") and exceeded.removeprefix("time ") in verdict
 
 
 @pytest.mark.parametrize(("region", "links"), [(STATE, True), (STATE - 1, False)])
