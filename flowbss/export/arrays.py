@@ -202,9 +202,7 @@ def _table(values: Any, hint: str) -> Array:
     else:
         key = (kind, values.shape, values.tobytes())
         if key not in w.tables:
-            w.init.body.append(
-                Line("")
-            )  # like new state, a new table shows that a call differs from the last
+            w.note_novelty()
             name = w.unique(f"{w.node}_{hint or 'table'}")
             w.tables[key] = w.variable(
                 kind, values.shape, name, named=True, home="table", constant=True, table=values.copy()

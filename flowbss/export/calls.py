@@ -2,9 +2,6 @@
 
 import ast
 import inspect
-import random
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import is_dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,23 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from ..cost.counting import LIBRARIES, definition_of
+from ..cost.counting import definition_of
 from ..errors import FlowbssError
 from ..kernels import Kernel
-from . import library, prelude, subset
+from . import library, prelude, sequences, subset
 from .arrays import Array, as_array
 from .code import Block, Overwritten, Refusal, writer
+from .constants import at_export, is_own
 from .expressions import Closure, key_of
 from .routines import outlined
 from .scalars import Scalar
 from .state import kept
 from .statements import Carried, Exit, Statements
-from .values import Maybe, certain, check_change, joined, leaves, outside, settled, varies
+from .values import Maybe, certain, check_change, joined, leaves, outside, settled, varies, without_notes
 
 STRUCTURAL = (replace, partial, slice, isinstance, getattr, hasattr, next, iter, reversed, dict, vars)
 CHANGING = ("append", "extend", "insert", "pop", "clear", "update", "setdefault", "reverse")
 READING = ("get", "items", "keys", "values", "copy")  # the other methods of containers compare their members
-UNREPEATABLE = ("time", "datetime", "secrets", "posix", "nt", "os", "uuid")
 DEEPEST = 40  # calls within calls
 ENGINE = Path(__file__).parents[1]
 _definition = cache(definition_of)
@@ -53,11 +50,13 @@ class Calls:
             return _change(owner, name, given, named)
         if isinstance(owner, dict) and name == "get":
             key_of(given[0])
+        if function is len:
+            without_notes(given)
         loops = function in (zip, enumerate) and all(
-            map(library.sequel, given[: 1 if function is enumerate else None])
+            map(sequences.sequel, given[: 1 if function is enumerate else None])
         )
         if not (loops or varies((function, given, named))):
-            found = _at_export(function, given, named)
+            found = at_export(function, given, named)
             if isinstance(found, np.ndarray) and name in library.ALLOCATORS:
                 blank = name.startswith("empty")
                 writer().fresh[id(found := np.zeros_like(found) if blank else found)] = found, blank
@@ -72,15 +71,16 @@ class Calls:
             check_change(given[0])
         if isinstance(function, MethodType):
             return self(function.__func__, owner, *given, **named)
-        if isinstance(function, Closure) or (
-            isinstance(function, FunctionType) and function.__module__.partition(".")[0] not in LIBRARIES
-        ):
+        if isinstance(function, Closure) or (isinstance(function, FunctionType) and is_own(function)):
             return self.in_line(function, given, named)
         if isinstance(owner, np.ndarray):
             return self(subset.attribute(as_array(owner), name), *given, **named)
         if listed := subset.name_of(function):
             return subset.translated(listed, [*map(certain, given)], named)
         builds = isinstance(function, type) and (is_dataclass(function) or issubclass(function, tuple))
+        built = type(certain(given[0])) if function is replace else function
+        if hasattr(built, "__post_init__"):
+            raise Refusal(f"{built.__name__} has a `__post_init__`.", "Do that work in a function.")
         if builds or function in STRUCTURAL or (isinstance(owner, list | dict) and name in READING):
             named = {
                 key: settled(value, key, True) if varies(value) else value for key, value in named.items()
@@ -96,11 +96,15 @@ class Calls:
             f"it calls {name}, which has no translation.", "Write that step with loops, in a kernel."
         )
 
+    def names(self, value: Any) -> bool:
+        """Whether a call that is under way has a name for it."""
+        return any(each is value for scope in self.stack for each in scope.names.values())
+
     def _kernel(self, python: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
         arguments = inspect.signature(python).bind(*given, **named)
         arguments.apply_defaults()
         if not (varies(arguments.arguments) or any(id(x) in writer().fresh for x in leaves(given))):
-            return _at_export(python, given, named)
+            return at_export(python, given, named)
         w, failure, self.failure = writer(), self.failure, None
         checking, w.checking = w.checking, python.__module__ != prelude.__name__
         try:
@@ -164,40 +168,6 @@ def _refusal(error: Exception, statement: ast.stmt) -> Refusal:
     if isinstance(error, FlowbssError):
         return Refusal(error.message, error.fix)
     return Refusal(f"`{ast.unparse(statement).splitlines()[0]}` has no translation for these values.")
-
-
-def _at_export(function: Any, given: tuple[Any, ...], named: dict[str, Any]) -> Any:
-    """A call on constants is made once, now. So it must give the same each time, and change nothing that lasts."""
-    owner = getattr(function, "__self__", None)
-    unseeded = function is np.random.default_rng and all(x is None for x in (*given, *named.values()))
-    if (
-        unseeded
-        or isinstance(owner, np.random.RandomState | random.Random)
-        or getattr(function, "__module__", "") in UNREPEATABLE
-    ):
-        raise Refusal(f"it calls {function.__name__}, which gives something else each time.", "Use a table.")
-    before = [(x, _contents(x)) for x in leaves((owner, *given, *named.values()))]
-    found = function(*given, **named)
-    for x, contents in before:
-        if _contents(x) != contents or (
-            isinstance(x, Iterator) and (function is next or id(x) in writer().outside)
-        ):
-            check_change(x)
-    return found
-
-
-def _contents(x: Any) -> Any:
-    if isinstance(x, np.ndarray):
-        return x.tobytes()
-    if isinstance(x, np.random.Generator):
-        return str(x.bit_generator.state)
-    if isinstance(x, list | deque | set | dict):
-        return [id(part) for part in (x.values() if isinstance(x, dict) else x)]
-    return (
-        [id(part) for part in vars(x).values()]
-        if type(x).__setattr__ is object.__setattr__ and hasattr(x, "__dict__") and not callable(x)
-        else None
-    )
 
 
 def _result(exit: Exit, block: Block) -> Any:

@@ -6,7 +6,7 @@ when it is known who uses it and for how long.
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -128,7 +128,7 @@ class Routine:
 class Writer:
     """Everything that one translation has made so far, and where the next line goes."""
 
-    def __init__(self, call: Callable[..., Any]) -> None:
+    def __init__(self, call: Any) -> None:
         self.call = call
         self.variables: list[Variable] = []
         self.block, self.init = Block(), Block()
@@ -184,6 +184,10 @@ class Writer:
         self.written.update(writes)
         self.block.body.append(line := Line(text, writes, kept))
         return line
+
+    def note_novelty(self) -> None:
+        """Of a table or a part of the state. A call that adds to `init` after the first is seen to differ from it."""
+        self.init.body.append(Line(""))
 
     def tick(self) -> int:
         self.clock += 1

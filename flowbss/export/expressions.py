@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from ..cost.functions import EXPORTED
-from . import indexing, library, scalars, subset
+from . import indexing, library, scalars, sequences, subset
 from .arrays import Array, as_array, borrowed, each, operate
 from .code import Block, Refusal, Variable, writer
-from .library import truth
 from .reductions import matmul
 from .scalars import Number, Scalar, is_number
-from .values import Maybe, Note, Symbolic, certain, joined, leaves, outside, settled, varies
+from .sequences import truth
+from .values import Maybe, Note, Symbolic, certain, joined, leaves, outside, settled, varies, without_notes
 
 OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"}
 OPERATORS |= {ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.BitAnd: "and_", ast.BitOr: "or_"}
@@ -62,13 +62,13 @@ def combine(name: str, a: Any, b: Any) -> Any:
         if all(isinstance(item, str) for item in a):
             return type(a)()  # notes
         [item] = a
-        return library.listed(library.CALLS["full"](scalars.most(b, 0), item))
+        return sequences.listed(library.CALLS["full"](scalars.most(b, 0), item))
     if any(map(_is_list, (a, b))) and not any(
         isinstance(x, np.ndarray | Array) and not _is_list(x) for x in (a, b)
     ):
         if name != "add" or not all(map(_is_list, (a, b))):
             raise Refusal("a list is used as if it were an array.", "Make it one with np.array.")
-        return library.listed(library.CALLS["concatenate"]([a, b]))
+        return sequences.listed(library.CALLS["concatenate"]([a, b]))
     return matmul(a, b) if name == "matmul" else operate(name, a, b)
 
 
@@ -120,7 +120,9 @@ class Expressions:
             if found and self.may_write(node):
                 found = [secured(x) for x in found]
             found += (
-                library.items(self.value(node.value)) if isinstance(node, ast.Starred) else [self.value(node)]
+                sequences.items(self.value(node.value))
+                if isinstance(node, ast.Starred)
+                else [self.value(node)]
             )
         return found
 
@@ -287,7 +289,7 @@ class Expressions:
     def _listcomp(self, node: ast.ListComp | ast.GeneratorExp) -> Any:
         """One of numbers, whose length depends on sound, becomes an array."""
         scope, [loop, *inner] = type(self)({}, self), node.generators
-        over = library.sequel(found := self.value(loop.iter))
+        over = sequences.sequel(found := self.value(loop.iter))
         if not (over and isinstance(over.length, Scalar)) or inner or loop.ifs:
             keep = secured if self.may_write(node.elt) else lambda x: x
             return [keep(scope.value(node.elt)) for _ in scope._generated(node.generators, keep(found))]
@@ -308,16 +310,16 @@ class Expressions:
         }
 
     def _generated(self, loops: list[ast.comprehension], first: Any) -> Iterator[None]:
-        for found in library.items(first):
+        for found in sequences.items(first):
             self.bind(loops[0].target, found)
             if all(self.test(condition) for condition in loops[0].ifs):
                 yield from self._generated(loops[1:], self.value(loops[1].iter)) if loops[1:] else [None]
 
 
 def key_of(key: Any) -> Any:
-    if varies(key) or any(isinstance(part, Note) for part in leaves(key)):
+    if varies(key):
         raise Refusal("something is looked up by a key that depends on the sound.", "Index an array.")
-    return key
+    return without_notes(key)
 
 
 def item(owner: Any, key: Any, hint: str = "") -> Any:
@@ -325,7 +327,7 @@ def item(owner: Any, key: Any, hint: str = "") -> Any:
         return owner[key_of(key)]
     if isinstance(owner, list | tuple) and varies(key):
         found = indexing.get(as_array(owner, hint), scalars.cast(key, "int") if is_number(key) else key)
-        return library.listed(found) if isinstance(key, slice) else borrowed(found, *owner)
+        return sequences.listed(found) if isinstance(key, slice) else borrowed(found, *owner)
     if isinstance(owner, Array) or varies(key):
         return indexing.get(as_array(owner, hint), key)
     return owner[key]
@@ -344,6 +346,10 @@ def _pending(x: Any) -> bool:
 
 
 def _compared(op: ast.cmpop, a: Any, b: Any) -> Any:
+    if any(isinstance(x, np.dtype) and x.metadata for x in (a, b)):
+        raise Refusal(
+            "it asks which type an array has, and C has only one of each kind.", "Use `.dtype.kind`."
+        )
     if isinstance(op, ast.Is | ast.IsNot):
         if b is not None and any(isinstance(x, Scalar | Array | Maybe) for x in (a, b)):
             raise Refusal("`is` is translated only as `is None`.", "Use ==.")

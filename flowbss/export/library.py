@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial, reduce
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -26,130 +26,11 @@ from .arrays import (
 from .code import Kind, Refusal, writer
 from .elementwise import FUNCTIONS, conjugate, maximum, minimum
 from .indexing import get, view
-from .scalars import Number, Scalar, cast, is_number, kind_of, least, most, text, widest
-from .values import Maybe, Symbolic, settled
+from .scalars import Number, Scalar, cast, is_number, kind_of, least, text, widest
+from .sequences import BUILTINS, arange, listed, single
 
-UNROLLED = 64  # the most elements of an array that are taken apart one by one
 ALLOCATORS = {f"{name}{like}" for name in ("zeros", "ones", "full", "empty") for like in ("", "_like")}
 ALLOCATORS |= {"eye", "tile", "copy", "array"}
-
-
-@dataclass(frozen=True, eq=False)
-class Sequel(Symbolic):
-    """What a C loop can go through. `item` takes the counter."""
-
-    start: Number
-    stop: Number
-    step: int
-    item: Callable[[Number], Any]
-
-    @property
-    def length(self) -> Number:
-        ahead = most(self.stop - self.start if self.step > 0 else self.start - self.stop, 0)
-        return ahead if abs(self.step) == 1 else (ahead + (abs(self.step) - 1)) // abs(self.step)
-
-    def nth(self, n: Number) -> Any:
-        return self.item(self.start + self.step * n)
-
-
-def _range(*ends: Number) -> Sequel:
-    start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
-    start, stop = (
-        scalars.fitting(
-            end if getattr(end, "stable", True) else scalars.held(end, hint)
-        )  # a loop may change it
-        for end, hint in ((start, "start"), (stop, "stop"))
-    )
-    return Sequel(start, stop, int(step), lambda i: i)
-
-
-def sequel(value: Any) -> Sequel | None:
-    """None for a Python sequence, whose items may differ in form."""
-    if isinstance(value, range):
-        return _range(value.start, value.stop, value.step)
-    if isinstance(value, Array | np.ndarray):
-        return Sequel(0, value.shape[0], 1, partial(_nth, value))
-    return value if isinstance(value, Sequel) else None
-
-
-def _nth(array: Any, n: Number) -> Any:
-    return get(as_array(array), n) if isinstance(array, Array) or isinstance(n, Scalar) else array[n]
-
-
-def items(value: Any) -> list[Any]:
-    """One by one, at export."""
-    if not isinstance(value, Array | Sequel):
-        return list(value)
-    found = sequel(value)
-    if not found or isinstance(found.length, Scalar) or found.length > UNROLLED:
-        raise Refusal("a list is made whose length depends on the sound, or is long.", "Use an array.")
-    return [found.nth(n) for n in range(found.length)]
-
-
-def _zip(*sequences: Any, strict: bool = False) -> Any:
-    sequences = settled(sequences, sharing=True)
-    found = [each for value in sequences if (each := sequel(value))]
-    if len(found) < len(sequences):
-        return list(zip(*map(items, sequences), strict=strict))
-    return Sequel(
-        0, reduce(least, (each.length for each in found)), 1, lambda n: tuple(x.nth(n) for x in found)
-    )
-
-
-def _enumerate(sequence: Any, start: int = 0) -> Any:
-    if found := sequel(settled(sequence, sharing=True)):
-        start = scalars.held(start)
-        return Sequel(0, found.length, 1, lambda n: (start + n, found.nth(n)))
-    return list(enumerate(sequence, start))
-
-
-def truth(value: Any) -> Number:
-    if isinstance(value, Maybe):
-        return scalars.logic(True, value.present, truth(value.value))
-    if isinstance(value, Sequel):
-        return scalars.compare("gt", value.length, 0)
-    if isinstance(value, Array):
-        return scalars.compare("gt", value.shape[0], 0) if value.listed else truth(_item(value))
-    return cast(value, "bool") if isinstance(value, Scalar) else bool(value)
-
-
-def _item(x: Any) -> Number:
-    if is_number(x):
-        return x
-    if not all(scalars.same(size, 1) for size in x.shape):
-        raise Refusal("an array stands where one number is needed.", "Index it, or use .any() or .all().")
-    return x.at([0] * x.ndim)
-
-
-def _extreme(pick: Callable[..., Number], *given: Any) -> Any:
-    if len(given) == 1 and isinstance(given[0], Array) and given[0].ndim == 1:
-        return reductions.fold(pick, None, given[0])
-    return reduce(pick, map(_item, given if len(given) > 1 else items(given[0])))
-
-
-def _sum(values: Any, start: Any = 0) -> Any:
-    if isinstance(values, Array):
-        return operate("add", start, reductions.total(values, 0))
-    return reduce(partial(operate, "add"), items(values), start)
-
-
-def _all(both: bool, values: Any) -> Number:
-    """Or else Python's `any`."""
-    if isinstance(values, Array) and values.ndim == 1:
-        return (reductions.every if both else reductions.some)(values)
-    return reduce(partial(scalars.logic, both), map(truth, items(values)), both)
-
-
-def listed(x: Any) -> Any:
-    return replace(converted(x), listed=True) if isinstance(x, Array) else x
-
-
-def _tuple(value: Any) -> Any:
-    if (found := sequel(value)) and isinstance(found.length, Scalar):
-        if isinstance(value, Array):
-            return value if value.listed else listed(value)
-        return listed(each(found.nth, _arange(found.length)))
-    return tuple(items(value))
 
 
 def converted(x: Any, dtype: Any = None) -> Any:
@@ -184,7 +65,7 @@ def _shape(shape: Any) -> list[Number]:
 
 
 def _full(shape: Any, fill_value: Number, dtype: Any = None) -> Any:
-    value = scalars.held(cast(_item(fill_value), kind_of(fill_value if dtype is None else dtype)))
+    value = scalars.held(cast(single(fill_value), kind_of(fill_value if dtype is None else dtype)))
     bounded(shape := _shape(shape))
     return recipe([scalars.held(size, "size") for size in shape], kind_of(value), lambda _: value, True)
 
@@ -199,11 +80,6 @@ def _full_like(x: Array, fill_value: Number, dtype: Any = None) -> Any:
 
 def _dtype(x: Any) -> Any:
     return np.dtype({"bool": bool, "int": np.intp, "float": np.float32, "complex": np.complex64}[kind_of(x)])
-
-
-def _arange(*ends: Number) -> Any:
-    found = _range(*ends)
-    return recipe([found.length], "int", lambda index: found.nth(index[0]), True)
 
 
 def _concatenate(parts: Sequence[Any], axis: int = 0, dtype: Any = None) -> Array:
@@ -318,6 +194,8 @@ def _complex(real: Number, imaginary: Number = None) -> Number:
 CALLS: dict[str, Callable[..., Any]] = {
     **{name: partial(each, function) for name, function in FUNCTIONS.items()},
     **reductions.REDUCTIONS,
+    **BUILTINS,
+    "complex": _complex,
     "np.conjugate": partial(each, conjugate, cheap=True),
     **dict.fromkeys(("conj", "conjugate"), _conjugate),
     **{name: partial(part, name) for name in ("real", "imag")},
@@ -331,9 +209,9 @@ CALLS: dict[str, Callable[..., Any]] = {
         name: partial(converted, dtype=name)
         for name in ("int32", "int64", "float32", "float64", "complex64", "complex128")
     },
-    "int": lambda x: cast(_item(x), "int"),
-    "float": lambda x: cast(_item(x), "float"),
-    "item": _item,
+    "int": lambda x: cast(single(x), "int"),
+    "float": lambda x: cast(single(x), "float"),
+    "item": single,
     "tolist": listed,
     "clip": _clip,
     "empty": _empty,
@@ -345,7 +223,7 @@ CALLS: dict[str, Callable[..., Any]] = {
     "ones_like": lambda x, dtype=None: _full_like(x, 1, dtype),
     "full_like": _full_like,
     "eye": reductions.identity,
-    "arange": _arange,
+    "arange": arange,
     "fill": lambda x, value: store(writable(x), value),
     "concatenate": _concatenate,
     "append": lambda *parts: _concatenate([reductions.flattened(x) for x in parts]),
@@ -365,22 +243,6 @@ CALLS: dict[str, Callable[..., Any]] = {
     "tile": _tile,
     "rfft": partial(_transform, False),
     "irfft": partial(_transform, True),
-    "bool": truth,
-    "len": lambda x: found.length if (found := sequel(x)) else len(x),
-    "range": _range,
-    "zip": _zip,
-    "enumerate": _enumerate,
-    "map": lambda f, *given: [
-        settled(writer().call(f, *row)) for row in zip(*map(items, given), strict=False)
-    ],
-    "tuple": _tuple,
-    "list": items,
-    "complex": _complex,
-    "min": partial(_extreme, least),
-    "max": partial(_extreme, most),
-    "sum": _sum,
-    "any": partial(_all, False),
-    "all": partial(_all, True),
 }
 
 
@@ -389,7 +251,12 @@ def fact(x: Array | Scalar, name: str) -> Any:
     if name in ("real", "imag"):
         return part(name, x)
     array = as_array(x)
-    facts = {"shape": array.shape, "ndim": array.ndim, "size": math.prod(array.shape), "dtype": _dtype(x)}
+    facts = {
+        "shape": array.shape,
+        "ndim": array.ndim,
+        "size": math.prod(array.shape),
+        "dtype": np.dtype(_dtype(x), metadata={"stands_in": True}),
+    }
     if name in facts:
         return facts[name]
     if name in ("T", "mT") and isinstance(x, Array):

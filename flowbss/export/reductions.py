@@ -101,7 +101,8 @@ def _as(x: Any, dtype: Any) -> Array:
 
 
 def _inexact(x: Any) -> Array:
-    return replace(x := as_array(x), kind=widest(x.kind, "float"))
+    array = as_array(x)
+    return replace(array, kind=widest(array.kind, "float"))
 
 
 def total(x: Any, axis: Any = None, dtype: Any = None, keepdims: bool = False) -> Any:

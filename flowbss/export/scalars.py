@@ -135,7 +135,11 @@ def fitting(x: Number, limit: float = LARGEST) -> Number:
 
 
 def storable(x: Number, kind: Kind) -> Number:
-    return fitting(cast(x, kind), STORED + STEP) if kind == "int" else x
+    if kind != "int":
+        return x
+    x = cast(x, kind)
+    fitting(x if isinstance(x, Scalar) else Scalar("", kind, x, x), STORED + STEP)
+    return x
 
 
 def same(a: Number, b: Number) -> bool:
@@ -337,9 +341,13 @@ def arithmetic(name: str, a: Number, b: Number) -> Number:
         name = "and_"
     if name in ORDERS:
         return binary(name, a, b)
+    if name in ("mul", "truediv") and any(not isinstance(x, Scalar) and 0 < abs(x) < TINIEST for x in (a, b)):
+        raise Refusal(
+            f"a factor is below {TINIEST}, the least constant that C is given.", "Scale the values."
+        )
     a, b = fitting(a), fitting(b)
     if name in ("floordiv", "mod") and widest(kind_of(a), kind_of(b)) == "int" and span(b)[0] == 0:
-        low, high = _range(name, a, b)  # a divisor of 0 would stop C, where numpy gives 0
+        low, high = range_of(name, a, b)  # a divisor of 0 would stop C, where numpy gives 0
         return function(
             f"fb_{name}", "int", a, b, low=min(low, 0), high=max(high, 0), reach=max(reach(a), reach(b))
         )
@@ -375,7 +383,7 @@ def binary(name: str, a: Number, b: Number) -> Number:
         return function("fb_fmod", kind, a, b, **covering(0.0, b))
     if name in ("add", "sub") and not isinstance(b, Scalar) and b < 0:
         name, b = "sub" if name == "add" else "add", -b
-    low, high = _range(name, a, b)
+    low, high = range_of(name, a, b)
     first, second = reach(a), reach(b)
     size = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}.get(
         name, first + second
@@ -401,9 +409,9 @@ def _bits(name: str, a: Number, b: Number) -> Number:
     return made(f"({text(a, UNARY)} {BITS[name]} {text(b, UNARY)})", "int", a, b, reach=size, **known)
 
 
-def _range(name: str, a: Number, b: Number) -> tuple[float, float]:
+def range_of(name: str, a: Number, b: Number) -> tuple[float, float]:
     if name == "truediv":
-        return (-math.inf, math.inf) if isinstance(b, Scalar) or not b else _range("mul", a, 1 / b)
+        return (-math.inf, math.inf) if isinstance(b, Scalar) or not b else range_of("mul", a, 1 / b)
     (a_low, a_high), (b_low, b_high) = ends(a), ends(b)
     if name == "add":
         return a_low + b_low, a_high + b_high

@@ -16,6 +16,7 @@ from .values import equal, fill, leaves, outside, parts_of, rebuilt, settled, va
 def kept(value: Any, name: str = "state") -> Any:
     """Numbers, arrays and the containers that hold them. A frozen part, such as a grid, stays a constant."""
     w, frozen = writer(), is_dataclass(value) and value.__dataclass_params__.frozen  # type: ignore[union-attr]
+    w.note_novelty()
     if id(value) in w.states or isinstance(value, str):
         return value
     if varies(value):
@@ -27,7 +28,7 @@ def kept(value: Any, name: str = "state") -> Any:
     with w.inside(w.init):
         if is_number(value):
             variable = w.variable(kind_of(value), hint=f"{w.node}_{name}", named=True, home="state")
-            scalars.assign(str(variable), variable.kind, value, variable)
+            scalars.assign(str(variable), variable.kind, scalars.storable(value, variable.kind), variable)
             return scalars.of_variable(variable, stable=False)
         if isinstance(value, np.ndarray):
             room = empty(value.shape, kind_of(value), f"{w.node}_{name}", named=True, home="state")
@@ -64,14 +65,17 @@ def _replace(room: Any, value: Any, key: Any) -> None:
     """Python would let go of the old value and share the new one. C copies the new over the old."""
     rooms, parts = parts_of(room), parts_of(value)
     if rooms is not None and parts is not None and rooms.keys() == parts.keys():
+        if room is not value and id(room) in writer().states and writer().call.names(room):
+            raise Refusal(f"`{key}` is replaced while its old value has a name.", "Name its parts instead.")
         for each in rooms:
             _replace(rooms[each], parts[each], key)
         return
     if isinstance(room, scalars.Scalar | Array) and (
         is_number(value) or isinstance(value, Array | np.ndarray)
     ):
-        if scalars.widest(room.kind, kind_of(value)) != room.kind:
-            message = f"`{key}` begins as {room.kind}, and later takes a {kind_of(value)}."
+        wanted = kind_of(value) if isinstance(room, Array) else scalars.widest(room.kind, kind_of(value))
+        if wanted != room.kind:
+            message = f"`{key}` begins as {room.kind}, and later becomes {kind_of(value)}."
             raise Refusal(message, "Give it a first value of that kind, such as 0.0.")
         value = scalars.storable(value, room.kind) if is_number(value) else value
     others = [loan.variable.memory for loan in loans_of(value)]

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from . import indexing, library, scalars
+from . import indexing, scalars, sequences
 from .arrays import Array, as_array, empty, loans_of, store, writable
 from .code import Block, Kind, Line, Loan, Refusal, Variable, writer
 from .expressions import OPERATORS, Deferred, Expressions, combine, item, key_of, resolved, secured
 from .scalars import Scalar, is_number, kind_of, widest
 from .state import keep
-from .values import certain, check_change, fill, joined, leaves, settled, varies
+from .values import certain, check_change, described, fill, joined, leaves, settled, varies
 
 Form = tuple[Kind, bool]  # and whether it may be a negative integer
 
@@ -71,7 +71,7 @@ class Statements(Expressions):
         if isinstance(target, ast.Name):
             self._name_value(target.id, value)
         elif isinstance(target, ast.Tuple | ast.List):
-            self._unpack(target.elts, library.items(certain(value)))
+            self._unpack(target.elts, sequences.items(certain(value)))
         elif isinstance(target, ast.Subscript | ast.Attribute):
             owner = certain(self.value(target.value))
             key = target.attr if isinstance(target, ast.Attribute) else self.value(target.slice)
@@ -141,7 +141,9 @@ class Statements(Expressions):
     def _do_pass(self, node: ast.stmt) -> None:
         return None
 
-    _do_assert = _do_pass
+    def _do_assert(self, node: ast.Assert) -> None:
+        if self.may_write(node.test):
+            self.value(node.test)
 
     def _do_functiondef(self, node: ast.FunctionDef) -> None:
         self.names[node.name] = self._lambda(node)
@@ -171,7 +173,7 @@ class Statements(Expressions):
         change = self.value(node.value)
         if isinstance(old, Array | np.ndarray) and not isinstance(owner, Array | np.ndarray):
             store(writable(as_array(old)), combine(name, as_array(old), change))
-        elif isinstance(old, list) and not all(isinstance(x, str) for x in (*old, *library.items(change))):
+        elif isinstance(old, list) and not all(isinstance(x, str) for x in (*old, *sequences.items(change))):
             writer().call({"add": old.extend}[name], change)
         elif isinstance(target, ast.Subscript):
             self._store(owner, key, combine(name, old, change), False)
@@ -224,14 +226,14 @@ class Statements(Expressions):
     def _do_for(self, node: ast.For) -> bool:
         if node.orelse:
             raise Refusal("a loop has an `else`.", "Set a flag before the `break`.")
-        if not (over := library.sequel(found := settled(self.value(node.iter), sharing=True))):
+        if not (over := sequences.sequel(found := settled(self.value(node.iter), sharing=True))):
             return self._unrolled(node, found)
         if not isinstance(over.length, Scalar) and over.length == 0:
             return False
         if not isinstance(over.length, Scalar) and over.length == 1 and not _jumps(node):
             return self._unrolled(node, [over.nth(0)])
         first = node.target.elts[0] if isinstance(node.target, ast.Tuple) else node.target
-        counts = isinstance(found, range | library.Sequel)
+        counts = isinstance(found, range | sequences.Sequel)
         hint = getattr(first, "id", "i").strip("_") if counts else "i"
         with (
             self._carrying(node, scalars.span(over.length)[0] > 0),
@@ -330,7 +332,7 @@ def _slot(value: Any, name: str, kind: Kind, signed: bool) -> Any:
         slot = replace(slot, fixed="an array that a loop renames", rebound=True)
     else:
         raise Refusal(
-            f"`{name}`, a {type(value).__name__}, changes from one round of a loop to the next.",
+            f"`{name}`, {described(value)}, changes from one round of a loop to the next.",
             "Use an array.",
         )
     fill(slot, value)

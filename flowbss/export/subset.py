@@ -72,7 +72,7 @@ def signature(takes: str) -> inspect.Signature:
 def signature_of(written: ast.arguments, defaults: list[Any]) -> inspect.Signature:
     """`defaults` holds the values of those that have one, in order."""
     form, values = inspect.Parameter, iter(defaults)
-    groups = {
+    groups: dict[Any, list[Any]] = {
         form.POSITIONAL_ONLY: written.posonlyargs,
         form.POSITIONAL_OR_KEYWORD: written.args,
         form.VAR_POSITIONAL: [written.vararg],

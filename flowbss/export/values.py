@@ -30,13 +30,28 @@ class Maybe(Symbolic):
 class Note(str):
     """Text that depends on sound. A chip has nobody to show it to, and must not decide by it."""
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def refuse(self, *_: Any) -> NoReturn:
         raise Refusal("it decides by text that depends on the sound.", "Use a number.")
 
     __eq__ = __ne__ = __lt__ = __gt__ = startswith = endswith = __bool__ = __len__ = __contains__ = (
         __getitem__
-    ) = _refuse
+    ) = refuse
     __hash__ = object.__hash__
+
+
+def without_notes(value: Any) -> Any:
+    """For what would count them or look them up."""
+    for part in leaves(value):
+        if isinstance(part, Note):
+            part.refuse()
+    return value
+
+
+def described(value: Any) -> str:
+    """In a user's words."""
+    if is_number(value) or isinstance(value, Array | np.ndarray):
+        return "a number" if is_number(value) else "an array"
+    return "None" if value is None or isinstance(value, Maybe) else f"a {type(value).__name__}"
 
 
 def certain(value: Any) -> Any:
@@ -93,7 +108,7 @@ def check_change(value: Any) -> None:
     elsewhere = any(path is not w.path for path in paths) if paths else w.depth
     if elsewhere or any(w.outside.get(key) is not None for key in keys):
         raise Refusal(
-            f"a {type(value).__name__} is changed as the sound comes.",
+            f"{described(value)} that was worked out at export is changed as the sound comes.",
             "Use an array of a fixed size from np.zeros, and keep it in the node's state if it must last.",
         )
 
@@ -202,6 +217,8 @@ def equal(a: Any, b: Any) -> bool:
 def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
     """A place that can take any of these. What they share needs none, unless it must be `lasting`."""
     first, rest = values[0], dict[str, Any](home="state" if lasting else "auto")
+    if any(value is not first for value in values):  # from here on, a change might be to any of them
+        outside([value for value in values if isinstance(value, list | dict | np.ndarray)])
     if all(equal(first, other) for other in values[1:]) and not (lasting and varies(first)):
         return first
     if any(value is None or isinstance(value, Maybe) for value in values):
@@ -224,7 +241,7 @@ def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
             key: room_for([(p or {})[key] for p in parts], key if isinstance(key, str) else name, lasting)
             for key in parts[0] or {}
         }
-        return rebuilt(first, rooms)
+        return outside(rebuilt(first, rooms))
     if all(isinstance(value, Array | np.ndarray | tuple | list) for value in values):
         arrays = [as_array(value) for value in values]
         if len({x.ndim for x in arrays}) == 1:
@@ -237,9 +254,9 @@ def room_for(values: Sequence[Any], name: str, lasting: bool = False) -> Any:
                 isinstance(value, tuple | list) or getattr(value, "listed", False) for value in values
             )
             return replace(room, loans=() if lasting else loans_of(*values), listed=listed)
-    kinds = " or ".join(dict.fromkeys(type(value).__name__ for value in values))
+    kinds = " or ".join(dict.fromkeys(map(described, values)))
     raise Refusal(
-        f"`{name}` may be a different {kinds}, depending on the sound.", "Give it one form on every path."
+        f"`{name}` has a form that depends on the sound: {kinds}.", "Give it one form on every path."
     )
 
 
@@ -276,7 +293,7 @@ def fill(room: Any, value: Any) -> None:
     elif not all(isinstance(x, str | tuple) for x in leaves((room, value))):
         rooms, parts = parts_of(room), parts_of(value)
         if rooms is None or parts is None or rooms.keys() != parts.keys():
-            message = f"a {type(room).__name__} is replaced by a different {type(value).__name__}."
+            message = f"{described(room)} is replaced by {described(value)} of another form."
             raise Refusal(message, "Keep numbers and arrays of one form.")
         for key in rooms:
             fill(rooms[key], parts[key])

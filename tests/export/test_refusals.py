@@ -34,7 +34,18 @@ def counting(state, x):
     return [sample for sample in x[0] if sample > 0]
 
 
+def tally():
+    CALLS.append(1)
+    return len(CALLS) // 9
+
+
+def remembering(state, x):
+    return x * tally()
+
+
+CALLS = []
 REASONS = {
+    remembering: "is changed as the sound comes",
     library: "it calls lfilter, which has no translation",
     growing: "a new part of the state is made from the sound",
     unbounded: "has no bound",
@@ -49,6 +60,11 @@ def first_time(state, x):
         return x
     state.append(np.zeros(1))
     return 2 * x
+
+
+def lengthening(state, x):
+    state.append(None)
+    return x * (len(state) > 9)
 
 
 class Faulty(fb.FrameNode):
@@ -70,7 +86,7 @@ class Faulty(fb.FrameNode):
         return fb.Ops()
 
 
-WAYS = {function.__name__: function for function in (*REASONS, first_time)}
+WAYS = {function.__name__: function for function in (*REASONS, first_time, lengthening)}
 
 
 def refusal(function, folder):
@@ -90,5 +106,6 @@ def test_by_name_and_line(function, tmp_path):
     assert REASONS[function] in message
 
 
-def test_a_first_call_unlike_the_others_is_not_taken_for_all(tmp_path):
-    assert "something else after its first call" in refusal(first_time, tmp_path / "c")
+@pytest.mark.parametrize("function", [first_time, lengthening])
+def test_a_first_call_unlike_the_others_is_not_taken_for_all(function, tmp_path):
+    assert "something else after its first call" in refusal(function, tmp_path / "c")
