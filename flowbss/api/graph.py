@@ -165,7 +165,9 @@ class Graph:
         chosen = self.pipeline.document.place("input", "array").startswith("--set input.array")
         if array is None and self.pipeline.array and not chosen and (paths[0] / "array.yaml").is_file():
             array = paths[0] / "array.yaml"
-        graph = self.set({"input.array": str(array)}) if array else self
+        # The run plans for the recording's live microphones, which may be fewer than the array has.
+        geometry = {"input.array": str(array), "input.microphones": self.pipeline.input.microphones}
+        graph = self.set(geometry) if array else self
         if output is None:
             return graph.run_recording(recording, progress)
         names = (extras or Extras()).names

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..cost.estimate import Estimate
+from ..cost.verdict import Limit, Verdict
 from ..graph.pipeline import Pipeline
 from .cores import Core
 
@@ -53,18 +54,24 @@ class Measurement:
         return self.ram_bytes > self.estimate.profile.internal_memory
 
     @property
+    def verdict(self) -> Verdict:
+        """Besides keeping the budgets, each `process` must end before the next hop has come."""
+        limits = (
+            Limit("load", self.load, self.estimate.budget.load),
+            Limit("memory", self.ram_bytes, round(self.estimate.memory_budget)),
+            Limit("time for a hop", self.worst_process_seconds, self.hop_seconds),
+        )
+        return Verdict(self.estimate.profile_name, limits, links=self.links)
+
+    @property
     def exceeded(self) -> list[str]:
-        """The budgets that it does not keep. Each `process` must end before the next hop has come."""
-        over = {
-            "load": self.load > self.estimate.budget.load,
-            "memory": not self.links or self.ram_bytes > self.estimate.memory_budget,
-            "time for a hop": self.worst_process_seconds > self.hop_seconds,
-        }
-        return [name for name in over if over[name]]
+        """The budgets that it does not keep."""
+        over = [limit.name for limit in self.verdict.exceeded]
+        return list(dict.fromkeys(over if self.links else [*over, "memory"]))
 
     @property
     def fits(self) -> bool:
-        return not self.exceeded
+        return self.verdict.fits
 
     def as_dict(self) -> dict[str, Any]:
         """What `flowbss measure --json` prints."""

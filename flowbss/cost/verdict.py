@@ -24,7 +24,7 @@ class Verdict:
     limits: tuple[Limit, ...]
     fixed_point: bool = False  # the figures presume a port
     stream: "Verdict | None" = None
-    links: bool = True  # False where a linker found no room, though the bytes that were counted have it
+    links: bool = True  # False where a linker found no room, whatever the counted bytes say
 
     def __getitem__(self, name: str) -> Limit:
         return {str(limit.name): limit for limit in self.limits}[name]

@@ -14,7 +14,6 @@ from ..stream.streamed import block_shape, running_estimate, with_stream
 from . import budgets
 from .drawing import Drawing
 from .labels import CHANGE, FAULT, OUTSIDE, heading, leading, shade, stack, strong, swatches, text, typeset
-from .measurements import measured_verdict
 from .units import duration, percent, setting, si
 
 Colouring: TypeAlias = Literal["operations", "memory", "time", "cycles"]
@@ -148,7 +147,7 @@ def _caption(panel: Panel) -> list[str]:
     total = f"{si(cost.operations)} operations ({cost.model}) for {cost.seconds:g} s of audio."
     if measured := panel.measured:
         judged, where = (
-            measured_verdict(measured),
+            measured.verdict,
             f"On an emulated {measured.core.title}, with modelled cycles",
         )
     else:

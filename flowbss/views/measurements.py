@@ -1,19 +1,9 @@
 """A measurement on an emulated core as a table."""
 
 from ..chip.measurement import Measurement
-from ..cost.verdict import Limit, Verdict
 from . import budgets
 from .table import Table
 from .units import duration, percent, si
-
-
-def measured_verdict(measured: Measurement) -> Verdict:
-    estimate = measured.estimate
-    memory = Limit("memory", measured.ram_bytes, round(estimate.memory_budget))
-    load = Limit("load", measured.load, estimate.budget.load)
-    hop = Limit("time for a hop", measured.worst_process_seconds, measured.hop_seconds)
-    links = memory.share > 1 or "memory" not in measured.exceeded
-    return Verdict(estimate.profile_name, (load, memory, hop), links=links)
 
 
 def measurement_table(measured: Measurement) -> Table:
@@ -30,7 +20,7 @@ def measurement_table(measured: Measurement) -> Table:
     idle = ", ".join(node.id for node in nodes if node.predicted_cycles and not node.instructions)
     internal = si(profile.internal_memory, "B")
     slower = f"Past the {internal} of internal memory, all cycles are taken {profile.slowdown:g} times."
-    judged = measured_verdict(measured)
+    judged = measured.verdict
     load, memory, hop = judged["load"], judged["memory"], judged["time for a hop"]
     verdict = [budgets.outcome(judged), *budgets.caveats(judged)]
     if judged.exceeded:

@@ -34,3 +34,11 @@ def test_a_stream_filters_the_frames_within_reach_again_for_each_hop():
         return next(node["operations_per_second"] for node in nodes if node["id"] == "apply")
 
     assert per_second(True) / per_second(False) == pytest.approx(3 + 1 + 3, rel=0.03)
+
+
+def test_a_graph_for_a_pair_still_runs_on_two_microphones_of_an_array(tmp_path):
+    fb.simulate("circle", tmp_path / "scene", set={"seconds": 1, "sample_rate": 8000, "room.rt60": 0.15})
+    assert fb.load("mobile-plus").run_files(tmp_path / "scene", array="circle", mics=[0, 1]).live_mics == [
+        0,
+        1,
+    ]
