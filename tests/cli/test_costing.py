@@ -79,7 +79,7 @@ def test_audit(flowbss):
 
 
 def test_what_fits_only_for_clips_says_so(flowbss):
-    line = "cost mobile-plus --profile cortex-m7 --internal"
+    line = "cost mobile-plus --profile stm32h7a3 --internal"
     assert "for clips only" in flowbss(f"{line} --set excerpt.seconds=0.5 --set stft.size=64ms")
     assert "for clips only" not in flowbss("cost mobile --profile cortex-a53")
 

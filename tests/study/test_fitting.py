@@ -148,9 +148,9 @@ def test_a_stream_is_fitted_as_it_runs_and_at_its_scenes_rate(tmp_path, scenes, 
     monkeypatch.setattr(fitting, "STORES", (1, 0.5))
     options = {"internal": True, "workers": 1, "stream": True}
     with pytest.raises(fb.FlowbssError, match="after its first 3 s"):
-        fit("mobile-plus", "cortex-m7", scenes=scenes, **options)
+        fit("mobile-plus", "stm32h7a3", scenes=scenes, **options)
     fb.simulate("mobile", scene := tmp_path / "wide", set={"seconds": 5, "sample_rate": 16000})
-    found = fit("mobile-plus", "cortex-m7", tmp_path / "fitted.yaml", scenes=scene, **options)
+    found = fit("mobile-plus", "stm32h7a3", tmp_path / "fitted.yaml", scenes=scene, **options)
     graph, recording = fb.load(tmp_path / "fitted.yaml"), open_recording([scene])
     cost = graph.cost(internal=True, stream=True)
     assert graph.pipeline.input.sample_rate == 16000 and "stream.window" in found.settings
