@@ -85,8 +85,9 @@ class Array:
         else:
             writer().reads.append((self.source, place := self._place(index)))
             value = Scalar(place, self.source.kind, stable=False, plain=True)
-            if self.source.memory.reach is not None:
-                value = replace(value, reach=self.source.memory.reach)
+            if (size := self.source.memory.reach) is not None:
+                looping = self.source.memory.number < writer().older  # a later line may make it grow
+                value = replace(value, reach=max(size, scalars.STORED) if looping else size)
             if self.source.table is not None and self.source.kind == "int":
                 value = replace(value, low=int(self.source.table.min()), high=int(self.source.table.max()))
             elif self.source.natural and self.source.kind == "int":

@@ -148,6 +148,7 @@ class Writer:
         self.clock = 0  # counts the writes
         self.loans: list[Loan] = []  # all that reads have relied on
         self.checking = True  # that integers fit. The prelude's are all indices
+        self.older = 0  # variables were made before the innermost loop of a node's own
         self.replacing = False  # an array is being replaced as a whole
         self.path = object()  # stands for the innermost branch or loop that depends on sound
         self.homes: dict[

@@ -289,7 +289,11 @@ class Statements(Expressions):
             self.names[name] = self.slots[name][1] if name in self.slots else Deferred(partial(needed, name))
         self.loops.append(True)
         w.tick()
-        yield
+        older, w.older = w.older, variables
+        try:
+            yield
+        finally:
+            w.older = older
         self.loops.pop()
         self.line = node.lineno
         for loan in w.loans[loans:]:  # the next round reads what this one wrote

@@ -57,6 +57,7 @@ REFUSED = {
     "return (a > 0) + (b > 0)": "two Booleans",
     "while a[0] < 1:\n    a[0] += 1\nelse:\n    a[1] = 9\nreturn a": "`else`",
     "return (a * 100).astype(np.int8)": "as int8 does",
+    "for i in range(25):\n    k *= 3\nreturn k % 7": "32 bits",
     "return int(a[0] * 2**40) % 7": "32 bits",
     "state['count'] = state['count'] * 7 + 1\nreturn state['count'] % 5": "32 bits",
     "mode = 'u' if a[0] > 0 else 'v'\nreturn mode == 'u'": "by text",
