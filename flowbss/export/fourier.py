@@ -14,8 +14,8 @@ LARGEST = 2**17
 """The tables of a longer transform would outgrow a microcontroller's flash."""
 
 
-def plan_source(name: str, size: int) -> str:
-    """The C that defines `static const fb_fft NAME`, with its tables, for frames of `size` samples."""
+def stages(size: int) -> list[int]:
+    """The radices of a transform, or an error that names the nearest size that has some."""
     radices = _radices(size)
     if radices is None:
         raise FlowbssError(
@@ -23,6 +23,12 @@ def plan_source(name: str, size: int) -> str:
             "that have no prime factor above 5.",
             f"Choose a window of {_nearest(size)} samples.",
         )
+    return radices
+
+
+def plan_source(name: str, size: int) -> str:
+    """The C that defines `static const fb_fft NAME`, with its tables, for frames of `size` samples."""
+    radices = stages(size)
     points = size // 2
     reach = max((points - points // radix for radix in radices if radix > 2), default=1)
     twiddles = np.exp(-2j * np.pi * np.arange(reach) / points)

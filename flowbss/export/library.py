@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from . import reductions, scalars
+from . import fourier, reductions, scalars
 from .arrays import (
     Array,
     as_array,
@@ -159,6 +159,7 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
     }[norm]
     kind: Kind = "float" if inverse else "complex"
     out = empty([*x.shape[:-1], lengths[1]], kind) if out is None else writable(out)
+    fourier.stages(size)  # so that a refusal names this line
     w.transforms.add(size)
     with everywhere(x.shape[:-1]) as index:
         spent, given = (

@@ -41,6 +41,7 @@ REFUSED = {
     "return np.diagonal(m, 1)": "only with the arguments",
     "np.sqrt(a * a, b)\nreturn b": "only with the arguments",
     "return np.exp(a, where=k < 2, out=b)": "only with the arguments",
+    "return np.fft.rfft(a, 7).real": "cannot take 7 samples",
     "return np.linalg.trace(m)": "it calls trace",
     "return np.maximum(a + 1j, b).real": "not for complex numbers",
     "return np.sort(m, None)": "`return np.sort(m, None)` has no translation",
