@@ -94,10 +94,10 @@ _add = partial(binary, "add")
 
 def _as(x: Any, dtype: Any) -> Array:
     """For a sum or a product, which may be asked to work in a wider type."""
-    x = as_array(x)
-    if dtype is not None and widest(x.kind, kind_of(dtype), "int") != kind_of(dtype):
+    array = as_array(x)
+    if dtype is not None and widest(array.kind, kind_of(dtype), "int") != kind_of(dtype):
         raise Refusal("the `dtype` of a reduction is narrower than its values.", "Convert them first.")
-    return x if dtype is None else replace(x, kind=kind_of(dtype))
+    return array if dtype is None else replace(array, kind=kind_of(dtype))
 
 
 def _inexact(x: Any) -> Array:
