@@ -194,7 +194,7 @@ class Driver(Execution):
         w.written = set()
         block, found = self._blaming(step, self._translated, step, method, ports, state)
         if first and first != (_outline(block), len(w.init.body)):
-            message = f"{step.id} ({step.node.type}) cannot be exported: its `{name}` does something else after its first call."
+            message = f"{_place(method)}: {step.id} ({step.node.type}) cannot be exported: its `{name}` does something else after its first call."
             raise FlowbssError(
                 message, "Keep a number or an array of a fixed size in the state, and branch on that."
             )
@@ -233,9 +233,13 @@ class Driver(Execution):
         try:
             return work(*given)
         except Refusal as refusal:
-            where = f"{refusal.place}: " * bool(refusal.place)
-            message = f"{where}{step.id} ({step.node.type}) cannot be exported: {refusal.reason}"
+            where = refusal.place or _place(step.node.start)  # only a first state is made outside a call
+            message = f"{where}: {step.id} ({step.node.type}) cannot be exported: {refusal.reason}"
             raise FlowbssError(message, refusal.fix or "docs/subset.md lists what can be.") from refusal
+
+
+def _place(method: Any) -> str:
+    return f"{method.__code__.co_filename}:{method.__code__.co_firstlineno}"
 
 
 def _interleaved(variable: Variable, channels: int, hop: int) -> Array:

@@ -177,6 +177,11 @@ class Statements(Expressions):
             writer().call({"add": old.extend}[name], change)
         elif isinstance(target, ast.Subscript):
             self._store(owner, key, combine(name, old, change), False)
+        elif isinstance(old, Scalar) and writer().node in writer().axisless:
+            message = (
+                "this node makes an array without axes, which Python would change under each of its names."
+            )
+            raise Refusal(message, "Write `x = x + y`, or take a number with float().")
         else:
             self.bind(target, combine(name, old, change))
 

@@ -11,11 +11,13 @@ from typing import Any
 from ..cost.functions import EXPORTED, SETTINGS
 from . import library
 from .arrays import Array, as_array
-from .code import KINDS, Refusal
+from .code import KINDS, Refusal, writer
 from .scalars import Scalar, is_number, kind_of
 from .values import Symbolic, leaves
 
 ARRAYS = ("a", "b", "v")  # an operand of one of these names reaches its translation as an array
+# These give an array even where it has no axes. Others give a number then, as the translation always does.
+ARRAY_MAKERS = {"array", "asarray", "copy", "reshape", "where", *library.ALLOCATORS}
 WORDS = {"bool": "Booleans", "int": "integers", "float": "floats", "complex": "complex numbers"}
 
 
@@ -105,7 +107,11 @@ def translated(name: str, given: list[Any], named: dict[str, Any]) -> Any:
         ):
             _check_kinds(name, value, row.kinds)
             bound.arguments[key] = as_array(value) if key in ARRAYS else value
-    return (library.CALLS.get(name) or library.CALLS[name.rpartition(".")[2]])(*bound.args, **bound.kwargs)
+    word = name.rpartition(".")[2]
+    found = (library.CALLS.get(name) or library.CALLS[word])(*bound.args, **bound.kwargs)
+    if word in ARRAY_MAKERS and is_number(found):
+        writer().axisless.add(writer().node)
+    return found
 
 
 def _check_kinds(name: str, operand: Any, kinds: str) -> None:

@@ -68,8 +68,8 @@ def test_divisions_are_held_to_their_own_count(monkeypatch, share, holds):
     leakage = fb.node_types()["leakage"]
     honest = leakage.cost
 
-    def cost(self, demixing, spectra):
-        ops = honest(self, demixing, spectra)
+    def cost(self, demixing, spectra, out):
+        ops = honest(self, demixing, spectra, out)
         moved = (1 - share) * ops.count("div")
         return ops + fb.Ops(other=moved, div=-1 * moved)
 

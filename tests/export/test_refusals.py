@@ -43,8 +43,14 @@ def remembering(state, x):
     return x * tally()
 
 
+def axisless(state, x):
+    total = alias = np.array(x[0, 0]); total += 1  # fmt: skip  # noqa: E702
+    return x * alias
+
+
 CALLS = []
 REASONS = {
+    axisless: "an array without axes",
     remembering: "is changed as the sound comes",
     library: "it calls lfilter, which has no translation",
     growing: "a new part of the state is made from the sound",
@@ -108,4 +114,6 @@ def test_by_name_and_line(function, tmp_path):
 
 @pytest.mark.parametrize("function", [first_time, lengthening])
 def test_a_first_call_unlike_the_others_is_not_taken_for_all(function, tmp_path):
-    assert "something else after its first call" in refusal(function, tmp_path / "c")
+    message = refusal(function, tmp_path / "c")
+    assert "something else after its first call" in message
+    assert message.startswith(f"{__file__}:{inspect.getsourcelines(Faulty.step)[1]}: ")
