@@ -52,7 +52,7 @@ def _hook() -> Any:
     stop = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(("uc_emu_stop", uclib))
 
     def entered(engine: Any, address: int, size: int, memory: Any) -> None:
-        tally = numba.carray(memory, 1, TALLY)[0]
+        tally = numba.carray(memory, 1, TALLY)[0]  # type: ignore[attr-defined]
         node, previous, block = tally.node, tally.previous, (np.int64(address) << 16) + size
         keys, counts = tally["keys"], tally.counts
         slot = ((previous >> 17) * 31 + (block >> 17) + node) & (SLOTS - 1)

@@ -141,7 +141,6 @@ class Writer:
         self.written: set[Variable] = set()
         self.hopeful = False  # that arrays keep what rows were picked from them, and their integers' sign
         self.gathered: set[Variable] = set()  # arrays that rows are picked from without a copy
-        self.axisless: set[str] = set()  # nodes that make an array without axes, which stands as a number
         self.reads: list[tuple[Variable, str]] = []  # and writes, of each element so far
         self.fresh: dict[
             int, tuple[Any, bool]

@@ -233,7 +233,9 @@ class Driver(Execution):
         try:
             return work(*given)
         except Refusal as refusal:
-            where = refusal.place or _place(step.node.start)  # only a first state is made outside a call
+            where = refusal.place or _place(
+                getattr(step.node, "start", work)
+            )  # only a first state is made outside a call
             message = f"{where}: {step.id} ({step.node.type}) cannot be exported: {refusal.reason}"
             raise FlowbssError(message, refusal.fix or "docs/subset.md lists what can be.") from refusal
 

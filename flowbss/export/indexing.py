@@ -126,7 +126,7 @@ def get(x: Array, key: Any) -> Any:
         found = replace(found, loans=tuple(loan for loan in x.loans if loan.sharing))  # numpy copies these
         x.check()
     if not found.ndim and any(part is Ellipsis for part in _parts(key)):
-        writer().axisless.add(writer().node)
+        return scalars.as_axisless(found.at([]))
     return replace(found, distinct=False) if found.ndim else found.at([])
 
 

@@ -40,6 +40,9 @@ class Scalar:
     step: tuple[str, str, str] | None = None  # its two sides and their sign, for writing `+=`
     reach: float = STORED  # the most that an integer without a range can be in size
     origin: Any = None  # of a held number: its expression, and when the variables in that had last changed
+    axisless: bool = (
+        False  # in Python it may be an array without axes, which `+=` changes under all its names
+    )
 
     def __bool__(self) -> NoReturn:
         raise Refusal(
@@ -203,7 +206,11 @@ def held(x: Number, hint: str = "") -> Number:
     origin = (x.text, w.depth, [each.memory.changed for each in w.mentioned(x.text)])
     variable = w.variable(x.kind, hint=hint)
     assign(str(variable), x.kind, x, variable)
-    return of_variable(variable, low=x.low, high=x.high, reach=x.reach, origin=origin)
+    return of_variable(variable, low=x.low, high=x.high, reach=x.reach, origin=origin, axisless=x.axisless)
+
+
+def as_axisless(x: Any) -> Any:
+    return replace(x, axisless=True) if isinstance(x, Scalar) else x
 
 
 def repeatable(x: Number) -> Number:
@@ -298,7 +305,12 @@ def choice(condition: Number, a: Number, b: Number) -> Number:
 def covering(*numbers: Number) -> dict[str, Any]:
     """The range of a number that may be any of these."""
     found = [end for x in numbers for end in ends(x)]
-    return {"low": min(found), "high": max(found), "reach": max(map(reach, numbers))}
+    return {
+        "low": min(found),
+        "high": max(found),
+        "reach": max(map(reach, numbers)),
+        "axisless": any(getattr(x, "axisless", False) for x in numbers),
+    }
 
 
 def least(a: Number, b: Number) -> Number:

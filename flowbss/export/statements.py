@@ -132,6 +132,8 @@ class Statements(Expressions):
             raise Refusal(
                 f"`{name}` may change its size from one round of a loop to the next.", "Fill it in place."
             )
+        if getattr(value, "axisless", False):
+            raise Refusal(f"a loop gives `{name}` an array without axes.", "Take a number with float().")
         self.lent[name] += loans_of(value)
         fill(slot, scalars.storable(value, slot.kind) if is_number(value) else value)
 
@@ -177,10 +179,8 @@ class Statements(Expressions):
             writer().call({"add": old.extend}[name], change)
         elif isinstance(target, ast.Subscript):
             self._store(owner, key, combine(name, old, change), False)
-        elif isinstance(old, Scalar) and writer().node in writer().axisless:
-            message = (
-                "this node makes an array without axes, which Python would change under each of its names."
-            )
+        elif isinstance(old, Scalar) and old.axisless:
+            message = "Python would change this array without axes under each of its names."
             raise Refusal(message, "Write `x = x + y`, or take a number with float().")
         else:
             self.bind(target, combine(name, old, change))
@@ -334,7 +334,10 @@ def _slot(value: Any, name: str, kind: Kind, signed: bool) -> Any:
         scalars.fitting(value, scalars.STORED + scalars.STEP)
         variable = writer().variable(widest(kind, kind_of(value)), hint=name, named=True)
         slot = scalars.of_variable(
-            variable, stable=False, low=-np.inf if signed or scalars.span(value)[0] < 0 else 0
+            variable,
+            stable=False,
+            low=-np.inf if signed or scalars.span(value)[0] < 0 else 0,
+            axisless=getattr(value, "axisless", False),
         )
     elif isinstance(value, Array | np.ndarray):
         slot = empty(value.shape, widest(kind, kind_of(value)), name, named=True)

@@ -11,8 +11,8 @@ from typing import Any
 from ..cost.functions import EXPORTED, SETTINGS
 from . import library
 from .arrays import Array, as_array
-from .code import KINDS, Refusal, writer
-from .scalars import Scalar, is_number, kind_of
+from .code import KINDS, Refusal
+from .scalars import Scalar, as_axisless, is_number, kind_of
 from .values import Symbolic, leaves
 
 ARRAYS = ("a", "b", "v")  # an operand of one of these names reaches its translation as an array
@@ -109,9 +109,7 @@ def translated(name: str, given: list[Any], named: dict[str, Any]) -> Any:
             bound.arguments[key] = as_array(value) if key in ARRAYS else value
     word = name.rpartition(".")[2]
     found = (library.CALLS.get(name) or library.CALLS[word])(*bound.args, **bound.kwargs)
-    if word in ARRAY_MAKERS and is_number(found):
-        writer().axisless.add(writer().node)
-    return found
+    return as_axisless(found) if word in ARRAY_MAKERS else found
 
 
 def _check_kinds(name: str, operand: Any, kinds: str) -> None:

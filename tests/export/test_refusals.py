@@ -50,7 +50,7 @@ def axisless(state, x):
 
 CALLS = []
 REASONS = {
-    axisless: "an array without axes",
+    axisless: "this array without axes",
     remembering: "is changed as the sound comes",
     library: "it calls lfilter, which has no translation",
     growing: "a new part of the state is made from the sound",

@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 import soundfile
 from distributed import LocalCluster
 
@@ -30,6 +31,7 @@ def until(condition):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("spy.py").write_text(SPY)

@@ -171,6 +171,7 @@ def spy_study(values, seeds):
     return command("sweep study.yaml --nodes spy.py -o out --workers 2")
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_and_an_edited_node_runs_again():
     line = spy_study(list(range(6)), seeds=2)
     with subprocess.Popen(line, start_new_session=True, stderr=subprocess.DEVNULL) as first:

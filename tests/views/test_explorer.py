@@ -100,6 +100,7 @@ SHUFFLE = """(places) => {
 
 
 @pytest.mark.parametrize("name", ["mobile", "dhma", "array-plus"])
+@pytest.mark.slow
 def test_all_controls_together_follow_the_cost_model(browser, name, tmp_path):
     rng = np.random.default_rng(0)
     with opened(browser, written(fb.load(name), tmp_path, Budget(0.5, name == "mobile"))) as page:
