@@ -36,6 +36,12 @@ class Microphones:
     alone: list[Fault]  # where one channel is left, and which
     bangs: list[Fault]
 
+    @staticmethod
+    def of(recording: Recording) -> "Microphones":
+        """The recording as it is: every channel is a live microphone, and nothing is mended."""
+        channels = recording.channels
+        return Microphones(recording, np.arange(channels), np.zeros(channels), [], recording, [], [])
+
     @property
     def live(self) -> NDArray[np.bool_]:
         return np.isin(np.arange(self.recording.channels), self.channels)
