@@ -60,13 +60,14 @@ def chart(
             raise FlowbssError(f"that is more than {MAX_BARS} bars.", "Give fewer graphs or values.")
         scans = [scan(document, key, values, cost) for document in documents]
         if shares:
-            several = len(scans) > 1
             bars = [
-                (f"{each.graph}, " * several + setting(value), stages(each))
+                (f"{each.graph}, {setting(value)}" if len(scans) > 1 else setting(value), stages(each))
                 for one in scans
                 for value, each in zip(one.values, one.costs, strict=True)
             ]
-            title = f"Shares of {model} cost" + f" in {opened[0].name}" * (not several)
+            title = (
+                f"Shares of {model} cost" if len(scans) > 1 else f"Shares of {model} cost in {opened[0].name}"
+            )
             figure = shares_chart(title, bars, key)
         else:
             figure = load_chart(scans)

@@ -1,16 +1,9 @@
 """A verdict in words, for every command, picture and page. `explorer.js` repeats it for the sliders."""
 
-from collections.abc import Callable
-
 from ..cost.verdict import Limit, Verdict
 from .units import DIGITS, duration, si
 
 MOST_DIGITS = 15  # that a float holds
-
-
-def _digits_apart(one: float, other: float, form: Callable[[float, int], str]) -> int:
-    differing = (n for n in range(DIGITS, MOST_DIGITS) if form(one, n) != form(other, n))
-    return next(differing, DIGITS)
 
 
 def figure(name: str, value: float, digits: int) -> str:
@@ -22,7 +15,10 @@ def figure(name: str, value: float, digits: int) -> str:
 
 def digits_for(limit: Limit) -> int:
     """As many as it takes to tell what is needed from what is allowed."""
-    return _digits_apart(limit.needed, limit.allowed, lambda value, n: figure(limit.name, value, n))
+    for digits in range(DIGITS, MOST_DIGITS):
+        if figure(limit.name, limit.needed, digits) != figure(limit.name, limit.allowed, digits):
+            return digits
+    return DIGITS
 
 
 def needed(limit: Limit) -> str:
@@ -40,6 +36,10 @@ def used(limit: Limit) -> str:
     return next((text for text in texts if float(text[:-1]) != 100), "100%")
 
 
+def against(limit: Limit) -> str:
+    return f"{needed(limit)} of a budget of {allowed(limit)}"
+
+
 def excess(verdict: Verdict) -> str:
     """What it needs of each budget that it exceeds."""
     forms = {"load": "a load of {}", "memory": "{} of memory", "latency": "a latency of {}"}
@@ -51,7 +51,7 @@ def excess(verdict: Verdict) -> str:
 
 def outcome(verdict: Verdict) -> str:
     """The verdict as one sentence."""
-    as_stream = verdict.stream.fits if verdict.stream else verdict.fits
+    as_stream = (verdict.stream or verdict).fits
     if verdict.fits:
         return f"Fits {verdict.device}." if as_stream else f"Fits {verdict.device} for clips only."
     if as_stream:
@@ -61,7 +61,7 @@ def outcome(verdict: Verdict) -> str:
 
 def cell(verdict: Verdict, why: bool = True) -> str:
     """The verdict under the heading `Fits`."""
-    as_stream = verdict.stream.fits if verdict.stream else verdict.fits
+    as_stream = (verdict.stream or verdict).fits
     if verdict.fits:
         return "yes" if as_stream else "for clips only"
     if as_stream:

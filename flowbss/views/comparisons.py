@@ -30,7 +30,7 @@ def comparison_table(comparison: Comparison) -> Table:
     used = [n for n in range(len(header)) if any(line[n] for line in lines[1:])]
     header, *body = ([line[n] for n in used] for line in lines)
     align = "".join("llrrrrrl"[n] for n in used)
-    return Table(title, header, body, align, notes=[comparison.note] * bool(comparison.note))
+    return Table(title, header, body, align, notes=[comparison.note])
 
 
 def _number(value: float) -> str:

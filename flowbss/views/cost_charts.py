@@ -43,10 +43,12 @@ def shares_chart(title: str, bars: Sequence[Bar], axis: str = "") -> Figure:
     rest = [sum(value for name, value in part.items() if name not in main) for part in parts]
     left = [0.0] * len(bars)
     entries: list[tuple[Artist, str]] = []
-    for name, values, colour in layers + [("all others", rest, GREY)] * any(rest):
+    if any(rest):
+        layers.append(("all others", rest, GREY))
+    for name, values, colour in layers:
         widths = [100 * value / (sum(part.values()) or 1) for value, part in zip(values, parts, strict=True)]
         drawn = axes.barh(range(len(bars)), widths, 0.7, left, color=colour)
-        labels = [f"{width:.0f}%" * (width >= LABELLED_SHARE) for width in widths]
+        labels = [f"{width:.0f}%" if width >= LABELLED_SHARE else "" for width in widths]
         axes.bar_label(drawn, labels, label_type="center", color="white" if colour == COLOURS[0] else "black")
         left = [start + width for start, width in zip(left, widths, strict=True)]
         entries.append((drawn[0], name))
@@ -107,8 +109,11 @@ def _load_panel(axes: Axes, scan: Scan, colours: Mapping[str, str]) -> None:
         axes.set_ylim(0, 1.12 * max(shown))
     if not numbers:
         axes.set_xticks(x, [plain(setting(value)) for value in scan.values], rotation=20, ha="right")
-    device = f" on {Path(first.profile_name).name}" * (len({cost.profile_name for cost in costs}) == 1)
+    device = f" on {Path(first.profile_name).name}" if len({cost.profile_name for cost in costs}) == 1 else ""
     axes.set_title(plain(f"{first.graph}{device}: {first.model} cost"))
-    axes.set(xlabel=plain(scan.key) + f" ({unit})" * bool(unit), ylabel="Load (processor seconds per second)")
+    axes.set(
+        xlabel=plain(f"{scan.key} ({unit})" if unit else scan.key),
+        ylabel="Load (processor seconds per second)",
+    )
     axes.grid(alpha=0.3)
     legend(axes, entries)

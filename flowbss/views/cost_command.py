@@ -19,7 +19,6 @@ from ..graph.pipeline import Pipeline
 from ..graph.read import override, parse_settings, read_graph
 from ..registry import node_files
 
-UNCOSTED = ("description",)
 SET_WHOLE = ("profile", "input.array")
 SAVED, OWN_NODES = "graph.yaml", "your_nodes.py"
 
@@ -34,7 +33,7 @@ class CostCommand:
 
 
 def _costed(data: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if key not in UNCOSTED}
+    return {key: value for key, value in data.items() if key != "description"}
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -103,13 +102,18 @@ def cost_command(
     """The shortest that is checked to give the same graph. It is for the working folder."""
     file = documents.existing(pipeline.document.name)
     bundled = Path(pipeline.name).name
-    sources = [bundled] * (bundled in documents.bundled("graphs")) + (
-        [_local(str(file.resolve()))] if file else []
-    )
+    sources = [bundled] if bundled in documents.bundled("graphs") else []
+    if file:
+        sources.append(_local(str(file.resolve())))
     words = min(filter(None, (_from(source, pipeline) for source in sources)), key=len, default=None)
     files, unfiled = _node_files(pipeline)
-    options = [word for each in files + [OWN_NODES] * bool(unfiled) for word in ("--nodes", each)]
-    options += ["--load", f"{budget.load:.15g}"] * (budget.load != 1) + ["--internal"] * budget.internal
+    if unfiled:
+        files.append(OWN_NODES)
+    options = [word for each in files for word in ("--nodes", each)]
+    if budget.load != 1:
+        options += ["--load", f"{budget.load:.15g}"]
+    if budget.internal:
+        options.append("--internal")
     if stream:
         options.append("--stream")
     options += [word for each in typed_found(pipeline, found or {}) for word in ("--found", each)]

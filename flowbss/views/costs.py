@@ -22,11 +22,9 @@ def verdict(cost: Estimate) -> list[str]:
     peak, room, internal = (si(size, "B", digits) for size in (memory.needed, memory.allowed, inside.allowed))
     where = f"within the {internal} of internal memory"
     if cost.spills:
-        slower = f", so everything runs {profile.slowdown:g} times slower" * (profile.slowdown > 1)
+        slower = f", so everything runs {profile.slowdown:g} times slower" if profile.slowdown > 1 else ""
         where = f"past the {internal} of internal memory{slower}"
-    latency = duration(cost.latency.value)
-    if cost.budget.latency:
-        latency = f"{budgets.needed(judged['latency'])} of a budget of {budgets.allowed(judged['latency'])}"
+    latency = budgets.against(judged["latency"]) if cost.budget.latency else duration(cost.latency.value)
     parts = f"{duration(cost.delay.value)} of delay and {duration(sum(cost.waits.values()))} of computing"
     live = []
     if stream := cost.totals().get("stream"):
@@ -40,7 +38,7 @@ def verdict(cost: Estimate) -> list[str]:
         ]
     return [
         *live,
-        f"Load {budgets.needed(load)} of a budget of {budgets.allowed(load)}, learning every {cost.period.value:g} s.",
+        f"Load {budgets.against(load)}, learning every {cost.period.value:g} s.",
         f"Peak memory {peak} of {room}: {where}.",
         f"Latency {latency}: {parts}, once the first filters are learned.",
         f"{budgets.outcome(judged)} {cost.binds.capitalize()} binds, at {budgets.used(judged.tightest)} of its budget. "
@@ -54,7 +52,7 @@ def cost_table(cost: Estimate) -> Table:
     data = cost.as_dict()
     rows = []
     for node in data["nodes"]:
-        borrowed = "*" * (node["model"] != cost.model)
+        borrowed = "" if node["model"] == cost.model else "*"
         figures = [si(node["operations_per_second"]), si(node["cycles"]), duration(node["seconds"])]
         if node["on_device"]:
             figures += [percent(node["share"]), si(node["bytes"], "B")]
@@ -62,18 +60,18 @@ def cost_table(cost: Estimate) -> Table:
     total = data["total"]
     footer = [si(total[key]) for key in ("operations", "operations_per_second", "cycles")]
     outside = ", ".join(node.id for node in cost.nodes if not node.on_device)
-    notes = ["* Counted: the dissertation gives no formula."] * any(row[0].endswith("*") for row in rows)
+    notes = (
+        ["* Counted: the dissertation gives no formula."] if any(row[0][-1] == "*" for row in rows) else []
+    )
+    if outside:
+        notes.append(f"Outside the device's total: {outside}.")
     return Table(
         f"{cost.graph} on {cost.profile_name}: {cost.model} cost of {cost.seconds:g} s of audio",
         ["Node", "Operations", "Per second", "Cycles", "Time", "Share", "Memory"],
         rows,
         "lrrrrrr",
         ["Total", *footer, duration(total["seconds"]), "100%", si(total["peak_bytes"], "B")],
-        [
-            *notes,
-            *[f"Outside the device's total: {outside}."] * bool(outside),
-            *verdict(cost),
-        ],
+        notes + verdict(cost),
     )
 
 
@@ -94,18 +92,15 @@ def comparison(estimates: Sequence[Estimate]) -> Table:
     """Graphs side by side, each with its ratio to the first, as in the dissertation's Table 3.2."""
 
     def row(label: str, values: Sequence[float | None], form: Callable[[float], str]) -> list[str]:
-        cells = [label]
-        for column, value in enumerate(values):
-            ratio = (
-                ""
-                if value is None
-                else "added"
-                if values[0] is None
-                else percent(value / values[0])
-                if values[0]
-                else ""
-            )
-            cells += ["-" if value is None else form(value), *[ratio] * bool(column)]
+        first, *others = values
+        cells = [label, "-" if first is None else form(first)]
+        for value in others:
+            if value is None:
+                cells += ["-", ""]
+            elif first is None:
+                cells += [form(value), "added"]
+            else:
+                cells += [form(value), percent(value / first) if first else ""]
         return cells
 
     def words(label: str, texts: list[str]) -> list[str]:
@@ -124,13 +119,9 @@ def comparison(estimates: Sequence[Estimate]) -> Table:
         words("Attack", [cost.attack for cost in estimates]),
     ]
     header = ["Node", estimates[0].graph, *(cell for cost in estimates[1:] for cell in (cost.graph, "Ratio"))]
-    notes = list(
-        dict.fromkeys(
-            note for cost in estimates for note in budgets.caveats(replace(cost.verdict, stream=None))
-        )
-    )
+    caveats = (note for cost in estimates for note in budgets.caveats(replace(cost.verdict, stream=None)))
     title = f"{estimates[0].model.capitalize()} operations"
-    return Table(title, header, rows, "l" + "r" * len(header), notes=notes)
+    return Table(title, header, rows, "l" + "r" * len(header), notes=list(dict.fromkeys(caveats)))
 
 
 def comparison_data(estimates: Sequence[Estimate]) -> dict[str, Any]:
@@ -150,7 +141,7 @@ def cost_csv(estimates: Sequence[Estimate]) -> str:
             "id": "total",
             "model": cost.model,
             "share": 1,
-            "bytes": data["total"]["peak_bytes"],
+            "bytes": round(cost.peak_bytes),
         }
         lines += [
             csv_line([cost.graph, cost.profile_name, *map(row.get, columns)])
@@ -164,13 +155,9 @@ def formula_tables(cost: Estimate) -> list[Table]:
     names = cost.symbols()
     rows = [[node.id, node.block.total.text(names=names)] for node in cost.device]
     symbols = {name: [name, decimal(symbol.value), symbol.meaning] for symbol, name in names.items()}
+    total = ["Total", cost.formula.text(names=names)]
     return [
-        Table(
-            f"{cost.graph}: formulas",
-            ["Node", "Operations"],
-            rows,
-            footer=["Total", cost.formula.text(names=names)],
-        ),
+        Table(f"{cost.graph}: formulas", ["Node", "Operations"], rows, footer=total),
         Table("", ["Symbol", "Value", "Meaning"], sorted(symbols.values()), "lrl"),
     ]
 
@@ -206,12 +193,11 @@ def audit_table(findings: Sequence[Finding]) -> Table:
         for each in findings
     ]
     failed = ", ".join(dict.fromkeys(each.id for each in findings if not each.holds))
-    outcome = (
-        f"Off: {failed}. Each kind must be within {TOLERANCE:.0%} of the total."
-        if failed
-        else f"All are within {TOLERANCE:.0%}."
-    )
-    advice = f"Divisions must be within {DIVISION_TOLERANCE:.0%} of their own count. Declare them, roots and elementary functions as `div`."
-    notes = [outcome, *[advice] * any(abs(each.division_error) > DIVISION_TOLERANCE for each in findings)]
+    notes = [f"All are within {TOLERANCE:.0%}."]
+    if failed:
+        notes = [f"Off: {failed}. Each kind must be within {TOLERANCE:.0%} of the total."]
+    if any(abs(each.division_error) > DIVISION_TOLERANCE for each in findings):
+        advice = "Declare them, roots and elementary functions as `div`."
+        notes.append(f"Divisions must be within {DIVISION_TOLERANCE:.0%} of their own count. {advice}")
     header = ["Node", "Samples", "Declared", "Counted", "Error", "In div", ""]
     return Table("Multiplications / additions / others / divisions", header, rows, "lrrrrrl", notes=notes)

@@ -22,7 +22,7 @@ from ..stream.streamed import as_stream
 from . import mathml, web
 from .cost_command import CostCommand, cost_command
 from .diagram import Panel, draw
-from .labels import SCALE, leading, shade
+from .labels import SCALE, leading
 from .sliders import Settings, Slider, clashes, key_of, parameters, sliders
 from .uses import Use
 
@@ -49,11 +49,8 @@ class _Program:
         if item not in self.known:
             entry: dict[str, Any]
             if isinstance(item, Formula):
-                entry = {
-                    "terms": [
-                        [weight, [[self.add(a), n] for a, n in atoms]] for atoms, weight in item.terms.items()
-                    ]
-                }
+                terms = item.terms.items()
+                entry = {"terms": [[weight, [[self.add(a), n] for a, n in atoms]] for atoms, weight in terms]}
             elif isinstance(item, Call):
                 entry = {"call": item.name, "of": [self.add(argument) for argument in item.arguments]}
             elif item.origin and (key := self.key(item)) in self.offered:
@@ -167,7 +164,8 @@ def _limits(program: _Program, use: Use, cost: Estimate, keys: Iterable[str]) ->
         value, limit = program.offered[key].values[end], None
         while value != program.offered[key].value and not holds({key: value}):
             limit, value = value, program.offered[key].nearer(value)
-        found += [] if limit is None else [{key: limit}]
+        if limit is not None:
+            found.append({key: limit})
     return found
 
 
@@ -182,9 +180,7 @@ def _models(
 ) -> dict[CostModel, dict[str, Any]]:
     """For each cost model, the entries from which the page works out a verdict."""
     limits = _limits(program, use, costs["counted"], program.offered)
-    layout = [
-        key for key in program.offered if key.startswith("input.")
-    ]  # some published formulas hold for one only
+    layout = [key for key in program.offered if key.startswith("input.")]  # a published formula may fix these
     return {
         model: {
             "limits": limits + _limits(program, use, cost, layout) if model == "published" else limits,
@@ -248,7 +244,6 @@ def explorer(
         if w
     ]
     command = cost_command(written, budget, stream, use.found)
-    lows = [0.0, *(limit for limit, _ in SCALE)]
     data = {
         "program": program.entries,
         "models": models,
@@ -260,7 +255,7 @@ def explorer(
             for key, each in offered.items()
         },
         "clashes": clashes(offered, accepts),
-        "scale": [[low, min(high, 1), *shade(low)] for low, (high, _) in zip(lows, SCALE, strict=False)],
+        "scale": SCALE,
         "budget": {"load": budget.load, "internal": budget.internal},
         "command": command.line,
     }

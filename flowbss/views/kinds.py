@@ -47,7 +47,7 @@ def _members(kind: type) -> list[str]:
         if name.startswith("_") or name in HOOKS or not inspect.isfunction(function) or not function.__doc__:
             continue
         arguments = ", ".join(a for a in inspect.signature(function).parameters if a not in ("self", "cls"))
-        owner = kind.__name__ * isinstance(member, staticmethod | classmethod)
+        owner = kind.__name__ if isinstance(member, staticmethod | classmethod) else ""
         use = name if isinstance(member, property) else f"{name}({arguments})"
         lines.append(f"- `{owner}.{use}`: {' '.join(function.__doc__.split())}")
     return lines
@@ -69,8 +69,10 @@ def entry(kind: type) -> str:
         ]
         sizes = ", ".join(f"`{size}`" for size in dict.fromkeys((*kind.axes, *required_sizes(kind))))
         facts.append(f"- In Python: `{_imported(kind)}`.")
-        facts += [f"- Also has the members, and fits the ports, of {' and '.join(bases)}."] * bool(bases)
-        facts += [f"- Axes: {', '.join(kind.axes)}."] * bool(kind.axes)
+        if bases:
+            facts.append(f"- Also has the members, and fits the ports, of {' and '.join(bases)}.")
+        if kind.axes:
+            facts.append(f"- Axes: {', '.join(kind.axes)}.")
         facts.append(f"- Its shape has the sizes {sizes}.")
         if issubclass(kind, Separator):
             facts.append(

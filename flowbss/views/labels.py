@@ -8,15 +8,19 @@ from html import escape
 from ..errors import printable
 from ..formula import Formula
 
+OUTSIDE, FAULT, CHANGE, INK, WHITE = "#eef0f3", "#c4003a", "#0b5fc2", "#1c2128", "#ffffff"
 # Lightness alone carries the scale, so it also reads in grey and with any colour blindness.
-SCALE = ((0.01, "#fffbea"), (0.05, "#fde9a8"), (0.15, "#fbc15e"), (0.4, "#ec8229"), (1.01, "#9e3003"))
-OUTSIDE, FAULT, CHANGE, INK = "#eef0f3", "#c4003a", "#0b5fc2", "#1c2128"
+SCALE = (  # shares from and to, their fill, and the ink that reads on it
+    (0, 0.01, "#fffbea", INK),
+    (0.01, 0.05, "#fde9a8", INK),
+    (0.05, 0.15, "#fbc15e", INK),
+    (0.15, 0.4, "#ec8229", INK),
+    (0.4, 1, "#9e3003", WHITE),
+)
 
 
 def shade(share: float) -> tuple[str, str]:
-    """The fill for a share, and the ink that reads on it."""
-    fill = next(fill for limit, fill in SCALE if share < limit)
-    return fill, "#ffffff" if fill == SCALE[-1][1] else INK
+    return next((fill, ink) for low, _, fill, ink in reversed(SCALE) if max(share, 0) >= low)
 
 
 def text(words: str, width: int = 44) -> str:
@@ -47,14 +51,13 @@ def stack(rows: Iterable[str], ink: str = INK, note: str = "") -> str:
     """A label of rows. A `note` goes below them on white, so that its colour reads on any fill."""
     cells = [row if row.startswith("<table") else f'<font color="{ink}">{row}</font>' for row in rows if row]
     body = "".join(f"<tr><td>{cell}</td></tr>" for cell in cells)
-    last = f'<tr><td bgcolor="#ffffff">{note}</td></tr>' * bool(note)
+    last = f'<tr><td bgcolor="#ffffff">{note}</td></tr>' if note else ""
     return f'<<table border="0" cellspacing="0" cellpadding="1">{body}{last}</table>>'
 
 
 def swatches(title: str) -> str:
-    lows = [0.0, *(limit for limit, _ in SCALE)]
     cells = "".join(
-        f'<td bgcolor="{fill}"><font color="{shade(low)[1]}">{low:.0%} to {min(high, 1):.0%}</font></td>'
-        for low, (high, fill) in zip(lows, SCALE, strict=False)
+        f'<td bgcolor="{fill}"><font color="{ink}">{low:.0%} to {high:.0%}</font></td>'
+        for low, high, fill, ink in SCALE
     )
     return f'<table border="0" cellspacing="2" cellpadding="3"><tr><td>{title}</td>{cells}</tr></table>'

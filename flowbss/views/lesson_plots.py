@@ -1,19 +1,14 @@
 """Pictures that only the lessons need. They are narrow, so that a phone can show them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ..signals import Complex, Covariance, Indices, Real, Turn
 from .plotting import COLOURS, GREY, new_figure
 from .sounds import levels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 WIDTH = 5.4  # inches
 

@@ -63,14 +63,11 @@ def _terms(value: Formula) -> list[Markup]:
     terms: list[Markup] = []
     for weight, factors in value.ordered():
         above = [factor(atom, power) for atom, power in factors if power > 0]
-        above = (
-            above
-            if above and abs(weight) == 1
-            else [Markup("<mn>{}</mn>").format(_grouped(abs(weight))), *above]
-        )
+        if not above or abs(weight) != 1:
+            above.insert(0, Markup("<mn>{}</mn>").format(_grouped(abs(weight))))
         below = (Markup("<mo>/</mo>") + factor(atom, -power) for atom, power in factors if power < 0)
-        sign = Markup('<mo form="infix">{}</mo>').format("−" if weight < 0 else "+") * (
-            weight < 0 or bool(terms)
-        )
+        sign = Markup()
+        if terms or weight < 0:
+            sign = Markup('<mo form="infix">{}</mo>').format("−" if weight < 0 else "+")
         terms.append(sign + Markup('<mspace width="0.2em"></mspace>').join(above) + Markup().join(below))
     return terms or [Markup("<mn>0</mn>")]

@@ -27,7 +27,7 @@ def measurement_table(measured: Measurement) -> Table:
         verdict.insert(1, f"It needs {budgets.excess(judged)}.")
     return Table(
         f"{estimate.graph} on an emulated {measured.core.title}: "
-        f"the dearest block of {duration(measured.block_seconds)} of synthetic speech",
+        f"the most expensive block of {duration(measured.block_seconds)} of synthetic speech",
         ["Node", "Instructions", "Modelled cycles", "Share", "Predicted cycles", "Predicted / modelled"],
         rows,
         "lrrrrr",
@@ -35,14 +35,13 @@ def measurement_table(measured: Measurement) -> Table:
         [
             "Instructions and bytes are counted. Cycles are modelled from the instructions, not timed on a device.",
             measured.core.check,
-            *[f"These did not run in that block, so other sound may cost more: {idle}."] * bool(idle),
-            f"Load {budgets.needed(load)} of a budget of {budgets.allowed(load)} at {si(profile.clock, 'Hz')}; "
-            f"{estimate.load:.3g} was predicted.",
+            f"These did not run in that block, so other sound may cost more: {idle}." if idle else "",
+            f"Load {budgets.against(load)} at {si(profile.clock, 'Hz')}; {estimate.load:.3g} was predicted.",
             f"The worst call of process takes {budgets.needed(hop)} of a hop of {budgets.allowed(hop)}.",
             f"RAM {budgets.needed(memory)} of {budgets.allowed(memory)}, with "
             f"{si(measured.stack_bytes, 'B')} of stack; {si(estimate.peak_bytes, 'B')} was predicted. "
             f"Flash {si(measured.flash_bytes, 'B')}.",
-            *[slower] * (measured.spills and profile.slowdown > 1),
+            slower if measured.spills and profile.slowdown > 1 else "",
             " ".join(verdict),
         ],
     )

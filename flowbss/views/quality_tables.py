@@ -5,14 +5,10 @@ from collections.abc import Sequence
 from ..study.dissertation.quality import Findings
 from ..study.dissertation.quality_claims import Claim
 from ..study.dissertation.quality_tables import Cell, Scored
+from . import scores
 from .table import Table
 
-MEASURES = {
-    "sir_gain": "SIR gain",
-    "segmental_snr": "Segmental SNR",
-    "cepstral_distortion": "Cepstral distortion",
-    "sdr_gain": "SDR gain",
-}
+MEASURES = scores.MEASURES | {"sir_gain": "SIR gain", "sdr_gain": "SDR gain"}
 
 
 def _number(value: float | None) -> str:

@@ -31,20 +31,17 @@ def parameter_table(node: type[Node]) -> Table:
 def ports(node: type[Node]) -> tuple[str, str]:
     """What it takes and what it gives."""
 
-    def describe(name: str, kind: str, *notes: str) -> str:
-        notes = (*[kind] * (kind != name), *notes)
+    def describe(name: str, kind: str, port: Any = None) -> str:
+        notes = [] if kind == name else [kind]
+        if port:
+            notes += port.needs
+            if port.optional:
+                notes.append("optional")
+            if port.default:
+                notes.append(f"by default from {port.default}")
         return f"{name} ({', '.join(notes)})" if notes else name
 
-    takes = (
-        describe(
-            name,
-            port.kind.kind(),
-            *port.needs,
-            *["optional"] * port.optional,
-            *[f"by default from {port.default}"] * bool(port.default),
-        )
-        for name, port in node.inputs().items()
-    )
+    takes = (describe(name, port.kind.kind(), port) for name, port in node.inputs().items())
     return ", ".join(takes), ", ".join(describe(name, kind.kind()) for name, kind in node.outputs().items())
 
 
@@ -52,7 +49,8 @@ def entry(node: type[Node], example: tuple[str, NodeCost, NodeCost] | None) -> s
     """Markdown. `example` is a graph's name, with the node's counted and published cost there."""
     takes, gives = ports(node)
     when = "on every frame" if issubclass(node, FrameNode) else "once for each learning pass"
-    when += ", and keeps state between passes" * issubclass(node, StateNode)
+    if issubclass(node, StateNode):
+        when += ", and keeps state between passes"
     facts = [
         f"- Takes {takes}. Gives {gives}.",
         f"- Runs {when if node.on_device else 'outside the device'}.",
@@ -62,7 +60,7 @@ def entry(node: type[Node], example: tuple[str, NodeCost, NodeCost] | None) -> s
         facts.append(f"- Counted in `{graph}`: `{counted.block.total.text(terms=4)}`")
         if published.model == "published":
             facts.append(f"- Published: `{published.block.total.text()}`")
-    parts = [f"## {node.type}", inspect.cleandoc(node.__doc__ or "")]
-    parts += [f"```math\n{node.equation}\n```"] * bool(node.equation)
-    parts += ["\n".join(facts), *[parameter_table(node).markdown().strip()] * bool(node.model_fields)]
-    return "\n\n".join(parts) + "\n"
+    equation = f"```math\n{node.equation}\n```" if node.equation else ""
+    parameters = parameter_table(node).markdown().strip() if node.model_fields else ""
+    parts = [f"## {node.type}", inspect.cleandoc(node.__doc__ or ""), equation, "\n".join(facts), parameters]
+    return "\n\n".join(filter(None, parts)) + "\n"

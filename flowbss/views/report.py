@@ -8,7 +8,7 @@ from ..cost.estimate import Budget
 from ..graph.check import check
 from ..graph.costing import untimed
 from ..graph.found import Found, unplanned
-from ..graph.pipeline import INPUT, Pipeline
+from ..graph.pipeline import INPUT, Pipeline, Step
 from ..graph.read import override
 from ..signals import Audio
 from . import mathml, web
@@ -21,29 +21,20 @@ from .timeline import timeline
 from .units import setting
 
 
-def _nodes(shown: Explorer, run: RunView | None) -> list[dict[str, Any]]:
-    sections = []
-    for id, step in shown.running.steps.items():
-        node = step.node
-        sections.append(
-            {
-                "id": id,
-                "type": node.type,
-                "paragraphs": [
-                    " ".join(part.split()) for part in inspect.cleandoc(node.__doc__ or "").split("\n\n")
-                ],
-                "equation": node.equation and mathml.equation(node.equation),
-                "ports": ports(type(node)),
-                "parameters": ", ".join(
-                    f"{key} = {setting(value)}" for key, value in node.model_dump().items()
-                ),
-                "formulas": shown.formulas[id],
-                "on_device": node.on_device,
-                "measured": run and run.measured(id),
-                "pictures": run.pictures(id) if run else [],
-            }
-        )
-    return sections
+def _section(step: Step, shown: Explorer, run: RunView | None) -> dict[str, Any]:
+    node = step.node
+    return {
+        "id": step.id,
+        "type": node.type,
+        "paragraphs": [" ".join(part.split()) for part in inspect.cleandoc(node.__doc__ or "").split("\n\n")],
+        "equation": node.equation and mathml.equation(node.equation),
+        "ports": ports(type(node)),
+        "parameters": ", ".join(f"{key} = {setting(value)}" for key, value in node.model_dump().items()),
+        "formulas": shown.formulas[step.id],
+        "on_device": node.on_device,
+        "measured": run and run.measured(step.id),
+        "pictures": run.pictures(step.id) if run else [],
+    }
 
 
 def _as_recorded(run: RunView) -> tuple[Pipeline, Found]:
@@ -74,7 +65,8 @@ def graph_parts(
     pipeline, found = _as_recorded(run) if run else (pipeline, None)
     shown = explorer(pipeline, budget, stream, found)
     use = "run" if run else "stream" if stream else "clips"
-    return {"graph": pipeline, "use": use, "explorer": shown, "nodes": _nodes(shown, run)}
+    nodes = [_section(step, shown, run) for step in shown.running.steps.values()]
+    return {"graph": pipeline, "use": use, "explorer": shown, "nodes": nodes}
 
 
 def _chip(measured: Measurement) -> dict[str, Any]:

@@ -3,22 +3,20 @@
 A node numbers the talkers as it finds them, and a later one may number them anew: a sorter, or a long run's tracker.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from ..graph.pipeline import Pipeline, Step, Wire
+from ..node import call
 from ..signals import Directions, Indices, Matrices, Separator, Signal
 from .pictures import pictures
 from .pictures.matrices import origins
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 TIME = "Time, s"  # the label by which a picture's time axis is known
 TALKER_AXES = ("outputs", "sources", "talkers")
@@ -31,28 +29,28 @@ class Numbering(NamedTuple):
 
 
 def _renumbering(step: Step, values: Mapping[Wire, Signal]) -> Numbering | None:
-    """If all that this node did was to put a separator's outputs in another order, or to refuse it."""
-    given = (values.get(wire) for wire in step.wires.values())
-    before = next((value for value in given if isinstance(value, Separator)), None)
+    """A sorter states its `order`. A tracker passes a separator on in a new order, or refuses it."""
+    ports = {port: values.get(wire) for port, wire in step.wires.items()}
+    before = next((value for value in ports.values() if isinstance(value, Separator)), None)
     after = values.get(step.outputs[0])
     if not (before and isinstance(after, Separator)):
         return None
-    count, order = len(before.references), None
-    if isinstance(before, Matrices) and isinstance(after, Matrices):
-        if np.array_equal(before.grid.bins, after.grid.bins):
-            rows = origins(before, after)[after.matrices.any(axis=2).sum(axis=1).argmax()]
-            rows = np.where(after.matrices.any(axis=(0, 2)), rows, -1)
-            order = rows if np.array_equal(before.reordered(rows).matrices, after.matrices) else None
-    elif any(part is before or part is getattr(before, "rule", before) for part in _parts(after)):
-        order = getattr(getattr(after, "rule", after), "order", None)
-    if step.node.passes_on or (order is not None and len(order) == count):
-        return Numbering(count, order)
-    return None
+    if callable(order := getattr(step.node, "order", None)):
+        return Numbering(len(before.references), call(order, ports))
+    return Numbering(len(before.references), _tracked(before, after)) if step.node.passes_on else None
 
 
-def _parts(separator: Separator) -> list[object]:
-    """What a reordered separator, or its rule, wraps."""
-    return list(getattr(getattr(separator, "rule", separator), "__dict__", {}).values())
+def _tracked(before: Separator, after: Separator) -> Indices | None:
+    """The order in which `after` has the outputs of `before`, or None if it is of an earlier pass."""
+    if not (isinstance(before, Matrices) and isinstance(after, Matrices)):
+        wrapper = getattr(after, "rule", after)
+        wraps = any(part is getattr(before, "rule", before) for part in vars(wrapper).values())
+        return getattr(wrapper, "order", None) if wraps else None
+    if not np.array_equal(before.grid.bins, after.grid.bins):
+        return None
+    rows = origins(before, after)[after.matrices.any(axis=2).sum(axis=1).argmax()]
+    rows = np.where(after.matrices.any(axis=(0, 2)), rows, -1)
+    return rows if np.array_equal(before.reordered(rows).matrices, after.matrices) else None
 
 
 def numberings(pipeline: Pipeline, values: Mapping[Wire, Signal]) -> dict[str, Numbering]:
@@ -100,22 +98,14 @@ def in_order(
     remark = UNUSED
     if order is not None:
         pairs = (
-            f"{own + 1} becomes talker {file}"
-            for own, file in sorted(zip(order, range(1, len(order) + 1), strict=True))
-            if own >= 0
+            f"{order[file] + 1} becomes talker {file + 1}" for file in order.argsort() if order[file] >= 0
         )
         remark = f"A later node numbers the talkers anew: once the bins agree, {', '.join(pairs)}."
     return [(f"{caption} {remark}", figure) for caption, figure in pictures(pipeline, values, id)]
 
 
-def time_axes(figure: Figure) -> list[Axes]:
-    return [axes for axes in figure.axes if axes.get_xlabel() == TIME]
-
-
 def shift(axes: Axes, start: float) -> None:
     """Label a time axis that counts from 0 as counting from `start`."""
-    from matplotlib.ticker import MaxNLocator
-
     low, high = (start + limit for limit in axes.get_xlim())
     ticks = MaxNLocator(4 if start < 1000 else 2, steps=[1, 2, 5, 10]).tick_values(low, high)
     ticks = [tick for tick in ticks if low <= tick <= high]

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
+from matplotlib.figure import Figure
 
 from ..graph.pipeline import INPUT, Pipeline, Wire
 from ..signals import Real, Signal
@@ -17,9 +18,6 @@ from .table import Table
 from .timeline import clock
 from .units import duration, si
 from .verdict import verdict
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 HEARD = 12  # seconds that a page embeds
 
@@ -73,14 +71,16 @@ class RunView:
     def _numberings(self) -> dict[str, retelling.Numbering]:
         return retelling.numberings(self._ran, self.values)
 
-    def figures(self, id: str) -> list[tuple[str, "Figure"]]:
+    def figures(self, id: str) -> list[tuple[str, Figure]]:
         """With the talkers in the files' order, and with the recording's times."""
         step = self._ran.steps.get(id)
         drawn = retelling.in_order(
             self._ran if step else self.pipeline, self.values, id, self._numberings.get(id)
         )
         if self.block and step:
-            for axes in (axes for _, figure in drawn for axes in retelling.time_axes(figure)):
+            for axes in (
+                axes for _, figure in drawn for axes in figure.axes if axes.get_xlabel() == retelling.TIME
+            ):
                 if not step.learns:
                     retelling.shift(axes, self.block.starts.get(step.outputs[0], self.block.starts[INPUT]))
                 elif self.block.relearned:
@@ -93,14 +93,13 @@ class RunView:
     def summary(self) -> dict[str, Any]:
         source, metrics = self.record["input"], self.record["metrics"]
         seconds, heard = source["samples"] / source["rate"], len(self.mixture) / source["rate"]
+        scored = "talkers" in (metrics or ())
         return {
             "record": self.record,
             "seconds": seconds,
             "excerpt": (self.start, self.start + heard) if heard < seconds else None,
             "block": self.block,
-            "outcome": ""
-            if "talkers" in (metrics or ())
-            else verdict(self.record, self.turns, self.opinions),
+            "outcome": "" if scored else verdict(self.record, self.turns, self.opinions),
             "sounds": self.sounds(),
             "scores": metrics and score_table(metrics),
         }

@@ -12,30 +12,22 @@ MEASURES = {
     "segmental_snr": "Segmental SNR",
     "cepstral_distortion": "Cepstral distortion",
 }
+CELLS = {
+    "Mixture": "{mixture:.1f}",
+    "Separated": "{mean:.1f}",
+    "Change": "{gain:+.1f}",
+    "Worst talker": "{worst:.1f}",
+}
 
 
-def _diarization(parts: dict[str, float]) -> str:
-    return (
-        "Diarization error: {error:.1%} of the speech ({missed:.1%} missed, {false:.1%} false, {confused:.1%} confused)."
-    ).format(**parts)
-
-
-def _matched(metrics: dict[str, Any]) -> list[str]:
+def _matched(metrics: dict[str, Any]) -> str:
     """Talkers go by the numbers of their outputs, which a blind method cannot make those of the scene."""
     pairs = sorted(zip(metrics["outputs"], metrics["talkers"], strict=True))
     if all(output == image for output, image in pairs):
-        return []
+        return ""
     (first, image), *rest = pairs
     others = "".join(f", {output} is {image}" for output, image in rest)
-    return [f"The scene numbers them otherwise: talker {first} is its image {image}{others}."]
-
-
-def _lost(metrics: dict[str, Any], count: int) -> list[str]:
-    if not metrics.get("lost"):
-        return []
-    return [
-        f"Lost: {metrics['lost']} of the {count} talkers. Each counts as {-LOST:g} dB worse than the mixture."
-    ]
+    return f"The scene numbers them otherwise: talker {first} is its image {image}{others}."
 
 
 def score_table(metrics: dict[str, Any]) -> Table:
@@ -44,24 +36,18 @@ def score_table(metrics: dict[str, Any]) -> Table:
         names, shares = [name.capitalize() for name in turns], [f"{share:.1%}" for share in turns.values()]
         return Table("Diarization error, as a share of the speech", names, [shares], "rrrr")
     rows = [
-        [
-            name,
-            *(f"{row[key]:.1f}" for key in ("mixture", "mean")),
-            f"{row['gain']:+.1f}",
-            f"{row['worst']:.1f}",
-        ]
-        for name, row in ((name, metrics[key]) for key, name in MEASURES.items())
+        [name, *(cell.format(**metrics[key]) for cell in CELLS.values())] for key, name in MEASURES.items()
     ]
-    count = len(metrics["talkers"]) + metrics.get("lost", 0)
-    return Table(
-        f"Scores in dB, over {count} talker{'s' * (count > 1)}",
-        ["Measure", "Mixture", "Separated", "Change", "Worst talker"],
-        rows,
-        "lrrrr",
-        notes=[
-            "Lower is better for cepstral distortion, and higher for the rest.",
-            *_lost(metrics, count),
-            *_matched(metrics),
-            *([_diarization(turns)] if turns else []),
-        ],
-    )
+    lost = metrics.get("lost", 0)
+    count = len(metrics["talkers"]) + lost
+    notes = ["Lower is better for cepstral distortion, and higher for the rest."]
+    if lost:
+        notes.append(
+            f"Lost: {lost} of the {count} talkers. Each counts as {-LOST:g} dB worse than the mixture."
+        )
+    notes.append(_matched(metrics))
+    if turns:
+        parts = "{missed:.1%} missed, {false:.1%} false, {confused:.1%} confused".format(**turns)
+        notes.append(f"Diarization error: {turns['error']:.1%} of the speech ({parts}).")
+    title = f"Scores in dB, over {count} {'talkers' if count > 1 else 'talker'}"
+    return Table(title, ["Measure", *CELLS], rows, "lrrrr", notes=notes)

@@ -1,22 +1,18 @@
 """Sound to look at and listen to."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..signals import Real
 from . import web
 from .plotting import new_figure
 from .web import SPEECH_RATE
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 RANGE = 70  # dB
 BLACK = -60  # dB below the loudest point: the colours of anything fainter cannot be told from black
@@ -67,14 +63,10 @@ def cards(sounds: Mapping[str, Real], rate: int, start: float = 0) -> list[Card]
     peak = max(float(np.abs(sound).max()) for sound in sounds.values())
     spectra = {label: levels(sound, rate) for label, sound in sounds.items()}
     loudest = max(FLOOR, *(float(each.max()) for each in spectra.values()))
-    return [
-        Card(
-            label,
-            web.image(
-                spectrogram(spectra[label], (start, start + len(sound) / rate), rate, loudest),
-                f"Spectrogram: {label}",
-            ),
-            web.player(sound, rate, label, peak),
+    made = []
+    for label, sound in sounds.items():
+        figure = spectrogram(spectra[label], (start, start + len(sound) / rate), rate, loudest)
+        made.append(
+            Card(label, web.image(figure, f"Spectrogram: {label}"), web.player(sound, rate, label, peak))
         )
-        for label, sound in sounds.items()
-    ]
+    return made

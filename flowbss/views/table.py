@@ -15,6 +15,19 @@ LATEX |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasc
 LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "†": r"\dag{}"}
 LONGEST_CELL = 24  # letters. Longer text may wrap, or it would push the other columns out of sight
 NAMES_SHARE = 0.25  # of a line of LaTeX, for the columns that wrap
+LATEX_TABLE = r"""%% Needs \usepackage{booktabs}.
+\begin{table}
+  \centering%s
+  \caption{%s}
+  \begin{tabular}{%s}
+    \toprule
+%s
+    \midrule
+%s
+    \bottomrule
+  \end{tabular}
+\end{table}
+"""
 
 
 @dataclass(frozen=True)
@@ -26,7 +39,10 @@ class Table:
     rows: list[list[str]]
     align: str = ""
     footer: list[str] = field(default_factory=list)  # a last row, such as totals
-    notes: list[str] = field(default_factory=list)  # lines below the table
+    notes: list[str] = field(default_factory=list)  # lines below the table. Empty ones are left out
+
+    def __post_init__(self) -> None:
+        self.notes[:] = filter(None, self.notes)
 
     def _right(self, column: int) -> bool:
         return self.align[column : column + 1] == "r"
@@ -39,7 +55,8 @@ class Table:
         def text(cell: str, style: str = "") -> Text:
             return Text(printable(cell), style)
 
-        yield from [text(self.title, "bold")] * bool(self.title)
+        if self.title:
+            yield text(self.title, "bold")
         if stacked := self._stacked(options.max_width):
             yield from (text(*line) for line in stacked)
         else:
@@ -56,7 +73,7 @@ class Table:
 
     def _stacked(self, room: int) -> list[tuple[str, str]]:
         """Lines and their styles, with each name above its figures. Empty if the names have room beside them."""
-        rows = [*self.rows, *[self.footer] * bool(self.footer)]
+        rows = [*self.rows, self.footer] if self.footer else self.rows
         head = [list(words) for words in zip_longest(*map(str.split, self.header), fillvalue="")]
         names, *widths = [max(map(len, column)) for column in zip(*head, *rows, strict=True)] or [0]
         beside = min(names, LONGEST_CELL) + sum(widths) + 2 * len(widths)
@@ -75,8 +92,10 @@ class Table:
             return f"| {' | '.join(map(markdown_text, cells))} |"
 
         rule = "".join("|--:" if self._right(column) else "|---" for column in range(len(self.header))) + "|"
-        rows = [line(self.header), rule, *map(line, self.rows), *[line(self.footer)] * bool(self.footer)]
-        title = [f"**{markdown_text(self.title)}**"] * bool(self.title)
+        rows = [line(self.header), rule, *map(line, self.rows)]
+        if self.footer:
+            rows.append(line(self.footer))
+        title = [f"**{markdown_text(self.title)}**"] if self.title else []
         return "\n\n".join([*title, "\n".join(rows), *map(markdown_text, self.notes)]) + "\n"
 
     _repr_markdown_ = markdown
@@ -95,22 +114,15 @@ class Table:
 
         long = {column for row in self.rows for column, cell in enumerate(row) if len(cell) > LONGEST_CELL}
         columns = "".join("r" if self._right(column) else "l" for column in range(len(self.header)))
-        caption = " ".join(map(latex_text, [f"{self.title}."] * bool(self.title) + self.notes))
-        body = [*map(line, self.rows), *[r"    \midrule", line(self.footer)] * bool(self.footer)]
-        head = [
-            r"\begin{table}",
-            r"  \centering\small" + r"\setlength{\tabcolsep}{3pt}" * bool(long),
-            rf"  \caption{{{caption}}}",
-            rf"  \begin{{tabular}}{{{columns}}}",
-        ]
-        header = line(self.header)
+        sentences = [f"{self.title}.", *self.notes] if self.title else self.notes
+        header, size, body = line(self.header), r"\small", [line(row) for row in self.rows]
         if long:  # a word on each line, to leave the names their share
             stacks = (r"\\".join(map(latex_text, name.split())) for name in self.header)
             header = "    " + " & ".join(rf"\shortstack{{{stack}}}" for stack in stacks) + r" \\"
-        rules = [r"    \toprule", header, r"    \midrule", *body, r"    \bottomrule"]
-        return "\n".join(
-            [r"% Needs \usepackage{booktabs}.", *head, *rules, r"  \end{tabular}", r"\end{table}", ""]
-        )
+            size += r"\setlength{\tabcolsep}{3pt}"
+        if self.footer:
+            body += [r"    \midrule", line(self.footer)]
+        return LATEX_TABLE % (size, " ".join(map(latex_text, sentences)), columns, header, "\n".join(body))
 
 
 def latex_text(text: str) -> str:

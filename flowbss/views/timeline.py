@@ -51,13 +51,12 @@ def timeline(turns: Sequence[Turn], sounds: Mapping[Turn, Real], record: Mapping
 
     def bar(turn: Turn) -> dict[str, Any]:
         sound = sounds.get(turn, np.zeros(0))
+        address = web.sound(web.resampled(sound, rate, SPEECH_RATE), SPEECH_RATE, peak) if len(sound) else ""
         return {
             "start": turn.start,
             "end": turn.end,
             "label": f"Talker {turn.talker + 1}, {clock(turn.start)} to {clock(turn.end)}",
-            "sound": web.sound(web.resampled(sound, rate, SPEECH_RATE), SPEECH_RATE, peak)
-            if len(sound)
-            else "",
+            "sound": address,
             "begins": max(0, turn.start - MARGIN),
             "whole": len(sound) + 2 >= (turn.end - turn.start) * rate,
         }

@@ -17,11 +17,14 @@ class DirectionSorter(fb.Node):
     equation = r"\arg \sum_k A_{2i}(k) \, A_{1i}^*(k) \, / \, |A_{2i}(k) \, A_{1i}(k)|"
 
     def run(self, demixing: Annotated[fb.Demixing, fb.Port(needs=("aligned",))]) -> fb.Demixing:
+        return demixing.reordered(self.order(demixing))
+
+    def order(self, demixing: fb.Demixing) -> fb.Indices:
+        """For each output, which of the incoming ones it is. The report numbers earlier nodes' talkers by it."""
         low = demixing.mixing[slice(*np.searchsorted(demixing.grid.hertz, BAND))]
         cross = low[:, 1] * low[:, 0].conj()
         lead = np.angle((cross / (abs(cross) + 1e-100)).sum(axis=0))
-        order = np.argsort(np.where(demixing.valid.any(axis=0), lead, np.inf), kind="stable")
-        return demixing.reordered(order)
+        return np.argsort(np.where(demixing.valid.any(axis=0), lead, np.inf), kind="stable")
 
     def plan(self, demixing: fb.Shape) -> fb.Shape:
         return demixing

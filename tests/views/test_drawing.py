@@ -28,7 +28,7 @@ def marked(root, attribute, colour):
 
 def test_the_hotspot_alone_is_darkest():
     root = picture(fb.load("mobile"))
-    assert marked(root, "fill", SCALE[-1][1]) == ["ica"]
+    assert marked(root, "fill", SCALE[-1][2]) == ["ica"]
     for expected in ("bins=64", "513 × 2 × 2", "Share of operations"):
         assert expected in words(root)
 

@@ -1,111 +1,13 @@
 """The lessons: linked pages, each of which runs a graph with one line changed."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
-from markupsafe import Markup
-
-from ...files import staged_folder
 from ...graph.run import Progress
-from ...scenes import Rendering, load_scene, render_scene, write_scene
-from ...scenes.folder import SCENE_FILES
-from ...signals import Real
-from ...study.live import SETTLING
-from ...views import mathml, sounds, web
-from ...views.sounds import Card
-from ...views.table import Table
-from ...views.units import percent, si
-from ..records import LESSONS
-from .course import COURSE, SCENES, Lesson
-from .trial import Bench, Trial
-
-__all__ = ["lessons"]
-
-WRITTEN = ["index.html", *(name for lesson in COURSE for name in (lesson.page, lesson.file))]
-WRITTEN += [f"{scene}/{name}" for scene in SCENES for name in SCENE_FILES]
 
 
 def lessons(folder: str | Path, force: bool = False, progress: Progress | None = None) -> Path:
     """Write the pages, and the graphs and scenes of their exercises. Gives the path of `index.html`."""
-    report = progress or (lambda what, done: None)
-    with staged_folder(Path(folder), LESSONS, WRITTEN, force) as staged:
-        done = 0
-        for name, recipe in SCENES.items():
-            report("simulating a room", done / len(COURSE))
-            bench = Bench(render_scene(load_scene(*recipe)))
-            (staged / name).mkdir()
-            write_scene(bench.scene, staged / name)
-            here = [(lesson, lesson.attempts(bench)) for lesson in COURSE if lesson.scene == name]
-            # One set of players serves all the pages of a scene, which have many sounds in common.
-            heard = {k: v for _, trials in here for k, v in _sounds(trials, bench.scene).items()}
-            cards = {card.label: card for card in sounds.cards(heard, bench.scene.rate)}
-            for lesson, trials in here:
-                report(lesson.title, done / len(COURSE))
-                (staged / lesson.file).write_text(lesson.text(), encoding="utf-8")
-                (staged / lesson.page).write_text(_page(lesson, trials, bench, cards), encoding="utf-8")
-                done += 1
-            if name == COURSE[0].scene:
-                (staged / "index.html").write_text(_index(bench), encoding="utf-8")
+    from .pages import write_pages  # and with it matplotlib
+
+    write_pages(Path(folder), force, progress or (lambda what, done: None))
     return Path(folder, "index.html")
-
-
-def _index(bench: Bench) -> str:
-    trial = bench.clip(COURSE[0].text())
-    heard = {"What the phone records": bench.scene.mix[:, 0]}
-    heard |= {f"Separated talker {n}": sound for n, sound in enumerate(trial.result.sources.T, 1)}
-    cards = sounds.cards(heard, bench.scene.rate)
-    return web.page("lessons/index.html", title="Lessons", course=COURSE, cards=cards, trial=trial)
-
-
-def _fullest(trials: Mapping[str, Trial]) -> Trial:
-    """The last, since the first may leave a talker out of its scores."""
-    return list(trials.values())[-1]
-
-
-def _sounds(trials: Mapping[str, Trial], scene: Rendering) -> dict[str, Real]:
-    """By their labels: the problem, the goal, and each run."""
-    given = {
-        f"Mixture: SDR {_fullest(trials).mixture['sdr']:.1f} dB": scene.mix[:, 0],
-        "Talker 1 alone": scene.images[0, :, 0],
-    }
-    return given | {f"{trial.label}: SDR {trial.sdr:.1f} dB": trial.heard for trial in trials.values()}
-
-
-def _page(lesson: Lesson, trials: Mapping[str, Trial], bench: Bench, cards: Mapping[str, Card]) -> str:
-    number = COURSE.index(lesson) + 1
-    figures, facts = lesson.evidence(trials, bench)
-    mixture, alone, *results = (cards[label] for label in _sounds(trials, bench.scene))
-    return web.page(
-        f"lessons/{lesson.name.partition('-')[2]}.html",
-        title=lesson.title,
-        lesson=lesson,
-        number=number,
-        neighbours=(None, *COURSE, None)[number - 1 : number + 2 : 2],
-        given=[mixture, alone],
-        results=results,
-        scores=_scores(lesson, trials),
-        shown=[(caption, web.image(figure, caption)) for caption, figure in figures],
-        answer=lesson.attempt(bench, lesson.answer),
-        order=list(_fullest(trials).graph.nodes),
-        equation=mathml.equation,
-        db=Markup("{:.1f}&nbsp;dB").format,
-        si=si,
-        percent=percent,
-        **trials,
-        **facts,
-    )
-
-
-def _scores(lesson: Lesson, trials: Mapping[str, Trial]) -> Table:
-    last = _fullest(trials)
-    rows = [["Mixture", *map("{:.1f}".format, last.mixture.values()), "-"]]
-    rows += [
-        [t.label, *map("{:.1f}".format, t.scores.values()), si(t.cost.operations)] for t in trials.values()
-    ]
-    note = (
-        f"Scores are means over the talkers of {lesson.scene}"
-        f"{f', after the first {SETTLING} s' * lesson.streams}, and higher is better. "
-        f"Operations are for {last.cost.seconds:g} s of sound."
-    )
-    header = ["Run", *(f"{name.upper()}, dB" for name in last.scores), "Operations"]
-    return Table("", header, rows, "l".ljust(len(header), "r"), notes=[note])

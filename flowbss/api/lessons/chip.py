@@ -10,11 +10,9 @@ from ...cost.estimate import StreamEstimate
 from ...export import translate
 from ...signals import Real
 from ...study.live import SETTLING
-from ...views import budgets
 from ...views import lesson_plots as plots
 from ...views.table import Table
-from ...views.units import si
-from .evidence import Evidence
+from .evidence import Evidence, verdict_cells
 from .trial import Bench, Live
 
 NODE, KERNEL = "filler", "null_ratio"  # the mask, which an earlier lesson has explained
@@ -41,16 +39,7 @@ def chip(trials: Mapping[str, Live], bench: Bench) -> Evidence:
     program = translate(start.written.pipeline)
     function = re.search(rf"^static void \w*{KERNEL}\(.*?^}}", program.files["separator.c"], re.M | re.S)
     assert function
-    rows = [
-        [
-            t.label,
-            f"{1000 * t.cost.delay.value:.0f} ms",
-            f"{t.cost.load:.2f}",
-            si(t.cost.peak_bytes, "B"),
-            budgets.cell(t.cost.verdict, why=False),
-        ]
-        for t in trials.values()
-    ]
+    rows = [[t.label, f"{1000 * t.cost.delay.value:.0f} ms", *verdict_cells(t.cost)] for t in trials.values()]
     facts = {
         "stream": stream,
         "verdicts": Table(

@@ -1,12 +1,12 @@
 """Each lesson's pictures, and the figures that its prose quotes besides the scores."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from matplotlib.figure import Figure
 
+from ...cost.estimate import Estimate
 from ...scenes import Rendering, load_scene, render_scene
 from ...scenes.room import Receiver
 from ...signals import Real
@@ -20,11 +20,8 @@ from ...views.units import si
 from ..result import Result
 from .trial import Bench, Clip
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 Trials: TypeAlias = Mapping[str, Clip]
-Evidence: TypeAlias = "tuple[list[tuple[str, Figure]], dict[str, Any]]"
+Evidence: TypeAlias = tuple[list[tuple[str, Figure]], dict[str, Any]]
 
 PHONE = {"seconds": 6}
 PICKED_SEED = 3  # where the determinant beats the trace
@@ -38,6 +35,11 @@ MEASURED_EDGES = {
 
 def standard(result: Result, id: str) -> list[tuple[str, Figure]]:
     return pictures(result.job.pipeline, result.trace.values, id)[:1]
+
+
+def verdict_cells(cost: Estimate) -> list[str]:
+    """Load, memory, and whether they fit."""
+    return [f"{cost.load:.2f}", si(cost.peak_bytes, "B"), budgets.cell(cost.verdict, why=False)]
 
 
 def _spectra(trials: Trials, scene: Rendering) -> tuple[str, Figure]:
@@ -153,15 +155,7 @@ def cost(trials: Trials, bench: Bench) -> Evidence:
     parts = {key: {node.id: node.block.total.value for node in t.cost.device} for key, t in trials.items()}
     figure = shares_chart("", [(trials[key].label, part) for key, part in parts.items()])
     figure.set_size_inches(plots.WIDTH, 2.8)
-    rows = [
-        [
-            t.label,
-            f"{t.cost.load:.2f}",
-            si(t.cost.peak_bytes, "B"),
-            budgets.cell(with_stream(t.graph.pipeline, t.cost).verdict, why=False),
-        ]
-        for t in trials.values()
-    ]
+    rows = [[t.label, *verdict_cells(with_stream(t.graph.pipeline, t.cost))] for t in trials.values()]
     facts = {
         "verdicts": Table(
             "On the c55x profile, ported to fixed point", ["Run", "Load", "Peak memory", "Fits"], rows, "lrrl"

@@ -1,19 +1,13 @@
 """Curves over frequency: what the covariance says, and the bins and dimensions that are kept."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...arrays import Array
 from ...signals import Covariance, Real, Selection, Spectra, Subspace
 from ..plotting import COLOURS, GREY
 from .canvas import CELLS, FREQUENCY, Stage, decibels, key, kilohertz, panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 def covariance(figure: Figure, value: Covariance, stage: Stage) -> str:

@@ -1,19 +1,15 @@
 """What the pictures share. Margins are fixed, since a layout engine doubles the time to draw."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...node import Node
 from ...signals import Grid, Real, Signal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 SIZE = (5.6, 2.8)  # inches
 CELLS = 256  # along each side of a map

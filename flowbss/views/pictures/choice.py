@@ -1,12 +1,11 @@
 """Who draws: the node, else each output itself, else its kind, else its arrays as they are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib import cycler, rc_context  # type: ignore[attr-defined]
+from matplotlib.figure import Figure
 
 from ... import signals
 from ...graph.pipeline import Pipeline, Wire
@@ -15,9 +14,6 @@ from ...signals import Signal
 from ..plotting import COLOURS, new_figure, plain
 from . import bins, directions, matrices, scores, spectra
 from .canvas import SIZE, Stage, panels, thinned
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # Each function that returns a caption gives a picture. A kind that is not here takes its base's.
 KINDS: dict[type, tuple[Callable[[Figure, Any, Stage], str | None], ...]] = {
@@ -56,12 +52,10 @@ def _of_value(value: Signal, stage: Stage) -> list[tuple[str, Figure]]:
     found = []
     for draw in next((KINDS[kind] for kind in type(value).__mro__ if kind in KINDS), ()):
         found += _drawn(draw, value, stage)
-    return found or _drawn(partial(_generic, value=value))
+    return found or _drawn(_generic, value)
 
 
 def _drawn(draw: Callable[..., str | None], *arguments: Any) -> list[tuple[str, Figure]]:
-    from matplotlib import cycler, rc_context  # type: ignore[attr-defined]
-
     # Set here, so that a node's own picture has the same look without asking for it.
     style: dict[Any, Any] = {
         "font.size": 12,

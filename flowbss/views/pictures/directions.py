@@ -1,18 +1,12 @@
 """Where the talkers are, and from where each output listens."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.figure import Figure
 
 from ...arrays import SOUND_SPEED
 from ...signals import Demixing, Directions, Masked, Masks, Matrices, Separator
 from .canvas import FREQUENCY, MARKERS, Stage, decibels, first_two, key, kilohertz, maps, panels
 from .matrices import loudness, origins
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 ANGLE, DELAY = "Direction, °", "Time difference, ms"
 STEPS = 91

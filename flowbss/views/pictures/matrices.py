@@ -1,17 +1,11 @@
 """How demixing matrices are learned, and what a later stage did to them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.figure import Figure
 
-from ...signals import Demixing, Indices, Matrices
+from ...signals import Demixing, Indices, Matrices, Real
 from ..plotting import COLOURS, GREY
 from .canvas import FREQUENCY, MARKERS, Stage, decibels, first_two, key, kilohertz, maps, panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def convergence(figure: Figure, value: Demixing, stage: Stage) -> str | None:
@@ -27,7 +21,7 @@ def convergence(figure: Figure, value: Demixing, stage: Stage) -> str | None:
     axes.plot(iterations, np.nanmedian(levels, axis=0), "-", color=COLOURS[0], lw=2.5, label="Median")
     axes.set(xlabel="Iteration", ylabel="Size of update, dB")
     key(axes)
-    stopped = " A line ends where its bin stops." * bool(np.isnan(some).any())
+    stopped = " A line ends where its bin stops." if np.isnan(some).any() else ""
     return f"ICA nudges each bin's matrix until the outputs are independent. The nudges shrink as it converges.{stopped}"
 
 
@@ -46,10 +40,7 @@ def change(figure: Figure, value: Demixing, stage: Stage) -> str | None:
         axes.plot(kilohertz(value.grid), decibels((abs(value.matrices[:, 0]) ** 2).sum(axis=1)))
         axes.set(xlabel=FREQUENCY, ylabel="Gain, dB")
         return "With one talker there is nothing to change. This is the gain of their filter in each bin."
-    cells = np.where(value.valid, origin + 1, np.nan).T
-    extent = (0, len(origin), 0.5, len(cells) + 0.5)
-    (axes,) = maps(figure, {"": cells}, extent, ("Bins, low to high", "Output"), (1, count, "Was number"))
-    axes.set_yticks(range(1, len(cells) + 1, 1 + len(cells) // 7))
+    _by_output(figure, np.where(value.valid, origin + 1, np.nan), (1, count, "Was number"))
     return (
         f"Each row is an output, and the colour says which of the {count} incoming components it takes in each bin. "
         "White means that it has none there."
@@ -65,14 +56,19 @@ def origins(before: Matrices, after: Matrices) -> Indices:
 def loudness(figure: Figure, value: Matrices) -> str | None:
     power = (abs(value.matrices) ** 2).sum(axis=2)
     gain, there = decibels(power), (power > 0) & (value.valid if isinstance(value, Demixing) else True)
-    cells = np.where(there, gain - np.median(gain), np.nan).T
-    extent = (0, len(gain), 0.5, len(cells) + 0.5)
-    (axes,) = maps(figure, {"": cells}, extent, ("Bins, low to high", "Output"), (-20, 20, "Gain, dB"))
-    axes.set_yticks(range(1, len(cells) + 1, 1 + len(cells) // 7))
+    _by_output(figure, np.where(there, gain - np.median(gain), np.nan), (-20, 20, "Gain, dB"))
     return (
         f"The gain of each output's filter in the {len(gain):,} bins that now have one. "
         "Bright filters work hard, and so lift noise too; white means no filter."
     )
+
+
+def _by_output(figure: Figure, cells: Real, scale: tuple[float, float, str]) -> None:
+    bins, outputs = cells.shape
+    (axes,) = maps(
+        figure, {"": cells.T}, (0, bins, 0.5, outputs + 0.5), ("Bins, low to high", "Output"), scale
+    )
+    axes.set_yticks(range(1, outputs + 1, 1 + outputs // 7))
 
 
 def _swapped(figure: Figure, value: Demixing, origin: Indices) -> str:

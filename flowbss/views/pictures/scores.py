@@ -1,18 +1,12 @@
 """How well each talker came out."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.figure import Figure
 
 from ...signals import Scores
 from ..plotting import COLOURS, GREY
 from ..scores import MEASURES
 from .canvas import Stage, panels
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MEANINGS = {"sir": "SIR counts the other talkers", "sdr": "SDR counts all that is not the talker"}
 

@@ -1,20 +1,14 @@
 """Maps of time and frequency: spectrograms, masks and gains."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...node import FrameNode
 from ...signals import Audio, Masked, Masks, Real, Separator, Spectra
 from ..plotting import COLOURS
 from ..sounds import FLOOR, RANGE, TOP, explain_black, levels
 from .canvas import CELLS, Stage, decibels, first_two, maps
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 LABELS = ("Time, s", "kHz")
 

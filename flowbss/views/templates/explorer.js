@@ -222,5 +222,5 @@ picture.style.minWidth = `${0.8 * picture.viewBox.baseVal.width}px`;
 controls.hidden = table.hidden = false;
 controls.addEventListener("input", update);
 controls.addEventListener("reset", () => setTimeout(update));
-const costliest = update().nodes.reduce((a, b) => (b.operations > a.operations ? b : a));
-choose(costliest.id, false);
+const mostExpensive = update().nodes.reduce((a, b) => (b.operations > a.operations ? b : a));
+choose(mostExpensive.id, false);
