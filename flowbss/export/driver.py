@@ -16,7 +16,7 @@ from ..graph.pipeline import Step, Wire
 from ..graph.schedule import needed
 from ..node import StateNode, named
 from ..signals import Audio, Signal
-from ..stream.team import Team
+from ..stream.runner import StreamRunner
 from . import scalars
 from .arrays import Array, Recipe, copied, each, everywhere, whole
 from .calls import Calls
@@ -39,11 +39,12 @@ class Site:
 
 
 class Driver(Execution):
-    def __init__(self, team: Team, calls: Calls, name: str) -> None:
-        super().__init__(team.talkers, True)
-        self.team, self.calls, self.macros = team, calls, name.upper()
+    def __init__(self, runner: StreamRunner, calls: Calls, name: str) -> None:
+        super().__init__(runner.talkers, True)
+        self.runner, self.calls, self.macros = runner, calls, name.upper()
+        self.team = runner
         self.sites: list[Site] = []
-        self.steps = list(needed(team.pipeline, [team.pipeline.output.node]))
+        self.steps = list(needed(runner.pipeline, [runner.pipeline.output.node]))
         self.ids, self.tried = [step.id for step in self.steps], set[tuple[str, str]]()
         self.learners = [step for step in self.steps if step.learns]
         read = [w for s in self.steps for port, w in s.wires.items() if not s.learns or port in s.folds]
@@ -51,8 +52,8 @@ class Driver(Execution):
         self.lasting: dict[Wire, Maybe] = {}
         self.folded: set[Variable] = set()
         self.suffix = ""
-        self.input = writer().variable("float", (team.hop * len(team.live),), "in", home="parameter")
-        self.output = writer().variable("float", (team.hop * team.talkers,), "out", home="parameter")
+        self.input = writer().variable("float", (runner.hop * len(runner.live),), "in", home="parameter")
+        self.output = writer().variable("float", (runner.hop * runner.talkers,), "out", home="parameter")
 
     def build(self) -> dict[str, Block]:
         """A first round finds the form of all that is learned. Only then can room be made for it."""
@@ -73,15 +74,17 @@ class Driver(Execution):
         made = self._pass(blocks["hand_over"], blocks["learn_pass"])
         for wire, room in self.lasting.items():
             with w.inside(blocks["adopt"]), w.inside(w.add(_when(_present(made[wire])))):
-                self._blaming(self.team.pipeline.steps[wire.node], fill, room, certain(made[wire]))
+                self._blaming(self.runner.pipeline.steps[wire.node], fill, room, certain(made[wire]))
         return blocks
 
     def _hop(self) -> None:
-        w, team = writer(), self.team
+        w, runner = writer(), self.runner
         w.node = "input"
-        samples = _interleaved(self.input, len(team.live), team.hop)
+        samples = _interleaved(self.input, len(runner.live), runner.hop)
         heard = settled(each(_tamed, samples), "input")
-        audio = Audio(team.context, read_only(heard, "its input"), tuple(range(len(team.live))), final=False)
+        audio = Audio(
+            runner.context, read_only(heard, "its input"), tuple(range(len(runner.live))), final=False
+        )
         later = set(self.applied)
         for step in self.steps:
             if not step.learns and later.intersection(step.wires.values()):
@@ -107,14 +110,14 @@ class Driver(Execution):
             with w.inside(block):
                 self.trace.values = early | values
                 self.advance(waiting, audio, learn=False)
-                self._put_out(self.trace.values[team.pipeline.output])
+                self._put_out(self.trace.values[runner.pipeline.output])
         self.suffix = ""
 
     def _put_out(self, audio: Any) -> None:
         """The first hops may be short, while a node holds back its padding. Zeros go before them."""
-        (talkers, count), hop = audio.data.shape, self.team.hop
-        if scalars.span(count)[1] > hop or not scalars.same(talkers, self.team.talkers):
-            message = f"{self.team.pipeline.name} does not give {hop} samples of {self.team.talkers} talkers for each hop."
+        (talkers, count), hop = audio.data.shape, self.runner.hop
+        if scalars.span(count)[1] > hop or not scalars.same(talkers, self.runner.talkers):
+            message = f"{self.runner.pipeline.name} does not give {hop} samples of {self.runner.talkers} talkers for each hop."
             raise FlowbssError(
                 message, "To export it, let every STFT that is turned back into sound have the least hop."
             )

@@ -146,7 +146,7 @@ class Stream:
             self._unsuited[tuple(live)] = f"Channel {live[0] + 1} was passed through {when}: {error.message}"
             return
         if self._heard:
-            team.take_over(self.team, np.concatenate(self._heard), np.concatenate(self._said))
+            team.follow(self.team, np.concatenate(self._heard), np.concatenate(self._said))
         self.team = team
 
     def _take(self, count: int) -> Real:

@@ -115,7 +115,7 @@ def node_errors(graph, mix, folder):
             return adopted(super().call(step, method, ports, *state), theirs, errors, step.id)
 
     program = translate(graph.pipeline, Recording)
-    tape, team = Tape(built(program, folder, "-O0")(mix)[1]), drivers[0].team
+    tape, runner = Tape(built(program, folder, "-O0")(mix)[1]), drivers[0].runner
     run, hops = Replay(program.talkers, True), iter(np.split(mix, len(mix) // program.hop))
     values, call = run.trace.values, run.call
 
@@ -135,10 +135,12 @@ def node_errors(graph, mix, folder):
         if step is drivers[0].steps[0]:
             if (hop := next(hops, None)) is None:
                 break
-            values[INPUT] = Audio(team.context, np.ascontiguousarray(hop.T, np.float32), (0, 1), final=False)
+            values[INPUT] = Audio(
+                runner.context, np.ascontiguousarray(hop.T, np.float32), (0, 1), final=False
+            )
         for (
             idle
-        ) in team.steps:  # a frame node that waits for learning is passed by, and so is not on the tape
+        ) in runner.steps:  # a frame node that waits for learning is passed by, and so is not on the tape
             if not idle.learns and idle.id != step.id and (absent := missing(idle)) - optional(idle):
                 values |= run._flow(idle, idle.node, idle.gather(values), absent)
         ports = step.gather(values) | {port: values.get(wire) for port, wire in step.previous.items()}

@@ -1,0 +1,94 @@
+"""The stream runner: one graph on one set of microphones, a hop at a time. Exported C keeps the same schedule."""
+
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from ..errors import FlowbssError
+from ..graph.costing import delays
+from ..graph.execute import Execution
+from ..graph.pipeline import Pipeline
+from ..graph.plan import Plan, input_shape, plan
+from ..graph.run import geometry, output_of
+from ..signals import Audio, Context, Indices, Real
+from .streamed import block_shape, changed, outputs_of, streamed
+
+
+@runtime_checkable
+class KeepsOrder(Protocol):
+    """A node that keeps each talker in their output, also when the graph starts again on other microphones."""
+
+    def resumed_order(self, before: Real, now: Real) -> Indices: ...
+
+
+class StreamRunner:
+    """`hop` and `delay` are in samples. `live` are the stream's channels that the graph hears."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        rate: int,
+        channels: int,
+        mics: tuple[int, ...] | None,
+        live: list[int],
+        talkers: int | None = None,
+    ) -> None:
+        array = pipeline.array and geometry(pipeline.array, "the stream", channels, mics, np.array(live))
+        source = input_shape(pipeline, rate, len(live), array)
+        live_settings = changed(pipeline, pipeline.stream.set, "set")
+        for problem in plan(live_settings, source).problems:
+            message = f"{len(live)} microphones at {rate} Hz do not suit {pipeline.name}: {problem.message}"
+            raise FlowbssError(message, f"{problem.fix} --mics chooses channels.")
+        self.live, self.talkers = live, talkers or outputs_of(live_settings, source)
+        self.pipeline = streamed(pipeline, self.talkers)
+        self.steps = list(self.pipeline.steps.values())
+        planned = plan(self.pipeline, block_shape(pipeline, source))
+        self.delay = round(delays(self.steps, planned)[pipeline.output.node].value)
+        self.hop = int(np.gcd.reduce(_first_hops(self.pipeline, planned) or [rate // 100]))
+        self.run = Execution(self.talkers, True)
+        self.context = Context(rate, len(live), pipeline.input.sources, array)
+        self.block_hops, self._hops = max(1, round(pipeline.stream.block * rate / self.hop)), 0
+        self._order, self.references = np.arange(self.talkers), [live[0]] * self.talkers
+
+    def pass_due(self, hops: int) -> bool:
+        """Whether a learning pass follows, once so many hops have been heard."""
+        return hops % self.block_hops == 0
+
+    @property
+    def notes(self) -> list[str]:
+        """A graph whose sound waits for no pass does its learning in its frame nodes, and misses none."""
+        learned = {wire for step in self.steps if step.learns for wire in step.outputs}
+        waits = any(learned.intersection(step.wires.values()) for step in self.steps if not step.learns)
+        return self.run.notes if waits else list(self.run.trace.notes)
+
+    def step(self, samples: Real, spoiled: Real | None, final: bool = False, learn: bool = False) -> Real:
+        """(sample, channel) to (sample, talker)."""
+        data, self._hops = np.ascontiguousarray(samples.T[self.live]), self._hops + 1
+        audio = Audio(self.context, data, tuple(range(len(data))), final=final, spoiled=spoiled)
+        self.run.advance(self.steps, audio, learn or self.pass_due(self._hops))
+        audio = output_of(self.pipeline, self.run.trace)
+        self.run.forget(self.steps)
+        if len(audio.data) != self.talkers:
+            message = f"{self.pipeline.name} gives {len(audio.data)} channels in place of its {self.talkers} talkers."
+            raise FlowbssError(message, "To stream, a graph must separate with a kind of flowbss.Separator.")
+        self.references = [self.live[audio.references[output]] for output in self._order]
+        return audio.data[self._order].T
+
+    def take_over(self, heard: Real, said: Real) -> None:
+        """Replay the last seconds `heard`, from which the runner before gave `said`, if it had learned."""
+        blocks = np.split(heard, range(size := self.block_hops * self.hop, len(heard), size))
+        now = np.concatenate([self.step(block, None, learn=True) for block in blocks])
+        length = min(len(now), len(said))
+        for step in self.steps:
+            if length and isinstance(step.node, KeepsOrder):
+                self._order = step.node.resumed_order(said[-length:], now[-length:])
+
+
+def _first_hops(pipeline: Pipeline, planned: Plan) -> list[int]:
+    """The hops that the input is cut into. Sound that is framed a second time comes at the pace of the first."""
+    hops = {wire: round(shape.hop.value) for wire, shape in planned.shapes.items() if "hop" in shape.sizes}
+    later = set[str]()
+    for step in pipeline.steps.values():
+        if any(w.node in later or (w in hops and pipeline.kind(w) is Audio) for w in step.wires.values()):
+            later.add(step.id)
+    return [hop for wire, hop in hops.items() if wire.node not in later]
