@@ -34,6 +34,7 @@ from .cost.profile import Profile, load_profile
 from .errors import DocumentError, FlowbssError
 from .formula import Formula, Size, ceil, floor, log2, maximum, minimum, nearest, switch, symbol
 from .kernels import kernel, library
+from .networks import Network
 from .node import FrameNode, Node, ParameterError, Port, Relearning, StateNode, node_types
 from .registry import load_nodes
 from .shapes import Shape
@@ -89,6 +90,7 @@ __all__ = [
     "Masked",
     "Masks",
     "Matrices",
+    "Network",
     "Node",
     "Ops",
     "ParameterError",

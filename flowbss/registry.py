@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import FlowbssError
+from .networks import warn_of_sessions
 
 _types: dict[str, Any] = {}
 
@@ -29,6 +30,7 @@ def register(node: Any) -> None:
             raise FlowbssError(f"the node {node.type} has no `{method}` method.", "Every node declares one.")
     if reserved := {"type", "in"} & set(node.model_fields):
         raise FlowbssError(f"the node {node.type} has a parameter `{reserved.pop()}`.", "Rename it.")
+    warn_of_sessions(node)
     _types[node.type] = node
 
 

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "documents files errors csvtext",
     "signals arrays array_files shapes formula kernels",
-    "node registry cost",
+    "node registry cost networks",
     "scenes audio",
     "capture outputs",
     "graph",

@@ -4,7 +4,6 @@ import inspect
 import linecache
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 from ..cost.counting import count, count_lines
 from ..cost.operations import KINDS
 from ..errors import DocumentError, FlowbssError
+from ..networks import copy_but_sessions, runs_network
 from ..node import call, named
 from ..signals import Audio, Images, Spectra
 from .check import check
@@ -79,7 +79,7 @@ class _Counting(Execution):
         if step.id in self.ids:
             prepared = {port: _prepared(value, step.node.needs_images) for port, value in ports.items()}
             try:
-                self._count(step, partial(method, *deepcopy(state)), named(method, prepared))
+                self._count(step, partial(method, *copy_but_sessions(state)), named(method, prepared))
             except FlowbssError as error:
                 raise FlowbssError(f"{step.id} cannot be audited: {error.message}", error.fix) from None
         return super().call(step, method, ports, *state)
@@ -119,6 +119,8 @@ def audit(pipeline: Pipeline, ids: Collection[str], stream: bool = False) -> Ite
 
 def _shrunk(pipeline: Pipeline, caps: dict[str, float], block: int) -> Pipeline:
     caps = caps | {"T": 0.25} if block else caps
+    if any(runs_network(type(step.node)) for step in pipeline.steps.values()):
+        caps = caps | {"N_F": np.inf}  # a network was trained for its number of bins
     ids = {id(step.node): step.id for step in pipeline.steps.values()}
     settings = {
         f"{ids[id(symbol.origin[0])]}.{symbol.origin[1]}": caps[symbol.name]

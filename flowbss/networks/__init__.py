@@ -1,0 +1,13 @@
+"""Neural networks in ONNX files: running them, and reading their cost from the file."""
+
+from .network import Network, operations_of
+from .users import copy_but_sessions, refuse_export, runs_network, warn_of_sessions
+
+__all__ = [
+    "Network",
+    "copy_but_sessions",
+    "operations_of",
+    "refuse_export",
+    "runs_network",
+    "warn_of_sessions",
+]
