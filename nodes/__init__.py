@@ -1,5 +1,7 @@
 """The built-in nodes: a folder per stage, a file per method. Importing them registers them."""
 
+from .activity.sample import Sample
+from .activity.turns import LevelTurns
 from .convolver.design import ResponseDesign
 from .convolver.direct import Convolver
 from .counter.echoes import EchoCounter
@@ -36,6 +38,8 @@ from .memory.tracker import Tracker
 from .metrics.assessor import Assessor
 from .metrics.crowding import CrowdingAssessor
 from .metrics.scoring import Metrics
+from .output.mute import Mute
+from .output.parts import AllMics, Background
 from .permuter.direction import DirectionPermuter
 from .permuter.envelope import EnvelopePermuter
 from .permuter.hierarchical import HierarchicalPermuter
@@ -76,10 +80,12 @@ from .stft.forward import Stft
 from .stft.inverse import Istft
 
 __all__ = [
+    "AllMics",
     "AllSelector",
     "Apply",
     "Assessor",
     "Auxiliary",
+    "Background",
     "BetweenSelector",
     "Cacgmm",
     "Casting",
@@ -109,9 +115,11 @@ __all__ = [
     "LeakageLevel",
     "LeakagePostfilter",
     "Lengthen",
+    "LevelTurns",
     "LowRank",
     "MaskedCovariance",
     "Metrics",
+    "Mute",
     "Mvdr",
     "NaturalGradient",
     "NoPermuter",
@@ -127,6 +135,7 @@ __all__ = [
     "RemainderScaler",
     "ResponseDesign",
     "RunningCovariance",
+    "Sample",
     "SeatModels",
     "SeatOwners",
     "SecondTalker",

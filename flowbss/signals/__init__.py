@@ -4,7 +4,7 @@ from .base import Complex, Context, Grid, Images, Indices, Real, Signal, Spectra
 from .learned import Covariance, Directions, Scores, Selection
 from .masks import Masked, MaskRule, Masks
 from .separators import Demixing, Filter, Matrices, Separator, demix
-from .sound import Audio, Spectra
+from .sound import Audio, Queue, Spectra
 from .subspace import Subspace
 from .turns import Turn, Turns
 
@@ -23,6 +23,7 @@ __all__ = [
     "Masked",
     "Masks",
     "Matrices",
+    "Queue",
     "Real",
     "Scores",
     "Selection",

@@ -100,3 +100,31 @@ class Spectra(Spectral):
             return np.ascontiguousarray(data[positions])
 
         return replace(self, grid=grid, data=take(self.data), images=self.images.map(take))
+
+
+class Queue:
+    """Sound (row, sample) that waits, first in and first out. Blocks are not copied, so do not change them."""
+
+    def __init__(self) -> None:
+        self._blocks, self._samples = list[Real](), 0
+        self._nothing: Real = np.zeros((0, 0), np.float32)
+
+    def __len__(self) -> int:
+        return self._samples
+
+    def put(self, block: Real) -> None:
+        self._nothing = block[:, :0].copy()
+        if block.shape[1]:
+            self._blocks.append(block)
+            self._samples += block.shape[1]
+
+    def take(self, samples: int) -> Real:
+        """The oldest samples, or all that there are."""
+        taken = []
+        while samples and self._blocks:
+            block = self._blocks.pop(0)
+            if block.shape[1] > samples:
+                self._blocks.insert(0, block[:, samples:])
+            taken.append(block := block[:, :samples])
+            samples, self._samples = samples - block.shape[1], self._samples - block.shape[1]
+        return taken[0] if len(taken) == 1 else np.concatenate([self._nothing, *taken], axis=1)

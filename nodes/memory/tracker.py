@@ -89,6 +89,15 @@ class Tracker(fb.StateNode):
         state.talkers, state.waited, pair = talkers, 0, not self.live and self.talkers == 2
         return Tracked(separator.reordered(order), without_departed(now, spectra.fresh) if pair else now)
 
+    def resumed_order(self, before: fb.Real, now: fb.Real) -> fb.Indices:
+        """Which output of `now` continues each of `before`, both (sample, output), after a change of microphones.
+
+        They are paired by the peak of their cross-correlation, since another microphone hears a talker later.
+        """
+        old, new = np.fft.rfft(before, axis=0), np.fft.rfft(now, axis=0)
+        peaks = abs(np.fft.irfft(old[:, :, None] * new[:, None].conj(), axis=0)).max(axis=0)
+        return np.asarray(fb.library("scipy.optimize").linear_sum_assignment(peaks, maximize=True)[1])
+
     def plan(self, separator: fb.Shape, spectra: fb.Shape) -> tuple[fb.Shape, fb.Shape]:
         speech = (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate
         probes = fb.minimum(PROBES, separator.bins, spectra.bins, speech)

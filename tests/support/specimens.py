@@ -51,6 +51,14 @@ WPE = {
     "stft.in.audio": "sound",
 }
 
+FINISHING = {
+    "turns": {"type": "turns", "in": {"audio": "istft"}},
+    "mute": {"type": "mute", "hold": 0, "shortest": 0.05, "in": {"audio": "istft", "turns": "turns"}},
+    "background": {"type": "background", "in": {"talkers": "mute", "audio": "input"}},
+    "all_mics": {"type": "all_mics", "in": {"talkers": "mute", "audio": "input"}},
+    "sample": {"type": "sample", "seconds": 0.5, "piece": 0.25, "microphones": 2, "in": {"audio": "input"}},
+}
+
 SPECIMENS = {
     **array_specimens.SPECIMENS,
     "dhma": ("dhma", ARRAY | {"input.array": "dhma", "subspace.order": 10, "dominant.components": 4}),
@@ -76,6 +84,15 @@ SPECIMENS = {
         | {"fastmnmf.iterations": 2, "fastmnmf.bases": 2, "fastmnmf.updates": 2},
     ),
     "wpe": ("duet", WPE | {"stft.size": 128}),
+    "subtracted": (
+        "auxiva",
+        {
+            "stft.size": 128,
+            "ica.iterations": 3,
+            "rest": {"type": "background", "in": {"talkers": "istft", "audio": "input"}},
+        },
+    ),
+    "finishing": ("duet", FINISHING | {"stft.size": 128}),
     "duet": ("duet", {"stft.size": 128}),
     "auxiva": ("auxiva", {"stft.size": 128, "ica.iterations": 3}),
     "auxiva-array": ("auxiva", THREE),
