@@ -231,7 +231,9 @@ def decimal(number: float) -> str:
 def _text(formula: Formula, terms: int | None = None) -> str:
     ordered = formula.ordered()
     parts = [("- " if w < 0 else "+ ") + _term(abs(w), f) for w, f in ordered[:terms]]
-    return " ".join(parts + ["+ …"] * (len(parts) < len(ordered))).removeprefix("+ ") or "0"
+    if len(parts) < len(ordered):
+        parts.append("+ …")
+    return " ".join(parts).removeprefix("+ ") or "0"
 
 
 def _term(weight: float, factors: list[tuple[Symbol | Call, int]]) -> str:

@@ -26,6 +26,7 @@ WAV_ENCODINGS: dict[tuple[int, int], Encoding] = {
 }
 EXTENSIBLE = 0xFFFE
 MAX_HEADER = 1 << 20
+CEILING = 0.99  # of full scale: where the limiter of integer output sets in
 RELEASE = 0.2  # seconds in which the limiter's gain recovers by a factor of e
 
 
@@ -59,14 +60,17 @@ class Pcm:
                 return np.frombuffer(data, f"<f{self.width}").astype(np.float32).reshape(-1, self.channels)
         words, used = np.zeros((len(data) // self.width, 4), np.uint8), self.bits // 8
         words[:, 4 - used :] = np.frombuffer(data, np.uint8).reshape(-1, self.width)[:, :used]
-        words[:, 3] ^= np.uint8(0x80 * (self.encoding == "u8"))
+        if self.encoding == "u8":
+            words[:, 3] ^= np.uint8(0x80)
         return np.asarray(words.view("<i4") / 2**31, np.float32).reshape(-1, self.channels)
 
     def encode(self, samples: Samples) -> bytes:
         if self.encoding[0] == "f":
             return samples.astype(f"<f{self.width}").tobytes()
         top = 2 ** (self.bits - 1)
-        whole = np.clip(np.rint(samples.astype(float) * top), -top, top - 1) + top * (self.encoding == "u8")
+        whole = np.clip(np.rint(samples.astype(float) * top), -top, top - 1)
+        if self.encoding == "u8":
+            whole += top
         return np.ascontiguousarray(whole, "<i4").view(np.uint8).reshape(-1, 4)[:, : self.width].tobytes()
 
     def header(self) -> bytes:
@@ -239,7 +243,7 @@ class PipeWriter:
     def write(self, samples: Samples) -> None:
         if self.format.encoding[0] != "f" and len(samples):
             fall = np.arange(1, len(samples) + 1)[:, None] / (RELEASE * self.format.rate)
-            over = np.log(np.maximum(abs(samples) / 0.99, 1))
+            over = np.log(np.maximum(abs(samples) / CEILING, 1))
             excess = np.maximum(np.maximum.accumulate(over + fall), self._excess) - fall
             samples, self._excess = (samples * np.exp(-excess)).astype(np.float32), excess[-1]
         self._pipe.write(self.format.encode(samples))

@@ -17,14 +17,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import FlowbssError
-from .pipes import Pcm, PipeWriter
+from .pipes import CEILING, Pcm, PipeWriter
 from .recording import Encoding, Samples
 from .timecode import Timecode
 
 RIFF_LIMIT = 2**32 - 1
 HEADER_BYTES = 94  # without a timecode
 ENCODINGS: dict[int, Encoding] = {16: "s16", 24: "s24", 32: "f32"}  # by bits
-CEILING = 0.99  # of full scale: where the limiter of integer output sets in
 FEWEST_BITS = 8  # a peak that fills fewer is audibly rounded
 SPOOL_BLOCK = 1 << 18  # values
 BACKGROUND = "background.wav"
@@ -62,7 +61,9 @@ class TalkerWriter:
         timecode: Timecode | None = None,
     ) -> None:
         self.folder, self.rate, self.samples, self.bits, self.channels = folder, rate, samples, bits, channels
-        self.paths = tuple(folder / name for name in talker_files(talkers) + [BACKGROUND] * background)
+        self.paths = tuple(folder / name for name in talker_files(talkers))
+        if background:
+            self.paths += (folder / BACKGROUND,)
         self._columns, self._width = len(self.paths) * channels, bits // 8 * channels
         self.timecode, self._stamp = timecode, timecode.chunks() if timecode else b""
         self._start = HEADER_BYTES + len(self._stamp)
@@ -92,7 +93,8 @@ class TalkerWriter:
     def __enter__(self) -> Self:
         with on_disk(self.folder), ExitStack() as stack:
             self.folder.mkdir(parents=True, exist_ok=True)
-            check_room(self.folder, (self.bits // 8 + 4 * self._waits) * self._columns * (self.samples or 0))
+            spooled = 4 if self._waits else 0  # bytes of each float that waits for the peak
+            check_room(self.folder, (self.bits // 8 + spooled) * self._columns * (self.samples or 0))
             self._files = [stack.enter_context(FileIO(path, "w")) for path in self.paths]
             self._spool = stack.enter_context(TemporaryFile(dir=self.folder)) if self._waits else None
             self._describe()
@@ -113,10 +115,8 @@ class TalkerWriter:
                 f"the separation gave NaN or infinity for talker {column // self.channels + 1} at {time:.3f} s.",
                 "Check the graph's parameters, such as a step size, and any node of your own.",
             )
-        self._given, self._peak = (
-            self._given + len(values),
-            max(self._peak, float(abs(values).max(initial=0))),
-        )
+        self._given += len(values)
+        self._peak = max(self._peak, float(abs(values).max(initial=0)))
         with on_disk(self.folder):
             if self._spool:
                 self._spool.write(values.tobytes())

@@ -96,7 +96,7 @@ class Core:
                 needed.append(ready[each.writes[0]] - self.late_sum)
             full = issued >= (1 if unit == WHOLE else self.width)
             start = max(now + full, free[WHOLE], free[unit] if unit else 0, *needed)
-            now, issued = start, 1 + issued * (start == now)
+            now, issued = start, issued + 1 if start == now else 1
             free[unit] = start + busy
             ready.update(dict.fromkeys(each.writes, start + latency))
             if each.jumps:

@@ -1,4 +1,4 @@
-"""Measuring a graph: export it, run it on synthetic speech, and take its dearest block."""
+"""Measuring a graph: export it, run it on synthetic speech, and take its most expensive block."""
 
 from collections import Counter
 from importlib.util import find_spec

@@ -105,7 +105,7 @@ class Array:
             if self.kind == "int":
                 _note_size(self.source.memory, value := cast(value, "int"))
             self.source.takes(self.kind != "int" or span(value)[0] >= 0)
-            scalars.assign(place + f".{self.part}" * bool(self.part), self.kind, value, self.source)
+            scalars.assign(f"{place}.{self.part}" if self.part else place, self.kind, value, self.source)
         elif self.source.put:
             self.source.put([axis.of(index) for axis in self.axes], value)
         else:

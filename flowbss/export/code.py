@@ -43,9 +43,7 @@ class Variable:
     depth: int = 0  # as the writer's, when it was made
     natural: bool = False  # no integer written to this array so far can be negative
     trusted: bool = False  # and code has been written that counts on it
-    reach: float | None = (
-        None  # the most that its integers are in size, if it was made as a copy of known ones
-    )
+    reach: float | None = None  # the largest size of its integers, if it was made as a copy of known ones
     argument: "Variable | None" = None  # what the caller gives for this parameter
     shared: bool = False  # a name or a container holds it, so Python can still reach it
     changed: int = 0  # the writer's clock at its last write
@@ -68,7 +66,7 @@ class Variable:
 
     @property
     def words(self) -> int:
-        return math.prod(self.shape or ()) * (1 + (self.kind == "complex"))
+        return math.prod(self.shape or ()) * (2 if self.kind == "complex" else 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +109,10 @@ class Block:
 
     def walk(self) -> Iterator["Line | Block"]:
         yield self
-        for each in [*self.body, *[self.otherwise] * bool(self.otherwise)]:
-            yield from each.walk() if isinstance(each, Block) else [each] if each else []
+        for each in self.body:
+            yield from each.walk() if isinstance(each, Block) else [each]
+        if self.otherwise:
+            yield from self.otherwise.walk()
 
 
 @dataclass(frozen=True)
@@ -142,18 +142,14 @@ class Writer:
         self.hopeful = False  # that arrays keep what rows were picked from them, and their integers' sign
         self.gathered: set[Variable] = set()  # arrays that rows are picked from without a copy
         self.reads: list[tuple[Variable, str]] = []  # and writes, of each element so far
-        self.fresh: dict[
-            int, tuple[Any, bool]
-        ] = {}  # arrays made to be written to, and whether they are blank
+        self.fresh: dict[int, tuple[Any, bool]] = {}  # arrays made to be written to, and if they are blank
         self.clock = 0  # counts the writes
         self.loans: list[Loan] = []  # all that reads have relied on
         self.checking = True  # that integers fit. The prelude's are all indices
         self.older = 0  # variables were made before the innermost loop of a node's own
         self.replacing = False  # an array is being replaced as a whole
         self.path = object()  # stands for the innermost branch or loop that depends on sound
-        self.homes: dict[
-            int, tuple[Any, object]
-        ] = {}  # Python's own objects, and the path that first named each
+        self.homes: dict[int, tuple[Any, object]] = {}  # Python's objects, and the path that first named each
         self.outside: dict[int, Any] = {}  # objects that outlive a call, but are no part of the state
         self.states: dict[int, Any] = {}  # the objects and containers that nodes keep
 
@@ -237,7 +233,7 @@ def free_name(hint: str, taken: set[str] | frozenset[str]) -> str:
     name, number = base, 1
     while name in taken or name in RESERVED:
         number += 1
-        name = f"{base}{'_' * base[-1].isdigit()}{number}"
+        name = f"{base}_{number}" if base[-1].isdigit() else f"{base}{number}"
     return name
 
 

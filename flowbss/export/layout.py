@@ -5,10 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from .code import Block, Kind, Line, Variable, writer
 
-ARENAS: dict[str, Kind] = {
-    "work": "float",
-    "marks": "int",
-}  # apart, since C lets no float stand in for an int
+ARENAS: dict[str, Kind] = {"work": "float", "marks": "int"}  # C lets no float stand in for an int
 SMALL = 16  # words: an array no larger goes on the stack, where the compiler can keep it in registers
 
 
@@ -34,7 +31,7 @@ def _read(statement: Line | Block) -> list[Variable]:
     """What it mentions, but for the variable that it only assigns to."""
     found = mentions(statement)
     assigns = isinstance(statement, Line) and not statement.call and statement.text.startswith("\x01")
-    return found[assigns:]
+    return found[1:] if assigns else found
 
 
 def _sweep(blocks: Sequence[Block], wanted: set[Variable]) -> set[Variable]:
@@ -45,7 +42,8 @@ def _sweep(blocks: Sequence[Block], wanted: set[Variable]) -> set[Variable]:
         if isinstance(each, Block):
             around |= dict.fromkeys([*each.body, *filter(None, [each.otherwise])], each)
         elif each.text:
-            todo += [each] * (each.kept or not wanted.isdisjoint(each.writes))
+            if each.kept or not wanted.isdisjoint(each.writes):
+                todo.append(each)
             for variable in each.writes:
                 writers.setdefault(variable, []).append(each)
     alive, used = set[Line | Block](), set[Variable]()
@@ -105,7 +103,8 @@ class Layout:
             self.time += 1
             for variable in [*mentions(each), *getattr(each, "writes", ())]:
                 self.lives.setdefault(variable, []).append(self.time)
-        self.loops += [(began, self.time)] * block.loops
+        if block.loops:
+            self.loops.append((began, self.time))
         if block.otherwise:
             middle = self.time
             self._visit(block.otherwise)

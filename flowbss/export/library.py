@@ -150,7 +150,7 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
     """Line by line, through a copy that the runtime may spend."""
     w, x = writer(), as_array(x)
     size = int(n or (2 * (x.shape[-1] - 1) if inverse else x.shape[-1]))
-    lengths = (size // 2 + 1, size)[:: 1 if inverse else -1]
+    lengths = (size // 2 + 1, size) if inverse else (size, size // 2 + 1)
     scale = {
         None: 1,
         "backward": 1,
@@ -162,10 +162,8 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
     fourier.stages(size)  # so that a refusal names this line
     w.transforms.add(size)
     with everywhere(x.shape[:-1]) as index:
-        spent, given = (
-            empty(lengths[:1], "complex" if inverse else "float", "spent"),
-            least(lengths[0], x.shape[-1]),
-        )
+        spent = empty(lengths[:1], "complex" if inverse else "float", "spent")
+        given = least(lengths[0], x.shape[-1])
         store(view(spent, slice(given)), operate("mul", view(x, (*index, slice(given))), scale))
         store(view(spent, slice(given, None)), 0)
         line = view(out, tuple(index))
@@ -180,7 +178,8 @@ def _transform(inverse: bool, x: Any, n: int | None = None, norm: str | None = N
         ):
             raise Refusal("an FFT is written into an array whose last axis is not adjacent in memory.")
         into = f"{line.source}{''.join(f'[{text(axis.of([]))}]' for axis in outer)}"
-        w.emit(f"fb_{'i' * inverse}rfft(&fft_{size}, {spent.source}, {into});", line.source, spent.source)  # type: ignore[arg-type]
+        name = "fb_irfft" if inverse else "fb_rfft"
+        w.emit(f"{name}(&fft_{size}, {spent.source}, {into});", line.source, spent.source)  # type: ignore[arg-type]
     return out
 
 

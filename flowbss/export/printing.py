@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import count
 from typing import Any
 
 from .code import TOKEN, TYPES, Block, Line, Refusal, Variable, free_name, writer
@@ -18,7 +17,7 @@ def sizes(shape: tuple[int, ...] | None) -> str:
 
 def declaration(variable: Variable, name: str) -> str:
     """Of a parameter, a member or a table."""
-    kind = "const " * variable.constant + TYPES[variable.kind]
+    kind = f"const {TYPES[variable.kind]}" if variable.constant else TYPES[variable.kind]
     if variable.home == "parameter" and variable.shape is not None:
         return f"{kind} {name}[]{sizes(variable.shape[1:])}"
     return f"{kind} {name}{sizes(variable.shape)}"
@@ -49,7 +48,7 @@ class Printer:
         scratch = variable.home == "parameter" and not variable.named and variable.hint in ARENAS
         name = variable.hint if scratch else free_name(variable.hint, self.scope | writer().names)
         self.scope.add(name)
-        self.names[variable] = "*" * (variable.home == "result") + name
+        self.names[variable] = f"*{name}" if variable.home == "result" else name
         return self.names[variable]
 
     def body(self, block: Block) -> str:
@@ -84,7 +83,8 @@ class Printer:
         """A path holds by turns a statement, and which of its sides leads on."""
         for each in statements(block):
             self.time += 1
-            self.landings += [self.time] * (isinstance(each, Line) and each.text.endswith(":;"))
+            if isinstance(each, Line) and each.text.endswith(":;"):
+                self.landings.append(self.time)
             for variable in mentions(each) if isinstance(each, Block) or each.text else each.writes:
                 if isinstance(each, Block) or each.text or variable not in self.layout.offsets:
                     self.places.setdefault(variable, []).append((self.time, (*path, each)))
@@ -121,7 +121,8 @@ class Printer:
                     and each.text.startswith(f"{variable} = ")
                     and each.text.count(str(variable)) == 1
                 ):
-                    prefix = self.declare(variable) and f"{TYPES[variable.kind]} "
+                    self.declare(variable)
+                    prefix = f"{TYPES[variable.kind]} "
                 else:
                     lines.append(indent + self._declaration(variable))
             if isinstance(each, Line):
@@ -157,8 +158,8 @@ class Printer:
 def wrapped(text: str, indent: str) -> list[str]:
     """Broken where the brackets are least deep."""
     lines: list[str] = []
-    for hanging in count():
-        start = indent + 2 * INDENT * bool(hanging)
+    while True:
+        start = indent + 2 * INDENT if lines else indent
         room = max(WIDTH - len(start), WIDTH // 2)
         gaps = [
             found.end()

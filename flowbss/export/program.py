@@ -155,7 +155,8 @@ def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, st
             printers.append(printer := Printer(layouts[arena], known, f"s->{arena}_"))
             body = printer.body(block)
             body = body if re.search(r"\bs(->|\))", body) else f"{INDENT}(void)s;\n{body}"
-            head = f"static void {block.function or name}({state} *s{extra * (not block.function)})"
+            parameters = f"{state} *s" if block.function else f"{state} *s{extra}"
+            head = f"static void {block.function or name}({parameters})"
             texts.append(f"{comment(block.comment or PARTS[name])}\n{head}\n{{\n{body}}}\n")
     members = [f"{INDENT}{declaration(variable, name)};" for variable, name in names.items()]
     words = sum(variable.words for variable in names)
@@ -184,15 +185,14 @@ def _complete(printers: list[Printer], text: str) -> str:
     """These functions after the tables and kernels that they need."""
     w, called = writer(), set(map(int, ROUTINE.findall(text)))
     for routine in reversed(w.routines.values()):
-        called.update(map(int, ROUTINE.findall(routine.text) * (routine.number in called)))
-    routines, versions, names = (
-        [each for each in w.routines.values() if each.number in called],
-        Counter[str](),
-        {},
-    )
+        if routine.number in called:
+            called.update(map(int, ROUTINE.findall(routine.text)))
+    routines = [each for each in w.routines.values() if each.number in called]
+    versions, names = Counter[str](), {}
     for routine in routines:
         versions[routine.name] += 1
-        names[routine.number] = routine.name + f"_{versions[routine.name]}" * (versions[routine.name] > 1)
+        version = versions[routine.name]
+        names[routine.number] = f"{routine.name}_{version}" if version > 1 else routine.name
     used = {table for user in (*printers, *routines) for table in user.tables}  # type: ignore[attr-defined]
     text = ROUTINE.sub(
         lambda found: names[int(found[1])], "\n".join([*(each.text for each in routines), text])

@@ -170,8 +170,10 @@ def text(x: Number, within: int = CHOICE) -> str:
         written = f"{np.float32(math.copysign(max(abs(x), TINIEST), x) if x else 0)!s}f"
     elif math.isfinite(x):
         raise Refusal(f"{x} does not fit a float of 32 bits.", "Use a smaller number, or np.inf.")
+    elif math.isnan(x):
+        written = "(FB_INFINITY - FB_INFINITY)"
     else:
-        written = "(FB_INFINITY - FB_INFINITY)" if math.isnan(x) else "-" * int(x < 0) + "FB_INFINITY"
+        written = "-FB_INFINITY" if x < 0 else "FB_INFINITY"
     return f"({written})" if written[0] == "-" and within < PRODUCT else written
 
 

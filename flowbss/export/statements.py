@@ -370,13 +370,10 @@ def _refuse(reason: str) -> None:
 def _stored(node: ast.AST) -> list[str]:
     """The names that it assigns, apart from those of its comprehensions."""
     if isinstance(node, ast.Name):
-        return [node.id] * isinstance(node.ctx, ast.Store)
-    inner = (
-        ()
-        if isinstance(node, ast.comprehension | ast.Lambda | ast.FunctionDef)
-        else ast.iter_child_nodes(node)
-    )
-    return [name for child in inner for name in _stored(child)]
+        return [node.id] if isinstance(node.ctx, ast.Store) else []
+    if isinstance(node, ast.comprehension | ast.Lambda | ast.FunctionDef):
+        return []
+    return [name for child in ast.iter_child_nodes(node) for name in _stored(child)]
 
 
 @cache

@@ -268,9 +268,8 @@ def fill(room: Any, value: Any) -> None:
         present = value.present if isinstance(value, Maybe) else value is not None
         fill(room.present, present)
         if value is not None:
-            with writer().inside(
-                writer().add(Block(f"if ({scalars.text(present)})" * isinstance(present, Scalar)))
-            ):
+            head = f"if ({scalars.text(present)})" if isinstance(present, Scalar) else ""
+            with writer().inside(writer().add(Block(head))):
                 fill(room.value, certain(value))
     elif isinstance(room, Scalar) and room.variable and is_number(value):
         scalars.assign(room.text, room.kind, value, room.variable)

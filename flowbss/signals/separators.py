@@ -33,8 +33,10 @@ class Separator(Spectral):
         """The shape of one learned on these spectra, by default with an output for each channel. It is
         `complete` if they have every bin. Add what else holds with `.given("aligned", "scaled")`."""
         out = spectra.but(outputs=spectra.channels if outputs is None else outputs)
-        complete = "all bins" in spectra.facts or spectra.bins.value == spectra.band.value
-        return out.without("aligned", "scaled", "complete").given(*["complete"] * complete)
+        out = out.without("aligned", "scaled", "complete")
+        if "all bins" in spectra.facts or spectra.bins.value == spectra.band.value:
+            return out.given("complete")
+        return out
 
     @property
     def reach(self) -> tuple[int, int]:
@@ -72,13 +74,8 @@ class Separator(Spectral):
         return Reordered(self.grid, tuple(self.references[output] for output in order), self, order)
 
     def sizes(self) -> dict[str, int]:
-        return dict(
-            zip(
-                Separator.axes,
-                (len(self.grid.bins), len(self.references), self.grid.context.microphones),
-                strict=True,
-            )
-        )
+        microphones = self.grid.context.microphones
+        return {"bins": len(self.grid.bins), "outputs": len(self.references), "microphones": microphones}
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import flowbss as fb
 from ..linalg.products import planar
 from ..linalg.vectors import unit
 
-QUIET = 0.05  # of a talker's mean power: quieter frames all weigh about alike
+QUIET = 0.05  # of a talker's mean power (-13 dB): quieter frames all weigh about alike
 LOADING = 1e-6  # for each frame: keeps a covariance invertible when frames are few or silent
 
 

@@ -14,13 +14,15 @@ from .quiet import fill_quietest, fill_quietest_cost
 from .scale import Placed, scaled_like_cost
 from .wiener_inverse import WIENER_INVERSE, wiener_inverse
 
-CLIMB = 500  # Hz: the width of each band above the selected bins
-GROUP = 8  # neighbouring bins that share an envelope
-FLOOR = 3e-4
+GROUP = 8  # neighbouring bins that share an envelope: one bin alone would confirm its own mistakes
+FLOOR = 3e-4  # of a talker's mean power (-35 dB): keeps the weights of silent frames finite
+NOISY_FLOOR = 0.1  # added to that for each unit of the noise's share, since noise hides the quietest frames
+SEEDED_PERCENT = 90  # of the selected bins lie in the first band. The few above are too sparse to guide it
+OWN, NEIGHBOURS, GUIDE = 0.5, 0.4, 0.1  # of a refined envelope: the bin's power, its group's, and the band's
 
 
 class EnvelopeFiller(Placed):
-    """Solves every bin in closed form, from when each talker is active.
+    """Envelope-guided extraction, our own method: solves every bin in closed form, from when each talker is active.
 
     The selected bins give each talker's envelope. Weighting frames by its inverse picks out those where the
     talker is silent, and so what their row must cancel. Each bin is then refined with its own and its neighbours'
@@ -37,6 +39,9 @@ class EnvelopeFiller(Placed):
     equation = r"\mathbf{V}_i(k) = \sum_l \frac{\mathbf{z} \mathbf{z}^H}{r_i(l)}, \quad r_i(l) = \underset{k \in \Xi}{\mathrm{mean}} \, |y_i(k,l)|^2"
 
     refinements: int = Field(2, ge=0, le=20, description="Passes over each bin after the first.")
+    band_width: float = Field(
+        500, ge=50, le=48_000, description="Hz in each of the bands that it climbs, above the selected bins."
+    )
 
     def run(
         self,
@@ -51,29 +56,23 @@ class EnvelopeFiller(Placed):
         grid, level = spectra.grid, noise.level if noise else 0.0
         shares = noise.shares if noise else np.zeros((grid.band, 2))
         seed = envelopes(demixing, spectra, contrast, level)
-        first = int(demixing.grid.bins[len(demixing.grid.bins) * 9 // 10]) + 1
-        width = max(GROUP, CLIMB * grid.size // grid.context.rate)
-        w, keep = (
-            np.tile(np.eye(2, dtype=complex), (grid.band, 1, 1)),
-            np.minimum(1, 2 * shares[:, 1]).astype(np.float32),
-        )
+        first = int(demixing.grid.bins[len(demixing.grid.bins) * SEEDED_PERCENT // 100]) + 1
+        width = max(GROUP, int(self.band_width * grid.size / grid.context.rate))
+        w = np.tile(np.eye(2, dtype=complex), (grid.band, 1, 1))
+        keep, floor = np.minimum(1, 2 * shares[:, 1]).astype(np.float32), FLOOR + NOISY_FLOOR * level
 
         def fill(band: slice, guide: fb.Real) -> fb.Real:
-            return solve_band(
-                spectra.data[band], w[band], guide, seed, keep[band], FLOOR + 0.1 * level, self.refinements
-            )
+            return solve_band(spectra.data[band], w[band], guide, seed, keep[band], floor, self.refinements)
 
-        fill(slice(first), guide := seed)
+        fill(slice(first), seed)
+        guide = seed
         for lowest in range(first, grid.band, width):
             guide = fill(slice(lowest, lowest + width), guide)
         matrices, mixing, power = wiener_inverse(w, shares, spectra.whitening, spectra.colouring)
         return self.scaled_like(demixing, fb.Demixing(grid, matrices, (0, 1), mixing, power > 0, power))
 
     def plan(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Shape:
-        require_every_bin(spectra)
-        if demixing.outputs.value > white_shape(spectra).channels.value:
-            fix = "Raise the order of the subspace."
-            raise fb.ParameterError("in.spectra", "has fewer dimensions than there are outputs.", fix)
+        require_every_bin(spectra, demixing.outputs)
         return demixing.but(bins=demixing.band).given("complete").without("tracked")
 
     def cost(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Ops:
@@ -88,13 +87,9 @@ class EnvelopeFiller(Placed):
             frames * pairs.PRODUCTS + (passes + 1) * each_pass + passes * weights + climbing + WIENER_INVERSE
         )
         seed = output_powers_cost(demixing.bins, 2, spectra) + demixing.bins * frames * fb.Ops(mul=4, add=4)
-        pair, many = (spectra.bins * each_bin).run_as("loop") + seed, beyond_pair(demixing)
-        return (
-            whitening
-            + scaled_like_cost(demixing)
-            + (1 - many) * pair
-            + many * fill_quietest_cost(demixing, spectra, passes)
-        )
+        pair = (spectra.bins * each_bin).run_as("loop") + seed
+        more, many = fill_quietest_cost(demixing, spectra, passes), beyond_pair(demixing)
+        return whitening + scaled_like_cost(demixing) + (1 - many) * pair + many * more
 
     def workspace(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Size:
         rows = beyond_pair(demixing) * 4 * spectra.bins * white_shape(spectra).channels * spectra.microphones
@@ -113,9 +108,8 @@ def envelopes(
     """(talker, frame), of unit mean: from the aligned outputs, and as noise rises from the contrast."""
     selected = spectra.at(demixing)
     rows = demixing.matrices @ selected.colouring
-    seed = output_powers(rows / (np.linalg.norm(rows, axis=2, keepdims=True) + 1e-100), selected.data).mean(
-        axis=0
-    )
+    rows = rows / (np.linalg.norm(rows, axis=2, keepdims=True) + 1e-100)
+    seed = output_powers(rows, selected.data).mean(axis=0)
     if contrast:
         balance = (seed[0] - seed[1]) / (seed[0] + seed[1] + 1e-12)
         first = 0.5 + 0.5 * np.tanh(2 * np.sign(balance @ contrast.side) * contrast.side)
@@ -151,12 +145,12 @@ def solve_band(
                         near[i, t] += p[n, i, t]
             if refinement == refinements:
                 break
-            blend(near, np.float32(0.4 / count), guide, np.float32(0.1))
+            blend(near, np.float32(NEIGHBOURS / count), guide, np.float32(GUIDE))
             for n in range(count):
                 shared, own = keep[first + n], np.float32(1) - keep[first + n]
                 for i in range(2):
                     for t in range(frames):
-                        variance = own * (np.float32(0.5) * p[n, i, t] + near[i, t]) + shared * seed[i, t]
+                        variance = own * (np.float32(OWN) * p[n, i, t] + near[i, t]) + shared * seed[i, t]
                         phi[i, t] = np.float32(1) / (variance + least)
                 solve(f[n], phi, w[first + n])
         shared = keep[first + count // 2]

@@ -7,9 +7,7 @@ import flowbss as fb
 from ..linalg.vectors import squared, unit
 from ..permuter.tracks import Tracks, nearness
 
-TEMPLATE_OCTAVES = (
-    0.6  # over which signatures are averaged: wide, since a talker's place is the same in all bins
-)
+TEMPLATE_OCTAVES = 0.6  # over which signatures are averaged: wide, since a talker has one place in all bins
 ACTIVITY_OCTAVES = 0.3  # and powers: narrower, since a voice's low and high sounds come at different times
 ROUNDS = 3  # of the power method: few, since it starts from the signature with the most say
 TINY = 1e-20  # keeps a silent envelope from dividing by zero

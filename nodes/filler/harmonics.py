@@ -1,5 +1,7 @@
 """Aligning the lowest bins, where a voice is a few harmonics and all talkers come from nearly one place."""
 
+from itertools import product
+
 import numpy as np
 
 import flowbss as fb
@@ -8,7 +10,7 @@ from ..linalg.vectors import unit
 from ..permuter.tracks import UNIT_COST
 
 SWEEPS = 2  # in the first, the relatives below a bin are not aligned yet
-ENVELOPE = 0.5  # the weight of the envelopes' correlation beside the likeness to the template
+ENVELOPE_WEIGHT = 0.5  # the weight of the envelopes' correlation beside the likeness to the template
 RELATIVES = 10  # of a bin, as `realign` lists them
 
 
@@ -22,10 +24,10 @@ def realign(alike: fb.Real, envelopes: fb.Real) -> fb.Indices:
     assign = fb.library("scipy.optimize").linear_sum_assignment
     low, talkers, _ = alike.shape
     order, held = np.empty((low, talkers), np.intp), envelopes[:, :talkers].copy()
-    for k in SWEEPS * list(range(low - 1, -1, -1)):
+    for _, k in product(range(SWEEPS), reversed(range(low))):
         around = {k - 3, k - 2, k - 1, k + 1, k + 2, k + 3, 2 * k - 1, 2 * k, 2 * k + 1, k // 2} - {k}
         expected = unit(held[sorted(around.intersection(range(len(held))))].sum(axis=0))
-        order[k] = assign(alike[k] + ENVELOPE * (expected @ envelopes[k].T), maximize=True)[1]
+        order[k] = assign(alike[k] + ENVELOPE_WEIGHT * (expected @ envelopes[k].T), maximize=True)[1]
         held[k] = envelopes[k, order[k]]
     return order
 

@@ -12,7 +12,7 @@ COMMON_SCALE = Projection(reference="first")
 
 
 class InterpolatingFiller(Placed):
-    """Fills each row from the nearest bins below and above where it is known (section 4.2.7).
+    """Linear interpolation of the demixing rows over frequency, between the bins where they are known (section 4.2.7).
 
     A short filter changes slowly with frequency, so neighbours predict it. That holds only once they share
     a scale, so if no scaler comes first, it projects them to the first microphone.
@@ -57,14 +57,9 @@ class InterpolatingFiller(Placed):
 
     def cost(self, demixing: fb.Shape, out: fb.Shape) -> fb.Ops:
         scaling = fb.Ops() if "scaled" in demixing.facts else COMMON_SCALE.cost(demixing)
-        return scaling + (
-            out.bins
-            * out.outputs
-            * (
-                (2 * out.microphones + 1) * fb.Ops(mul=2, add=4)
-                + fb.Ops(2 * out.microphones + 1, 9, 14, div=2)
-            )
-        )
+        values = 2 * out.microphones + 1  # a row, a column and a power
+        each = values * fb.Ops(mul=3, add=4) + fb.Ops(add=9, other=14, div=2)
+        return scaling + out.bins * out.outputs * each
 
 
 def gap(hertz: fb.Real, known: fb.Real) -> fb.Real:

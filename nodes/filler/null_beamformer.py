@@ -7,9 +7,11 @@ import flowbss as fb
 from ..linalg.steering import STEERING_COST, require_pair, steering
 from ..permuter.common import as_found, as_found_cost
 
+SINGULAR = 1e-6  # |det A|: below it both talkers arrive alike, as at DC, and no beamformer parts them
+
 
 class NullBeamformer(fb.Node):
-    """Fills the other bins with two fixed beamformers, each cancelling one talker's direction (Eq. 3.23).
+    """Null beamforming (NBF) in the bins that ICA left out: each output cancels one talker's direction (Eq. 3.23).
 
     This is the predecessor's method. Cancelling one talker also weakens the other at low frequencies, where
     the two microphones hear nearly the same. A scaler after it would undo that, and raise the echoes too.
@@ -28,7 +30,7 @@ class NullBeamformer(fb.Node):
         a = steering(grid, directions.leads)
         matrices = np.stack([a[:, 1, 1], -a[:, 0, 1], -a[:, 1, 0], a[:, 0, 0]], axis=1).reshape(-1, 2, 2)
         determinant = a[:, 0, 0] * a[:, 1, 1] - a[:, 0, 1] * a[:, 1, 0]
-        mixing = a * (1 / np.where(abs(determinant) < 1e-6, 1, determinant))[:, None, None]
+        mixing = a * (1 / np.where(abs(determinant) < SINGULAR, 1, determinant))[:, None, None]
         valid, power = np.ones((grid.band, 2), bool), np.ones((grid.band, 2))
         known = demixing.grid.bins
         matrices[known], mixing[known], power[known] = demixing.matrices, demixing.mixing, demixing.power

@@ -9,23 +9,21 @@ from ..ica.quasi_newton import newton_cost
 from ..permuter.adoption import as_tracks, as_tracks_cost, as_tracks_workspace
 from ..permuter.tracks import ENVELOPE_COST, UNIT_COST, envelopes
 from ..reduction.white import Whitenable, require_every_bin, white, white_cost, white_shape, white_workspace
+from ..selector.limits import bins_up_to
 from . import guides
 from .beams import beams, beams_cost, masked, masked_cost
 from .harmonics import realign, realign_cost
 from .polish import complete, complete_cost, polish
 from .scale import Placed, scaled_like_cost
 
-LOW = 1000  # Hz: below it, talkers look too alike for a template to hold them apart
-HIGH = 7600  # Hz: above it, speech is too faint for ICA
-
 
 class TemplateFiller(Placed):
-    """Solves every bin from what the tracks nearby say of each talker: where they are, and when they speak.
+    """Weighted MPDR beamforming and then ICA in every bin, steered by the tracks nearby. The combination is our own.
 
     The template t is a track's typical signature, and v its power envelope. A beam that passes the template
     and lets least through while the talker is quiet nearly separates them, and a few steps of ICA finish
-    the job. Below 1 kHz talkers look alike and have envelopes of their own, so ICA runs freely there and the
-    outputs are aligned again, by their harmonics. Above 7.6 kHz, where speech is faint, the envelopes alone
+    the job. Below `low` talkers look alike and have envelopes of their own, so ICA runs freely there and the
+    outputs are aligned again, by their harmonics. Above `high`, where speech is faint, the envelopes alone
     give the beams. The outputs of any permuter serve as tracks.
     """
 
@@ -35,8 +33,10 @@ class TemplateFiller(Placed):
         r" \mathbf{V} \, \bar{\mathbf{R}}^{1/2} \, \mathbf{t}_i"
     )
 
-    iterations: int = Field(3, ge=0, le=1000, description="Steps of ICA in each bin from 1 to 7.6 kHz.")
-    low_iterations: int = Field(20, ge=0, le=1000, description="Steps of ICA in each bin below 1 kHz.")
+    iterations: int = Field(3, ge=0, le=1000, description="Steps of ICA in each bin from `low` to `high`.")
+    low_iterations: int = Field(20, ge=0, le=1000, description="Steps of ICA in each bin below `low`.")
+    low: float = Field(1000, ge=100, le=4000, description="Hz below which no template holds talkers apart.")
+    high: float = Field(7600, ge=4000, le=48_000, description="Hz above which speech is too faint for ICA.")
 
     former_ports: ClassVar = {"tracks": "demixing"}
 
@@ -45,7 +45,7 @@ class TemplateFiller(Placed):
     ) -> fb.Demixing:
         tracks, spectra = as_tracks(demixing, spectra), white(spectra)
         z, hertz = spectra.data, spectra.grid.hertz
-        low, high = map(int, np.searchsorted(hertz, (LOW, HIGH), side="right"))
+        low, high = map(int, np.searchsorted(hertz, (self.low, self.high), side="right"))
         nearest = guides.nearest_tracked(tracks, hertz)
         t, v = guides.templates(tracks), guides.activity(tracks, hertz)
 
@@ -61,27 +61,17 @@ class TemplateFiller(Placed):
         return self.scaled_like(demixing, every.take(order))
 
     def plan(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Shape:
-        require_every_bin(spectra)
-        if demixing.outputs.value > white_shape(spectra).channels.value:
-            fix = "Raise the order of the subspace."
-            raise fb.ParameterError("in.spectra", "has fewer dimensions than there are tracks.", fix)
+        require_every_bin(spectra, demixing.outputs)
         return demixing.but(bins=spectra.bins).without("tracked").given("complete")
 
     def cost(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Ops:
         derived, spectra = as_tracks_cost(demixing) + white_cost(spectra, spectra.bins), white_shape(spectra)
         bins, n, frames, mics = spectra.bins, spectra.channels, spectra.frames, spectra.microphones
         known, talkers = demixing.bins, demixing.outputs
-        low, high = (
-            fb.symbol(
-                name,
-                f"bins up to {edge} Hz",
-                fb.minimum(bins, fb.floor(edge * spectra.fft / spectra.rate) + 1),
-            )
-            for name, edge in (("N_lo", LOW), ("N_hi", HIGH))
-        )
-        guiding = guides.templates_cost(known, talkers, mics) + bins * guides.activity_cost(
-            known, talkers, frames
-        )
+        low = fb.symbol("N_lo", f"bins up to {self.low:g} Hz", bins_up_to(self.low, spectra))
+        high = fb.symbol("N_hi", f"bins up to {self.high:g} Hz", bins_up_to(self.high, spectra))
+        guiding = guides.templates_cost(known, talkers, mics)
+        guiding += bins * guides.activity_cost(known, talkers, frames)
         columns = fb.ops.matmul(known * mics, mics, talkers) + fb.ops.matmul(high * n, mics, talkers)
         start = high * beams_cost(talkers, n, frames) + (bins - high) * masked_cost(talkers, n, frames)
         start += bins * complete_cost(talkers, n)
@@ -97,11 +87,8 @@ class TemplateFiller(Placed):
     def workspace(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Size:
         n, frames = white_shape(spectra).channels, spectra.frames
         derived = as_tracks_workspace(demixing) + white_workspace(spectra, spectra.bins)
-        return (
-            derived
-            + spectra.bins * (demixing.outputs * frames + 4 * n * spectra.microphones)
-            + (n + 8) * n * frames
-        )
+        every_bin = spectra.bins * (demixing.outputs * frames + 4 * n * spectra.microphones)
+        return derived + every_bin + (n + 8) * n * frames
 
 
 def at_microphones(u: fb.Complex, spectra: fb.Subspace) -> fb.Demixing:

@@ -10,7 +10,7 @@ from ..permuter.common import as_found, as_found_cost
 
 
 class WienerFiller(fb.Node):
-    """Fills the other bins with a mask that two null beamformers decide frame by frame (Eq. 3.29).
+    """Wiener masking in the bins that ICA left out, from the powers of two null beamformers (Eq. 3.29).
 
     Each beamformer cancels one talker's direction. Both colour the sound in the same way, so the ratio of
     their powers is free of that colour, and says how much of the bin belongs to each talker.

@@ -16,11 +16,12 @@ FLOOR = 1e-4  # of an output's mean power: keeps the weights of silent frames fi
 
 
 class Auxiliary(fb.Node):
-    """ICA with no step size, in a tenth of the iterations (Ono and Miyabe, 2010; coupled, Ono's AuxIVA, 2011).
+    """Auxiliary-function ICA (AuxICA; Ono and Miyabe, 2010) or, coupled, vector analysis (AuxIVA; Ono, 2011).
 
-    Frames in which an output is quiet say most about what it should cancel. Each iteration weights the frames
-    by 1/|y|, and then solves each pair of rows in closed form. It starts best from whitened spectra. It gives
-    an output for each channel: for fewer talkers than microphones, put `subspace` before it.
+    It has no step size, and needs a tenth of the natural gradient's iterations. Frames in which an output is quiet
+    say most about what it should cancel. Each iteration weights the frames by 1/|y|, and then solves each pair of
+    rows in closed form. It starts best from whitened spectra. It gives an output for each channel: for fewer
+    talkers than microphones, put `subspace` before it.
     """
 
     type = "ica.auxiliary"
@@ -57,11 +58,11 @@ class Auxiliary(fb.Node):
 
     def _cost_of_two(self, out: fb.Shape) -> fb.Ops:
         measure = out.frames * (pairs.POWERS + fb.Ops(add=2)) + pairs.EACH_POWERS + fb.Ops(div=4)
-        weigh = out.frames * (fb.Ops(mul=2, add=2) if self.coupled else fb.Ops(mul=2, add=2, div=4))
+        weigh = out.frames * fb.Ops(mul=2, add=2)
         update = out.frames * pairs.SOLVE + pairs.EACH_SOLVE + fb.Ops(mul=8, add=8, div=1)
         each_bin = out.frames * pairs.PRODUCTS + measure + out.iterations * (measure + weigh + update)
-        shared = out.iterations * out.frames * fb.Ops(add=2, div=4) * self.coupled
-        return out.bins * each_bin + shared
+        roots = fb.Ops(add=2, div=4) if self.coupled else out.bins * fb.Ops(div=4)
+        return out.bins * each_bin + out.iterations * out.frames * roots
 
     def workspace(self, out: fb.Shape) -> fb.Size:
         many = fb.switch(out.outputs - 2)
@@ -83,10 +84,7 @@ def in_groups(y: fb.Real, w: fb.Complex, group: int, iterations: int) -> tuple[f
             phi.fill(0)
             for k in range(first, first + group):
                 levels(y[k], p, power[k])
-                for i in range(outputs):
-                    gain = np.float32(1 / (group * power[k, i] + 1e-30))
-                    for t in range(frames):
-                        phi[i, t] += gain * p[i, t]
+                add_to_mean(phi, p, power[k], group)
             weigh(phi, ones)
             for k in range(first, first + group):
                 changes[k, iteration] = sweep(y[k], w[k], phi)
@@ -125,16 +123,22 @@ def together(z: fb.Complex, iterations: int) -> tuple[fb.Complex, fb.Real, fb.Re
         phi = np.zeros((2, frames), np.float32)
         for k in range(bins):
             measure(w[k], f[k], p, power[k])
-            for i in range(2):
-                gain = np.float32(1 / (bins * power[k, i] + 1e-30))
-                for t in range(frames):
-                    phi[i, t] += gain * p[i, t]
+            add_to_mean(phi, p, power[k], bins)
         weigh(phi, np.ones(2))
         for k in range(bins):
             changes[k, iteration] = update(f[k], phi, w[k])
     for k in range(bins):
         measure(w[k], f[k], p, power[k])
     return w, power, changes
+
+
+@fb.kernel
+def add_to_mean(shared: fb.Real, p: fb.Real, mean: fb.Real, bins: int) -> None:
+    """Add one bin's powers, relative to their mean over the frames, to the mean over so many bins."""
+    for i in range(len(p)):
+        gain = np.float32(1 / (bins * mean[i] + 1e-30))
+        for t in range(p.shape[1]):
+            shared[i, t] += gain * p[i, t]
 
 
 @fb.kernel

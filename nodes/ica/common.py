@@ -4,24 +4,25 @@ import numpy as np
 
 import flowbss as fb
 
+SINGULAR = -700  # log |det W|: below it, double precision cannot hold the inverse
+
 
 def plan_ica(spectra: fb.Shape, selection: fb.Shape | None, iterations: fb.Formula) -> fb.Shape:
     if (talkers := spectra.sources.value) > (microphones := spectra.microphones.value):
         message = f"{talkers:.0f} talkers cannot be separated with {microphones:.0f} microphones."
         fix = "Ask for at most as many talkers as there are live microphones. If the recording has more, set input.microphones."
         raise fb.ParameterError("input.sources", message, fix)
-    source = selection or spectra
-    complete = "all bins" in source.facts or source.bins.value == source.band.value
-    out = spectra.but(bins=source.bins, outputs=spectra.channels, iterations=iterations)
-    return out.without("aligned", "scaled", "complete").given(*["complete"] * complete)
+    learned_on = spectra.but(bins=(selection or spectra).bins)
+    out = fb.Separator.planned(learned_on).but(iterations=iterations)
+    return out.given("complete") if selection and "all bins" in selection.facts else out
 
 
 def finish(spectra: fb.Spectra, unmixing: fb.Complex, power: fb.Real, convergence: fb.Real) -> fb.Demixing:
     """Demixing from the matrices learned on `spectra`. A singular one, as in a silent bin, is left out."""
     unmixing = unmixing.astype(np.complex128)
-    sound = np.linalg.slogdet(unmixing).logabsdet > -700
-    unmixing[~sound] = np.eye(unmixing.shape[1])
-    valid = sound[:, None] & (power > 0)
+    invertible = np.linalg.slogdet(unmixing).logabsdet > SINGULAR
+    unmixing[~invertible] = np.eye(unmixing.shape[1])
+    valid = invertible[:, None] & (power > 0)
     references = tuple(range(unmixing.shape[1]))
     mixing = np.linalg.inv(unmixing)
     if isinstance(spectra, fb.Subspace):  # the pseudo-inverse of U V is that of V times the inverse of U

@@ -11,11 +11,11 @@ from ..linalg.steering import require_pair, steering
 from .common import finish, finish_cost, on_channels, plan_ica
 
 SIGN, TANH, POLAR = range(3)
-LARGEST_UPDATE = 0.5  # root mean square, over the rows, of the norm of step * G
+LARGEST_UPDATE = 0.5  # root mean square, over the rows, of the norm of step * G: far more would diverge
 
 
 class NaturalGradient(fb.Node):
-    """Turns a matrix in each bin until its outputs are independent (Eq. 2.2).
+    """Natural-gradient frequency-domain ICA (Infomax): adapts each bin until its outputs are independent (Eq. 2.2).
 
     Outputs of different talkers stay uncorrelated even after one has passed through a nonlinearity. Each
     step removes a little of what correlation is left. The useful step size depends on the level, so every

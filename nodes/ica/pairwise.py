@@ -16,8 +16,7 @@ from ..linalg.pairs import solve
 def unchanged(z: fb.Complex) -> tuple[fb.Real, fb.Complex]:
     """The outputs and matrices of every bin, when W is the identity."""
     bins, channels, _ = z.shape
-    w = np.zeros((bins, channels, channels), np.complex128)
-    w[:, np.arange(channels), np.arange(channels)] = 1
+    w = np.tile(np.eye(channels, dtype=np.complex128), (bins, 1, 1))
     return np.stack([z.real, z.imag], axis=2, dtype=np.float32), w
 
 

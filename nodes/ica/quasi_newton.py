@@ -9,13 +9,15 @@ from ..linalg.products import correlate, demix, descend, planar, powers, product
 from ..reduction.white import white, white_cost, white_shape, white_workspace
 from .common import finish, finish_cost, plan_ica
 
-SOFTNESS = 0.3  # of an output's mean power: quieter frames all weigh about alike
-CURVATURE, LEAST_CURVATURE = 1.1, 0.2  # both keep the step finite between two outputs that hold only noise
-LARGEST_STEP = 0.5  # the norm of one row of step * D
+SOFTNESS = 0.3  # of an output's mean power (-5 dB): quieter frames all weigh about alike
+# Between two outputs that hold only noise, h_ij h_ji is 1, and Newton's step has no bound.
+CURVATURE = 1.1  # times h, which moves that case away from the pole
+LEAST_CURVATURE = 0.2  # the floor under h_ij h_ji - 1
+LARGEST_STEP = 0.5  # the norm of one row of step * D: the Hessian holds only nearby
 
 
 class QuasiNewton(fb.Node):
-    """Turns a matrix in each bin until its outputs are independent, with a step fitted to each pair of them.
+    """Quasi-Newton maximum-likelihood ICA, with the Hessian approximated by a block for each pair of outputs.
 
     The natural gradient G says how much of output j is left in output i. How far to move depends on how
     differently the two rise and fall, which h measures. Solving that 2 x 2 problem for every pair makes each

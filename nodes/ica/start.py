@@ -28,9 +28,9 @@ def from_channels(w: fb.Complex, spectra: fb.Spectra, start: Start) -> fb.Comple
 
 
 def start_cost(out: fb.Shape, start: Start) -> fb.Ops:
-    n = out.outputs
-    each = fb.ops.matmul(n, n, out.frames) + fb.ops.matmul(n, n, n)
-    return out.bins * each * (start == "microphones" and "whitened" in out.facts)
+    if start == "channels" or "whitened" not in out.facts:
+        return fb.Ops()
+    return out.bins * fb.ops.matmul(out.outputs, out.outputs, out.frames + out.outputs)
 
 
 def _to_microphones(spectra: fb.Subspace) -> fb.Complex:

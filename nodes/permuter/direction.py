@@ -6,9 +6,11 @@ import flowbss as fb
 from ..linalg.steering import require_pair
 from .common import Aligned, phases, radians_per_second
 
+LOWEST = 8  # one bin in this many, from the bottom, starts the clusters even if its phase may have wrapped
+
 
 class DirectionPermuter(fb.Node):
-    """Sorts the two outputs of each bin by the direction they come from (section 3.2.3).
+    """Permutation alignment by direction of arrival (DOA), for two outputs (section 3.2.3).
 
     Two clusters of directions are found by k-means, each bin giving one output to each. Distance is measured
     as phase, so bins above the spatial aliasing limit still find their cluster. The centres are medians:
@@ -33,9 +35,8 @@ class DirectionPermuter(fb.Node):
 
     def cost(self, out: fb.Shape) -> fb.Ops:
         each_round = out.bins * fb.Ops(mul=6, add=16, other=1, div=6) + 2 * fb.ops.sort(out.bins)
-        first = out.bins * (2 * fb.ops.COMPLEX_MUL + fb.Ops(mul=3, other=3, div=4)) + 2 * fb.ops.sort(
-            out.bins
-        )
+        first = out.bins * (2 * fb.ops.COMPLEX_MUL + fb.Ops(mul=3, other=3, div=4))
+        first += 2 * fb.ops.sort(out.bins)
         return self.parameter("iterations", "N_R") * each_round + first
 
     def published(self, out: fb.Shape) -> dict[str, fb.Formula]:
@@ -48,7 +49,7 @@ def cluster(
     """Each bin's order, its leads in that order, and the two centres. `longest` is the largest possible lead."""
     # Start from the bins whose phase cannot have wrapped, or failing those from the lowest.
     unwrapped = omega * longest < np.pi
-    unwrapped[: max(1, len(omega) // 8)] = True
+    unwrapped[: max(1, len(omega) // LOWEST)] = True
     centres = median(np.sort(phase / omega[:, None], axis=1)[unwrapped])
     for _ in range(rounds):
         expected = omega[:, None] * centres

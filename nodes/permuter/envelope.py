@@ -12,9 +12,13 @@ from ..statistics.noise import Noise
 from .common import Aligned, as_found, as_found_cost
 from .ratios import align, align_cost
 
+TAKEOVER = 3  # times the noise's share: at a third of the weak dimension, the contrast has all the say
+CONTRAST_WEIGHT = 0.5  # of its one row, against all the bins' rows together
+NOISY_FLOOR = 0.5  # of an output's mean power: frames that hold only noise then have no balance
+
 
 class EnvelopePermuter(fb.Node):
-    """Aligns the outputs by when they are loud, which needs no geometry.
+    """Permutation alignment by the correlation of power ratios between bins, which needs no geometry.
 
     The balance between a bin's outputs swings with who is speaking, the same way in every bin or exactly the
     other way. A bin's sign on the first principal component of all balances says which. In noise the balance
@@ -35,18 +39,24 @@ class EnvelopePermuter(fb.Node):
         contrast: Contrast | None = None,
     ) -> Aligned:
         p = output_powers(demixing.matrices, spectra.at(demixing).data)
-        reach = squared(demixing.mixing).sum(axis=1)
+        column_power = squared(demixing.mixing).sum(axis=1)
         if p.shape[1] != 2:
             talkers = min(demixing.grid.context.sources or p.shape[1], p.shape[1])
-            gains = reach * demixing.valid / ((reach * demixing.power).sum(axis=1, keepdims=True) + 1e-100)
+            gains = (
+                column_power
+                * demixing.valid
+                / ((column_power * demixing.power).sum(axis=1, keepdims=True) + 1e-100)
+            )
             return as_found(demixing.take(align(p * gains[:, :, None], demixing.grid.hertz, talkers)))
-        rows = balance(p, reach / (reach * demixing.power + 1e-100).sum(axis=1, keepdims=True), 1e-12)
+        rows = balance(
+            p, column_power / (column_power * demixing.power + 1e-100).sum(axis=1, keepdims=True), 1e-12
+        )
         pooled = rows
         if noise and contrast:
-            share = min(1.0, 3 * noise.level)
-            side = contrast.side * (0.5 * share * math.sqrt(len(rows) / rows.shape[1]))
+            share = min(1.0, TAKEOVER * noise.level)
+            side = contrast.side * (CONTRAST_WEIGHT * share * math.sqrt(len(rows) / rows.shape[1]))
             pooled = np.vstack([(1 - share) * rows, side], dtype=np.float32)
-            rows = pooled[:-1] + share * balance(p, 1 / (demixing.power + 1e-100), 0.5)
+            rows = pooled[:-1] + share * balance(p, 1 / (demixing.power + 1e-100), NOISY_FLOOR)
         swap = rows @ principal(pooled) < 0
         return as_found(demixing.take(np.where(swap[:, None], [1, 0], [0, 1])))
 

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
@@ -10,9 +11,8 @@ from ..reduction.dominant import strength, strength_cost
 from .likeness import distances, distances_cost
 
 MAX_COMPONENTS = 16_000  # their distances take 3 GB
-CLUSTERS = 1.75  # for each component of a bin: enough that no two talkers share a cluster
-NARROW = 0.25  # a cluster in a smaller share of the bins is the last choice
-ECHO = 0.5  # a cluster whose envelope correlates more with a stronger one's is that talker again
+NARROW = 0.25  # of the bins: a cluster in fewer is the last choice, since a voice fills the band
+FLOOR = 0.1  # of a component's mean power (-10 dB), added before the logarithm so that pauses do not dominate
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Clustered(NamedTuple):
 
 
 class HierarchicalPermuter(fb.Node):
-    """Clusters the components of all bins by where they come from (section 4.2.6).
+    """Permutation alignment by agglomerative hierarchical clustering of all bins' mixing columns (section 4.2.6).
 
     A talker presses hardest on the faces turned toward them, and reaches each face's microphones in a
     telling order. Ward's linkage joins components that are alike in both. Of several members in a bin the
@@ -72,6 +72,13 @@ class HierarchicalPermuter(fb.Node):
         r"J = (a_\alpha + a_\beta) D_a - (b_\alpha + b_\beta) D_p, \quad a = 1 - b = f / 20 \, \mathrm{kHz}"
     )
 
+    clusters: float = Field(
+        1.75, ge=1, le=4, description="For each component of a bin: enough that no two talkers share one."
+    )
+    echo_correlation: float = Field(
+        0.5, gt=0, le=1, description="A cluster whose envelope is more like a stronger one's is its echo."
+    )
+
     def run(
         self,
         demixing: fb.Demixing,
@@ -81,14 +88,15 @@ class HierarchicalPermuter(fb.Node):
         if bins * outputs > MAX_COMPONENTS:
             message = f"{bins * outputs:,} components are more than the {MAX_COMPONENTS:,} it can cluster."
             raise fb.FlowbssError(message, "Select fewer bins, or keep fewer dominant components.")
-        merges = fb.library("scipy.cluster.hierarchy").linkage(
-            np.sqrt(distances(demixing)), "ward"
-        )  # J is a squared distance
-        cut = bins * outputs - int(CLUSTERS * outputs)
+        linkage = fb.library("scipy.cluster.hierarchy").linkage
+        merges = linkage(np.sqrt(distances(demixing)), "ward")  # J is a squared distance
+        cut = bins * outputs - int(self.clusters * outputs)
         power = strength(demixing)
         members = strongest(labels(merges, cut).reshape(bins, outputs), power)
         echo = echoes(members, power, demixing.matrices.astype(np.complex64) @ spectra.at(demixing).data)
-        talkers = demixing.grid.context.sources or int(np.clip(np.sum(echo < ECHO), 1, outputs))
+        talkers = demixing.grid.context.sources or int(
+            np.clip(np.sum(echo < self.echo_correlation), 1, outputs)
+        )
         chosen = np.sort(np.argsort(echo, kind="stable")[:talkers])
         return Clustered(demixing.take(members[:, chosen]), Tree(merges, cut))
 
@@ -105,15 +113,11 @@ class HierarchicalPermuter(fb.Node):
         return ("outputs",)
 
     def cost(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Ops:
-        points, clusters, frames = (
-            demixing.bins * demixing.outputs,
-            CLUSTERS * demixing.outputs,
-            spectra.frames,
-        )
+        points, frames = demixing.bins * demixing.outputs, spectra.frames
+        clusters = self.clusters * demixing.outputs
         tree = distances_cost(demixing) + fb.Ops(div=points**2 / 2) + fb.ops.linkage(points)
-        envelopes = fb.ops.matmul(points, demixing.microphones, frames) + points * frames * fb.Ops(
-            4, 6, 1, div=2
-        )
+        envelopes = fb.ops.matmul(points, demixing.microphones, frames)
+        envelopes += points * frames * fb.Ops(mul=4, add=6, other=1, div=2)
         sums = fb.ops.matmul(clusters, points + clusters, frames, real=True)
         return tree + strength_cost(demixing) + envelopes + sums
 
@@ -144,13 +148,11 @@ def strongest(labels: fb.Indices, power: fb.Real) -> fb.Indices:
 def echoes(members: fb.Indices, power: fb.Real, y: fb.Complex) -> fb.Real:
     """For each cluster, the highest correlation of its envelope with that of a stronger cluster."""
     level = squared(y)
-    envelopes = standardised(np.log(level / (level.mean(axis=2, keepdims=True) + 1e-30) + 0.1))
-    belongs = (
-        (members.T[:, :, None] == np.arange(power.shape[1])).reshape(members.shape[1], -1).astype(np.float32)
-    )
+    envelopes = standardised(np.log(level / (level.mean(axis=2, keepdims=True) + 1e-30) + FLOOR))
+    belongs = members.T[:, :, None] == np.arange(power.shape[1])  # (cluster, bin, component)
+    belongs = belongs.reshape(len(belongs), -1).astype(np.float32)
     summed = standardised(belongs @ envelopes.reshape(belongs.shape[1], -1))
     narrow = (members >= 0).mean(axis=0) < NARROW
-    weight = np.where(
-        narrow, -1, belongs @ np.sqrt(power / (power.sum(axis=1, keepdims=True) + 1e-200)).ravel()
-    )
+    amplitude = np.sqrt(power / (power.sum(axis=1, keepdims=True) + 1e-200))
+    weight = np.where(narrow, -1, belongs @ amplitude.ravel())
     return np.asarray(np.where(weight > weight[:, None], summed @ summed.T, 0).max(axis=1) + narrow)

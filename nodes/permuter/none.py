@@ -4,7 +4,7 @@ from .common import Aligned, as_found, as_found_cost
 
 
 class NoPermuter(fb.Node):
-    """Leaves every bin in the order that ICA found, to show what the permutation problem costs."""
+    """No permutation alignment: leaves every bin in ICA's order, to show what the permutation problem costs."""
 
     type = "permuter.none"
     equation = r"\mathbf{P}(k) = \mathbf{I}"

@@ -4,11 +4,12 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.vectors import squared
 from .common import Aligned, as_found, as_found_cost
 
 
 class OraclePermuter(fb.Node):
-    """Aligns the bins by listening to each talker alone, which shows the best that a permuter could do.
+    """Oracle permutation alignment, from each talker alone, which shows the best that a permuter could do.
 
     Each talker gets the output that holds most of their energy, and holds it most purely. It needs a scene.
     """
@@ -23,7 +24,7 @@ class OraclePermuter(fb.Node):
         demixing: fb.Demixing,
         spectra: Annotated[fb.Spectra, fb.Port(default="excerpt", whitened=False)],
     ) -> Aligned:
-        reach = (abs(demixing.mixing) ** 2).sum(axis=1) * demixing.valid
+        reach = squared(demixing.mixing).sum(axis=1) * demixing.valid
         images = spectra.at(demixing).images
         energy = np.stack([(abs(demixing.matrices @ x) ** 2).sum(axis=2) * reach for x in images], axis=1)
         merit = energy**2 / (energy.sum(axis=1, keepdims=True) + 1e-100)

@@ -11,7 +11,8 @@ from ..linalg.vectors import squared, unit
 
 OCTAVES = 0.3  # over which a neighbour's say falls by a factor e
 KNEE = 200  # Hz, added before octaves are taken, so that the lowest bins have neighbours too
-ENVELOPE = 4.0  # the weight of the envelopes' correlation beside that of the signatures
+ENVELOPE_WEIGHT = 4.0  # the weight of the envelopes' correlation beside that of the signatures
+FLOOR = 0.1  # of an output's mean power (-10 dB), added before the logarithm so that pauses do not dominate
 LEAST = 0.01  # of a score, so that every bin keeps some say
 UNIT_COST = fb.Ops(mul=2, add=1)  # of `unit`, for each real value
 ENVELOPE_COST = UNIT_COST + fb.Ops(mul=2, add=3, other=1, div=1)  # of `envelopes`, for each value
@@ -67,7 +68,7 @@ def nearness(hertz: fb.Real, others: fb.Real, octaves: float) -> fb.Real:
 def envelopes(power: fb.Real) -> fb.Real:
     """Log powers, centred and of unit norm. Digital silence, which all outputs share, is left out."""
     live = power > 0
-    level = np.log(power + 0.1) * live
+    level = np.log(power + FLOOR) * live
     mean = level.sum(axis=-1, keepdims=True) / (live.sum(axis=-1, keepdims=True, dtype=np.float32) + 1e-9)
     return unit((level - mean) * live)
 
@@ -120,7 +121,7 @@ def follow(
     members, scores = members.copy(), scores.copy()
     for k in visits:
         mean = compare(alike[k], near[k], members, scores).reshape(members.shape[1], 2, -1)
-        rows, members[k] = assign(mean[:, 0] + ENVELOPE * mean[:, 1], maximize=True)
+        rows, members[k] = assign(mean[:, 0] + ENVELOPE_WEIGHT * mean[:, 1], maximize=True)
         scores[:, k] = np.maximum(mean[rows, :, members[k]].T, LEAST)
     return members, scores
 

@@ -9,7 +9,7 @@ from ..linalg.vectors import squared
 
 
 class Dominant(fb.Node):
-    """Keeps the strongest components of each bin, and drops the rest as echoes and noise (section 4.2.5).
+    """Dominant-component selection: keeps each bin's strongest outputs, and drops echoes and noise (section 4.2.5).
 
     Strength is the power that a component brings to all the microphones. The dissertation sets a threshold
     on level; a fixed number works where that fails.
@@ -50,13 +50,10 @@ class Dominant(fb.Node):
 
 def strength(demixing: fb.Demixing) -> fb.Real:
     """(bin, output): back-projected power."""
-    reach = squared(demixing.mixing).sum(axis=1)
-    return np.where(demixing.valid, reach * demixing.power, 0)
+    column_power = squared(demixing.mixing).sum(axis=1)
+    return np.where(demixing.valid, column_power * demixing.power, 0)
 
 
 def strength_cost(demixing: fb.Shape) -> fb.Ops:
-    return (
-        demixing.bins
-        * demixing.outputs
-        * fb.Ops(mul=2 * demixing.microphones + 1, add=2 * demixing.microphones)
-    )
+    mics = demixing.microphones
+    return demixing.bins * demixing.outputs * fb.Ops(mul=2 * mics + 1, add=2 * mics)

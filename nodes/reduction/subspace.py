@@ -10,10 +10,10 @@ SPARE = 5  # one eigenvector in this many more is followed, since the last ones 
 
 
 class SubspaceReduction(fb.Node):
-    """Whitens each bin, and keeps only its strongest dimensions (section 4.2.4).
+    """PCA whitening, or the subspace method: keeps the strongest dimensions of each bin (section 4.2.4).
 
     A large array hears fewer sources than it has microphones, counting the early echoes, and the eigenvalues say
-    how many. The cost of ICA grows with the square of that order. The order found suits 95% of the bins: the
+    how many. The cost of ICA grows with the square of that order. The order found suits most of the bins: the
     dissertation takes the largest, but one bin of pure noise then asks for every dimension.
     """
 
@@ -28,6 +28,9 @@ class SubspaceReduction(fb.Node):
     )
     threshold: float = Field(
         1.5e-4, gt=0, lt=1, description="Without an order: the least share of a bin's power that counts."
+    )
+    coverage: float = Field(
+        0.95, gt=0, le=1, description="Without an order: the share of the bins that the order found suits."
     )
     exact: bool = Field(
         True,
@@ -46,7 +49,7 @@ class SubspaceReduction(fb.Node):
         order = self.order
         if order is None:
             needed = (values > self.threshold * values.sum(axis=1, keepdims=True)).sum(axis=1)
-            order = max(min(int(np.quantile(needed, 0.95)), self.limit), context.sources or 2)
+            order = max(min(int(np.quantile(needed, self.coverage)), self.limit), context.sources or 2)
         root = np.sqrt(np.maximum(values[:, :order], FLOOR * values[:, :1] + 1e-60))[:, None]
         whitening = (vectors[:, :, :order] * (1 / root)).conj().transpose(0, 2, 1)
         narrow = np.ascontiguousarray(whitening, np.complex64)
@@ -72,14 +75,12 @@ class SubspaceReduction(fb.Node):
         if self.order and self.order < spectra.sources.value and "uncounted" not in spectra.facts:
             message = f"is {self.order}, too few for {spectra.sources.value:.0f} talkers."
             raise fb.ParameterError("order", message, "Keep at least a dimension for each talker.")
-        order = (
-            self.parameter("order", "N_O")
-            if self.order
-            else fb.maximum(self.parameter("limit", "N_O"), spectra.sources)
-        )
-        return spectra.but(bins=covariance.bins, channels=fb.minimum(order, spectra.channels)).given(
-            "whitened"
-        )
+        if self.order:
+            order = self.parameter("order", "N_O")
+        else:
+            order = fb.maximum(self.parameter("limit", "N_O"), spectra.sources)
+        out = spectra.but(bins=covariance.bins, channels=fb.minimum(order, spectra.channels))
+        return out.given("whitened")
 
     def finds(self) -> tuple[str, ...]:
         return () if self.order else ("channels",)
@@ -88,10 +89,8 @@ class SubspaceReduction(fb.Node):
         mics, order = out.microphones, out.channels
         vectors = fb.ops.eigh(mics)
         if self.order and not self.exact:
-            follows, width = (
-                fb.switch(mics + 1 - 2 * self.parameter("order", "N_O")),
-                order + fb.floor(order / SPARE),
-            )
+            follows = fb.switch(mics + 1 - 2 * self.parameter("order", "N_O"))
+            width = order + fb.floor(order / SPARE)
             followed = (
                 2 * fb.ops.matmul(mics, mics + width, width) + fb.ops.qr(mics, width) + fb.ops.eigh(width)
             )

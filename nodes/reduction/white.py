@@ -37,7 +37,11 @@ def white_workspace(spectra: fb.Shape, bins: fb.Size) -> fb.Size:
     return 0 if "whitened" in spectra.facts else fb.Subspace.values(white_shape(spectra).but(bins=bins))
 
 
-def require_every_bin(spectra: fb.Shape) -> None:
+def require_every_bin(spectra: fb.Shape, outputs: fb.Formula) -> None:
+    """And, once they are white, a dimension for each of the `outputs`."""
     if spectra.bins.value != spectra.band.value:
         fix = "Wire it to the excerpt, or to a subspace whose covariance has no selection."
         raise fb.ParameterError("in.spectra", "needs every bin.", fix)
+    if outputs.value > white_shape(spectra).channels.value:
+        fix = "Raise the order of the subspace."
+        raise fb.ParameterError("in.spectra", "has fewer dimensions than there are outputs.", fix)

@@ -42,14 +42,14 @@ def first_rows_cost(talkers: fb.Size, order: fb.Size, mics: fb.Size, frames: fb.
     return products + fb.ops.solve(talkers, mics) + fb.ops.eigh(mics) + mics * (mics + order) * fb.Ops(3, 2)
 
 
-def likelier(part: fb.Real, other: fb.Real, observed: fb.Real, modelled: fb.Real) -> fb.Real:
-    """One multiplicative step on the right factor of `modelled = other @ part`, toward `observed`."""
+def nmf_step(part: fb.Real, other: fb.Real, observed: fb.Real, modelled: fb.Real) -> fb.Real:
+    """One multiplicative Itakura-Saito update of the right factor of `modelled = other @ part`, toward `observed`."""
     weight, transposed = 1 / modelled, other.swapaxes(1, 2)
     return np.asarray(part * (transposed @ (observed * weight * weight)) / (transposed @ weight) + 1e-10)
 
 
-def project(q: fb.Complex, z: fb.Complex, variance: fb.Real) -> fb.Complex:
-    """Iterative projection: each row in turn lets least through while its component should be quiet."""
+def iterative_projection(q: fb.Complex, z: fb.Complex, variance: fb.Real) -> fb.Complex:
+    """Each row in turn lets least through while its component should be quiet."""
     q, eye = q.copy(), np.eye(q.shape[1])
     for m, v in enumerate(weighted(planar(z), 1 / variance)):
         column = np.linalg.solve(q @ v, eye[None, :, m : m + 1])
@@ -57,7 +57,7 @@ def project(q: fb.Complex, z: fb.Complex, variance: fb.Real) -> fb.Complex:
     return q
 
 
-def project_cost(order: fb.Size, frames: fb.Size) -> fb.Ops:
+def iterative_projection_cost(order: fb.Size, frames: fb.Size) -> fb.Ops:
     pairs = order * (order + 1) / 2
     sums = frames * (pairs * (fb.ops.COMPLEX_MUL + order * fb.Ops(2, 2)) + order * fb.Ops(add=1, div=1))
     rows = fb.ops.matmul(order + 1, order, order) + fb.ops.solve(order, 1) + order * fb.Ops(8, 4)
@@ -81,10 +81,8 @@ def weighted(z: fb.Real, weights: fb.Real) -> fb.Complex:
                     for t in range(frames):
                         a += weights[k, m, t] * re[t]
                         b += weights[k, m, t] * im[t]
-                    v[m, k, i, j], v[m, k, j, i] = (
-                        complex(scale * a, scale * b),
-                        complex(scale * a, -scale * b),
-                    )
+                    v[m, k, i, j] = complex(scale * a, scale * b)
+                    v[m, k, j, i] = complex(scale * a, -scale * b)
         for m in range(n):
             total = np.float32(0)
             for t in range(frames):
@@ -94,7 +92,7 @@ def weighted(z: fb.Real, weights: fb.Real) -> fb.Complex:
     return v
 
 
-def cleaned(y: fb.Complex) -> fb.Real:
+def masked_powers(y: fb.Complex) -> fb.Real:
     """Each output's power, turned down by its share of all, with a mean of 1 over the frames."""
     power = squared(y)
     power = power * (power / (power.sum(axis=1, keepdims=True) + 1e-30))

@@ -7,28 +7,31 @@ from pydantic import Field
 import flowbss as fb
 
 from ..linalg.vectors import squared
+from ..selector.limits import bins_up_to
 from .components import (
     LOADING,
-    cleaned,
     first_rows,
     first_rows_cost,
     hermitian,
-    likelier,
-    project,
-    project_cost,
+    iterative_projection,
+    iterative_projection_cost,
+    masked_powers,
+    nmf_step,
 )
 
 SPARE = 2  # components beyond the talkers, however many those are
-LEAK = 0.01  # of another talker's power, which a talker's component is first taken to hold
-FLOOR = 1e-4  # of a talker's mean power: they are never taken to be quieter
+MIX_STEPS = 2  # updates of G in a round, which are cheap beside one of Q
+LEAK = 0.01  # of another talker's power (-20 dB), which a talker's component is first taken to hold
+FLOOR = 1e-4  # of a talker's mean power (-40 dB): they are never taken to be quieter
 
 
 class JointRefiner(fb.Node):
-    """Improves finished filters in long frames, with the dimensions that they left unused.
+    """Joint-diagonalisation refinement, our own use of FastMNMF's model: improves finished filters in long frames.
 
-    The rows Q turn the microphones into components whose powers are each a mix G of the talkers' powers v, as in
-    FastMNMF. Some hold one talker, and the rest hold echoes of all. Each round takes v from the outputs, fits G and
-    Q to it, and shares the components out by a Wiener filter. The plain filter nearest to that gives the next outputs.
+    It uses the dimensions that the filters left unused. The rows Q turn the microphones into components whose powers
+    are each a mix G of the talkers' powers v. Some hold one talker, and the rest hold echoes of all. Each round takes
+    v from the outputs, fits G and Q to it, and shares the components out by a Wiener filter. The plain filter nearest
+    to that gives the next outputs.
 
     A bin's v comes from the bins beside it alone. From its own outputs it would only confirm their mistakes.
     With a lone talker, or too few frames, the filters pass as they are.
@@ -58,22 +61,16 @@ class JointRefiner(fb.Node):
     ) -> fb.Demixing:
         (_, talkers, mics), frames = demixing.matrices.shape, spectra.data.shape[2]
         order = min(mics, max(self.order, talkers + SPARE))
-        if (
-            not self.rounds
-            or not 1 < demixing.talkers == talkers <= mics
-            or frames < self.frames_needed * order
-        ):
+        separable = 1 < demixing.talkers == talkers <= mics
+        if not self.rounds or not separable or frames < self.frames_needed * order:
             return demixing
         top = int(np.searchsorted(demixing.grid.hertz, self.band, side="right"))
         x, matrices = np.ascontiguousarray(spectra.data[:top]), demixing.used
         rows, heard = first_rows(matrices[:top], x, order)
         inverse = np.linalg.inv(rows @ heard + LOADING * np.eye(order))
-        mixing = (
-            heard[:, list(demixing.references)] @ inverse
-        )  # each talker's microphone, from the components
-        level = (
-            np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
-        )  # single precision holds any
+        mixing = heard[:, list(demixing.references)] @ inverse  # from components to each talker's microphone
+        # With the level taken out, single precision holds a bin however faint it is.
+        level = np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
         refined = self.refine(narrow(rows) @ x, mixing * (1 / level), narrow(inverse * (1 / frames)))
         matrices[:top] = (refined * level) @ rows
         return replace(demixing, matrices=matrices)
@@ -86,14 +83,15 @@ class JointRefiner(fb.Node):
         g[:, :talkers] = np.eye(talkers) + LEAK
         w, power = narrow(mixing * np.eye(talkers, order)), squared(z)
         for done in range(self.rounds):
-            v = from_neighbours(cleaned(w @ z), self.neighbours, self.decay)
-            for _ in range(2 if done else 0):
-                g = likelier(g.mT, v.mT, power.mT, (g @ v).mT).mT
+            v = from_neighbours(masked_powers(w @ z), self.neighbours, self.decay)
+            if done:
+                for _ in range(MIX_STEPS):
+                    g = nmf_step(g.mT, v.mT, power.mT, (g @ v).mT).mT
             variance = g @ v
-            q = project(q, z, variance)
+            q = iterative_projection(q, z, variance)
             u = narrow(q) @ z
             power = squared(u)
-            v = np.sqrt(v * likelier(v, g, power, variance))
+            v = np.sqrt(v * nmf_step(v, g, power, variance))
             gains = narrow(mixing @ np.linalg.inv(q)) * g.mT
             w = (v * (gains @ (u * (1 / (g @ v))))) @ fit
         return w
@@ -107,9 +105,11 @@ class JointRefiner(fb.Node):
         order = fb.symbol(
             "N_C", "components", fb.minimum(spectra.channels, fb.maximum(self.order, n + SPARE))
         )
-        top = fb.minimum(spectra.bins, fb.floor(self.band * spectra.fft / spectra.rate) + 1)
+        if not self.rounds:
+            return order, 0
         enough = 1 - fb.switch(self.frames_needed * order - spectra.frames)
-        return order, bool(self.rounds) * fb.switch(n - 1) * enough * fb.symbol("N_R", "bins refined", top)
+        bins = fb.symbol("N_R", "bins refined", bins_up_to(self.band, spectra))
+        return order, fb.switch(n - 1) * enough * bins
 
     def cost(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Ops:
         (order, bins), rounds = self._sizes(demixing, spectra), self.parameter("rounds", "N_I")
@@ -117,12 +117,12 @@ class JointRefiner(fb.Node):
         start = first_rows_cost(n, order, mics, frames) + fb.ops.solve(order, order)
         start += fb.ops.matmul(order, mics + order, frames + n) + fb.ops.matmul(order, mics, order)
         mix = fb.ops.matmul(order, n, frames, real=True)
-        step = 2 * mix + order * frames * fb.Ops(mul=2, div=1)  # of `likelier`
+        step = 2 * mix + order * frames * fb.Ops(mul=2, div=1)  # of `nmf_step`
         powers = n * frames * fb.Ops(mul=6, add=6 + 2 * self.neighbours, div=1)
         share = fb.ops.matmul(order + 3 * n, order, frames) + 2 * mix + step + fb.ops.solve(order, order + n)
         share += frames * (order * fb.Ops(mul=4, add=1, div=1) + n * fb.Ops(mul=4, add=1, div=2))
-        each = powers + project_cost(order, frames) + share
-        return bins * (start + rounds * each + (rounds - 1) * 2 * (mix + step))
+        each = powers + iterative_projection_cost(order, frames) + share
+        return bins * (start + rounds * each + (rounds - 1) * MIX_STEPS * (mix + step))
 
     def workspace(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Size:
         order, bins = self._sizes(demixing, spectra)

@@ -9,7 +9,7 @@ from .shorten import Cut
 
 
 class Lengthen(fb.Node):
-    """Carries filters that were learned after `shorten` back to the long frames, where they do the same.
+    """Filter conversion between STFTs, our own step: carries what was learned after `shorten` back to the long frames.
 
     A gain in each bin of a short frame acts as an impulse response h that repeats, and fades with the overlap c
     of the analysis and synthesis windows. The long frame's gains are the spectrum of that response.

@@ -8,6 +8,7 @@ import flowbss as fb
 
 from ..stft.framing import BATCH, fast_size
 
+# These count observations, and so are in frames whatever the hop.
 PLENTY = 240  # frames: enough to tell a talker's envelope from an echo's
 PLENTY_EACH = 25  # frames a channel: enough for ICA
 
@@ -20,7 +21,7 @@ class Cut(fb.Grid):
 
 
 class Shorten(fb.Node):
-    """Cuts the middle of each frame into shorter frames, as if the STFT had been shorter.
+    """STFT re-analysis, our own step: cuts the middle of each frame into shorter frames.
 
     Short frames are many, so ICA finds the talkers in them quickly. Cutting them from the long ones lets one
     STFT, and one store, serve both lengths. Frames that are no longer than asked pass as they are.
@@ -37,8 +38,10 @@ class Shorten(fb.Node):
     ) -> fb.Formula:
         samples = self.milliseconds * rate / 1000
         short = fast_size(samples, round(fb.Formula.of(size / hop).value))
+        if not self.doubling:
+            return fb.minimum(size, short)
         scarce = fb.switch(fb.maximum(PLENTY, PLENTY_EACH * channels) - frames * size / (2 * samples))
-        return fb.minimum(size, short * (1 + self.doubling * (1 - scarce)))
+        return fb.minimum(size, short * (2 - scarce))
 
     def run(self, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]) -> fb.Spectra:
         long = spectra.grid

@@ -7,7 +7,7 @@ import flowbss as fb
 from ..linalg.vectors import squared
 
 BAND = (150, 800)  # Hz: a head casts little shadow here, so only distance makes a difference
-BETTER = 16.0  # times, or 12 dB: a dummy head gives less, and microphones on two chests far more
+MARGIN = 12.0  # dB: a dummy head gives less, and microphones on two chests far more
 
 
 def own_microphones(demixing: fb.Demixing) -> fb.Indices:
@@ -26,7 +26,7 @@ def clearest(heard: fb.Real) -> fb.Indices:
     others = heard.sum(axis=2, keepdims=True) - heard
     clarity = np.sort(heard / (others + 1e-100), axis=0)[len(heard) // 2]
     best = clarity.argmax(axis=0)
-    return np.where(clarity.max(axis=0) > BETTER * clarity[0], best, 0)
+    return np.where(clarity.max(axis=0) > 10 ** (MARGIN / 10) * clarity[0], best, 0)
 
 
 def own_microphones_cost(demixing: fb.Shape) -> fb.Ops:

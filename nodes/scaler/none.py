@@ -4,7 +4,7 @@ import flowbss as fb
 
 
 class NoScaler(fb.Node):
-    """Leaves every output at the gain and phase that ICA gave it, to show what the scaling problem costs.
+    """No rescaling: leaves every output at ICA's gain and phase, to show what the scaling ambiguity costs.
 
     What is heard is then ICA's own scaling. The natural gradient starts each bin at the same `level`, so the
     spectrum comes out nearly flat, and far louder than the recording: turn the volume down.

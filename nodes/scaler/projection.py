@@ -10,7 +10,7 @@ from .nearest import own_microphones, own_microphones_cost
 
 
 class Projection(fb.Node):
-    """Scales each output to how it sounds at one microphone (Eq. 3.21).
+    """Projection back: scales each output to how it sounds at one microphone (Eq. 3.21).
 
     ICA leaves the gain and phase of every output in every bin open, which acts as a random filter. The
     mixing columns, the pseudo-inverse of W, say how each output reaches each microphone, and so undo it.
@@ -26,30 +26,38 @@ class Projection(fb.Node):
     )
 
     def run(self, demixing: Annotated[fb.Demixing, fb.Port(needs=("aligned",))]) -> fb.Demixing:
-        outputs = np.arange(demixing.valid.shape[1])
-        mics = outputs if self.reference == "own" else 0 * outputs
-        if self.reference == "nearest":
-            mics = own_microphones(demixing)
-        if self.reference == "loudest":
-            heard = abs(demixing.mixing) ** 2
-            mics = (
-                (heard * (demixing.valid / (heard.sum(axis=1) + 1e-100))[:, None]).sum(axis=0).argmax(axis=0)
-            )
-        return project(demixing, mics)
+        return project(demixing, reference_microphones(demixing, self.reference))
 
     def plan(self, demixing: fb.Shape) -> fb.Shape:
         return demixing.given("scaled", reference=self.reference)
 
     def cost(self, out: fb.Shape) -> fb.Ops:
-        each = out.microphones * (fb.ops.MODULUS + fb.Ops(mul=2, add=2)) * (self.reference == "loudest")
-        return (
-            project_cost(out)
-            + out.bins * out.outputs * each
-            + own_microphones_cost(out) * (self.reference == "nearest")
-        )
+        return project_cost(out) + reference_microphones_cost(out, self.reference)
 
     def published(self, out: fb.Shape) -> dict[str, fb.Formula]:
         return {"projection": 13 / 3 * out.microphones**3 * out.bins}
+
+
+def reference_microphones(demixing: fb.Demixing, reference: str) -> fb.Indices:
+    """m(i), for each output i."""
+    outputs = demixing.valid.shape[1]
+    if reference == "own":
+        return np.arange(outputs)
+    if reference == "nearest":
+        return own_microphones(demixing)
+    if reference == "loudest":
+        heard = abs(demixing.mixing) ** 2
+        shares = heard * (demixing.valid / (heard.sum(axis=1) + 1e-100))[:, None]
+        return np.asarray(shares.sum(axis=0).argmax(axis=0))
+    return 0 * np.arange(outputs)
+
+
+def reference_microphones_cost(out: fb.Shape, reference: str) -> fb.Ops:
+    if reference == "nearest":
+        return own_microphones_cost(out)
+    if reference == "loudest":
+        return out.bins * out.outputs * out.microphones * (fb.ops.MODULUS + fb.Ops(mul=2, add=2))
+    return fb.Ops()
 
 
 def project(demixing: fb.Demixing, mics: fb.Indices) -> fb.Demixing:

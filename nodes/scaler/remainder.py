@@ -8,11 +8,11 @@ import flowbss as fb
 
 from ..linalg.vectors import squared
 from ..reduction.white import Whitenable, white, white_cost, white_shape, white_workspace
-from .nearest import own_microphones, own_microphones_cost
+from .projection import project, reference_microphones, reference_microphones_cost
 
 
 class RemainderScaler(fb.Node):
-    """Scales each output to the first microphone, and gives it its part of what no output holds.
+    """Projection back with the residual shared out, our own extension: each output gets its part of what none holds.
 
     Projection back keeps one component for each talker, and loses the reverberation that ICA put in the spare
     ones. That remainder is shared out, frame by frame, by who has just been speaking. The row that best fits
@@ -39,17 +39,13 @@ class RemainderScaler(fb.Node):
         demixing: Annotated[fb.Demixing, fb.Port(needs=("aligned",))],
         spectra: Whitenable,
     ) -> fb.Demixing:
-        spectra, outputs = white(spectra.at(demixing)), np.arange(demixing.valid.shape[1])
-        mics = own_microphones(demixing) if self.reference == "nearest" else 0 * outputs
-        shared, shared_power = self._at_first(demixing, spectra)
-        gain = demixing.mixing[:, mics, outputs] * demixing.valid
+        mics = reference_microphones(demixing, self.reference)
+        shared, shared_power = self._at_first(demixing, white(spectra.at(demixing)))
         # A talker's own microphone hears little of the room, so projection back is enough there.
-        matrices = np.where(mics[:, None] == 0, shared, demixing.matrices * gain[:, :, None])
-        power = np.where(mics == 0, shared_power, demixing.power * squared(gain))
-        mixing = demixing.mixing * (1 / np.where(gain == 0, 1, gain))[:, None]
-        return replace(
-            demixing, matrices=matrices, mixing=mixing, power=power, references=tuple(mics.tolist())
-        )
+        projected = project(demixing, mics)
+        matrices = np.where(mics[:, None] == 0, shared, projected.used)
+        power = np.where(mics == 0, shared_power, projected.power * demixing.valid)
+        return replace(projected, matrices=matrices, power=power)
 
     def _at_first(self, demixing: fb.Demixing, spectra: fb.Subspace) -> tuple[fb.Complex, fb.Real]:
         """Every output's row and power as the first microphone hears it."""
@@ -72,12 +68,8 @@ class RemainderScaler(fb.Node):
         talkers, mics, n, frames = demixing.outputs, demixing.microphones, spectra.channels, spectra.frames
         shares = frames * fb.Ops(mul=5 * talkers + 2, add=4 * talkers, div=1, work="loop")
         scaling = talkers * (mics * fb.Ops(mul=12, add=14) + n * fb.Ops(mul=8, add=4))
-        choice = own_microphones_cost(demixing) * (self.reference == "nearest")
-        return (
-            whitening
-            + demixing.bins * (fb.ops.matmul(2 * talkers + 1, n, frames + mics) + shares + scaling)
-            + choice
-        )
+        each_bin = fb.ops.matmul(2 * talkers + 1, n, frames + mics) + shares + scaling
+        return whitening + demixing.bins * each_bin + reference_microphones_cost(demixing, self.reference)
 
     def workspace(self, demixing: fb.Shape, spectra: fb.Shape) -> fb.Size:
         whitened, spectra = white_workspace(spectra, demixing.bins), white_shape(spectra)

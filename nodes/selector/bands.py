@@ -22,7 +22,7 @@ Edge = Annotated[float, Field(gt=0)]
 
 
 class CoherenceSelector(fb.Node):
-    """Keeps a share of the bins in each of three bands, and more where coherence is lower (section 4.2.3).
+    """Bin selection by coherence: a share of each of three bands, larger where coherence is lower (section 4.2.3).
 
     Within a band the bins are evenly spaced. With `coherence` wired, its edges replace the given ones, which
     then serve only for costing.

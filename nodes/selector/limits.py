@@ -8,6 +8,11 @@ def usable_bins(shape: fb.Shape) -> fb.Formula:
     return fb.minimum(shape.bins, shape.band - 1, shape.fft / 2 - 1)
 
 
+def bins_up_to(hertz: float, shape: fb.Shape) -> fb.Formula:
+    """The bins from DC to this frequency."""
+    return fb.minimum(shape.bins, fb.floor(hertz * shape.fft / shape.rate) + 1)
+
+
 def check_bins(wanted: int, shape: fb.Shape) -> None:
     usable = round(usable_bins(shape).value)
     if wanted > usable:

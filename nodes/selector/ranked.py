@@ -25,7 +25,7 @@ class _Ranked(fb.Node):
 
 
 class DeterminantSelector(_Ranked):
-    """Keeps the bins whose covariance has the largest determinant.
+    """Bin selection by the determinant: keeps the bins whose spatial covariance has the largest.
 
     The determinant is the product of the talkers' powers and of how different they sound to the array
     (Eq. 3.8). It is large just where both speak and can be told apart, which is where ICA works best.
@@ -43,7 +43,7 @@ class DeterminantSelector(_Ranked):
 
 
 class TraceSelector(_Ranked):
-    """Keeps the loudest bins.
+    """Bin selection by the trace of the spatial covariance: keeps the loudest bins.
 
     The trace is only the power (Eq. 3.14). It favours low frequencies, where two close microphones hear
     nearly the same, so it serves as the comparison for the determinant.

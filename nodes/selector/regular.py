@@ -19,7 +19,7 @@ def _either(spectra: T | None, covariance: T | None) -> T:
 
 
 class UniformSelector(fb.Node):
-    """Keeps evenly spaced bins, whatever they hold."""
+    """Uniform bin selection: keeps evenly spaced bins, whatever they hold."""
 
     type = "selector.uniform"
     equation = r"k_i = \lfloor (i + 1/2) \, N_A / N_B \rfloor"
@@ -42,7 +42,7 @@ class UniformSelector(fb.Node):
 
 
 class AllSelector(fb.Node):
-    """Keeps every bin, as conventional frequency-domain ICA does, so that no filler is needed.
+    """No bin selection: keeps every bin, as conventional frequency-domain ICA does, so that no filler is needed.
 
     DC and Nyquist are never selected. Without a filler they come out silent.
     """

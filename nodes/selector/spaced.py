@@ -6,7 +6,7 @@ from .limits import usable_bins
 
 
 class SpacedSelector(fb.Node):
-    """Keeps a bin every so many hertz, over the band that speech fills.
+    """Uniform bin selection in hertz, our own variant: keeps a bin every so many, over the band that speech fills.
 
     Neighbouring bins see a talker from nearly the same direction, so a comb of them holds all that there is
     to learn. Its teeth stay as far apart, and as many, whatever the window and however high the sample rate.

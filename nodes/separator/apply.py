@@ -16,7 +16,7 @@ class Held:
 
 
 class Apply(fb.FrameNode):
-    """Separates every frame with what was learned: a matrix in some bins, a mask in the others (Eq. 3.30).
+    """Demixing and masking: separates every frame with what was learned, a matrix or a mask in each bin (Eq. 3.30).
 
     It takes any separator. One that reaches over several frames gets them along with each chunk.
     """

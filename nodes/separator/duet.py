@@ -1,20 +1,19 @@
 from dataclasses import dataclass
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
 from ..linalg.steering import STEERING_COST, require_pair, steering
 
 STRIDE = 3  # frames: overlapping ones add little to a histogram
-CELLS = 64
-ROUNDS = 10
-SHARPEN = 3  # the histogram's power: it keeps the echoes between the peaks from pulling the centres
+ROUNDS = 10  # of k-means after each split: on so short a histogram it has settled by then
 SLACK = 1.2  # time differences are taken up to this many times what the spacing allows
 
 
 class Duet(fb.Node):
-    """DUET, the dissertation's comparison: gives each bin of each frame wholly to one talker.
+    """The degenerate unmixing estimation technique (DUET): binary masks, and the dissertation's comparison.
 
     Speech is sparse, so most bins of a frame hold one talker, whose direction shows as a time difference. Those
     differences form a cluster for each talker, however many there are. As in Figure 3.8, level differences are
@@ -24,17 +23,24 @@ class Duet(fb.Node):
     type = "duet"
     equation = r"\tau(k,l) = \frac{1}{\omega} \arg \frac{X_2}{X_1}, \quad M_i = 1 \; \text{where} \; \tau_i \; \text{is nearest}"
 
+    cells: int = Field(64, ge=8, le=4096, description="In the histogram of time differences.")
+    sharpening: float = Field(
+        3, ge=1, le=10, description="The histogram's power, which keeps echoes from pulling the centres."
+    )
+
     def run(self, spectra: fb.Spectra) -> fb.Masks:
         grid, talkers = spectra.grid, spectra.grid.context.sources or 2
         assert grid.context.array
         longest = SLACK * grid.context.array.distances[0, 1] / fb.SOUND_SPEED
         x, omega = spectra.data[1:, :, ::STRIDE], 2 * np.pi * grid.hertz[1:, None]
         cross = x[:, 1] * x[:, 0].conj()
-        cells = np.floor((np.angle(cross) * (1 / (omega * longest)) + 1) * (CELLS / 2)).astype(int)
-        usable = (cells >= 0) & (cells < CELLS) & (omega * longest < SLACK * np.pi)
+        cells = np.floor((np.angle(cross) * (1 / (omega * longest)) + 1) * (self.cells / 2)).astype(int)
+        usable = (cells >= 0) & (cells < self.cells) & (omega * longest < SLACK * np.pi)
         weight = np.where(usable, np.sqrt(abs(cross)) * omega, 0)  # high bins time a sound more exactly
-        histogram = np.bincount(np.where(usable, cells, 0).ravel(), weight.ravel(), CELLS)
-        leads = k_means(np.linspace(-longest, longest, 2 * CELLS + 1)[1::2], histogram**SHARPEN, talkers)
+        histogram = np.bincount(np.where(usable, cells, 0).ravel(), weight.ravel(), self.cells)
+        leads = k_means(
+            np.linspace(-longest, longest, 2 * self.cells + 1)[1::2], histogram**self.sharpening, talkers
+        )
         turns = np.ascontiguousarray(steering(grid.whole(), 2 * leads)[:, 1].T, np.complex64)
         references = tuple(int(2 * talker >= talkers) for talker in range(talkers))  # the nearer microphone
         return fb.Masks(grid.whole(), references, Nearest(turns))
@@ -47,9 +53,9 @@ class Duet(fb.Node):
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         each = fb.ops.COMPLEX_MUL + fb.ops.MODULUS + fb.Ops(mul=3, add=2, other=1, div=2)
-        return (spectra.bins - 1) * fb.ceil(spectra.frames / STRIDE) * each + spectra.sources * (
-            spectra.bins / 2 * STEERING_COST + ROUNDS * CELLS * fb.Ops(1, 2, 1)
-        )
+        histogram = (spectra.bins - 1) * fb.ceil(spectra.frames / STRIDE) * each
+        centre = spectra.bins / 2 * STEERING_COST + ROUNDS * self.cells * fb.Ops(mul=1, add=2, other=1)
+        return histogram + spectra.sources * centre
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
         return 4 * spectra.bins * spectra.frames / STRIDE
@@ -90,8 +96,7 @@ def k_means(values: fb.Real, weights: fb.Real, count: int) -> fb.Real:
         widest = np.bincount(side, weights * (values - centres[side]) ** 2, found).argmax()
         side[(side == widest) & (values > centres[widest])] = found
         for _ in range(ROUNDS):
-            centres = np.bincount(side, values * weights, found + 1) / (
-                np.bincount(side, weights, found + 1) + 1e-300
-            )
+            mass = np.bincount(side, weights, found + 1)
+            centres = np.bincount(side, values * weights, found + 1) / (mass + 1e-300)
             side = abs(values - centres[:, None]).argmin(axis=0)
     return np.sort(centres)

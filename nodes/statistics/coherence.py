@@ -36,7 +36,7 @@ class Coherence(fb.Spectral):
 
 
 class FaceCoherence(fb.Node):
-    """How alike pairs of microphones sound, on one face and on different faces (sections 4.2.1 to 4.2.3).
+    """Magnitude squared coherence (MSC) of microphones on one face, and on different faces (sections 4.2.1 to 4.2.3).
 
     Where they sound less alike, talkers are easier to tell apart. Each curve first falls below its own mean
     at a band edge. The edges belong to the array, so a device would store them rather than run this.

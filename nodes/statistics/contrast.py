@@ -7,9 +7,10 @@ import numpy as np
 import flowbss as fb
 
 from ..linalg.pairs import PRODUCTS, principal, principal_cost, products, require_two
+from ..selector.limits import bins_up_to
 from .noise import Noise
 
-TOP = 4000  # Hz
+TOP = 4000  # Hz: above it speech is faint, and a bin adds more noise than evidence
 POOLING = 5.0  # the weight of the sum over bins, against that of one bin
 STRIPE = 8  # bins: the two halves take alternate stripes, so that they share no harmonic
 
@@ -41,7 +42,7 @@ class Contrast(fb.Signal):
 
 
 class SpatialContrast(fb.Node):
-    """Finds who speaks when, from all bins at once, where noise would mislead ICA in any single one.
+    """Spatial contrast, our own measure: who speaks when, from all bins at once, where noise misleads ICA in any one.
 
     The product of a bin's weak and strong dimensions averages to zero over noise, and turns one way for one
     talker and the other way for the other. Each bin shows that faintly, but all show it in the same frames,
@@ -73,14 +74,12 @@ class SpatialContrast(fb.Node):
         return spectra
 
     def _bins(self, spectra: fb.Shape) -> fb.Formula:
-        below = fb.minimum(spectra.bins, fb.floor(TOP * spectra.fft / spectra.rate) + 1)
-        return fb.symbol("N_U", f"bins up to {TOP} Hz", below)
+        return fb.symbol("N_U", f"bins up to {TOP} Hz", bins_up_to(TOP, spectra))
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         bins, frames = self._bins(spectra), spectra.frames
-        rows = bins * frames * (PRODUCTS + fb.Ops(mul=8, add=10, div=1, work="loop")) + spectra.bins * fb.Ops(
-            8, 5, div=2
-        )
+        rows = bins * frames * (PRODUCTS + fb.Ops(mul=8, add=10, div=1, work="loop"))
+        rows += spectra.bins * fb.Ops(mul=8, add=5, div=2)
         return rows + 2 * principal_cost(bins + 2, frames) + frames * fb.Ops(mul=3, add=5, div=1)
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:

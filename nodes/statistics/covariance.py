@@ -6,7 +6,7 @@ from ..linalg.products import FEW, by_order
 
 
 class SpatialCovariance(fb.Node):
-    """How the microphones vary together in each bin. With a selection, only those bins are computed."""
+    """The spatial covariance matrix (SCM) of each bin. With a selection, only those bins are computed."""
 
     type = "covariance"
     equation = r"\mathbf{R}(k) = E_l[\mathbf{x}(k,l) \, \mathbf{x}^H(k,l)]"

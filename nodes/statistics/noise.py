@@ -3,13 +3,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
 from ..linalg.pairs import PRODUCTS, products, require_two
 
-TILE = 8  # bins by frames
-ECHOES = 0.08  # a share of the weak dimension about this small is reverberation, not noise
+TILE = 8  # bins by frames: enough points for a covariance, and few enough to hold one talker
+QUIETEST = 10  # one tile in this many of a row is taken to hold no second talker
+BIAS = 1.5  # times: so low a quantile of the smaller eigenvalue falls short of the noise's power
+EMPTY = 1e-4  # of the rows' upper quartile (-40 dB): a row below it was filtered away
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Noise(fb.Spectral):
 
 
 class NoiseFloor(fb.Node):
-    """Estimates steady noise at two microphones, which needs no pause in the speech.
+    """Noise power estimation by the minimum eigenvalue, for two microphones. It needs no pause in the speech.
 
     A small tile of bins and frames often holds one talker at most. The smaller eigenvalue of its covariance is
     then the noise. Reverberation leaves a small floor too, so the estimate fades smoothly to zero as it gets
@@ -47,18 +50,22 @@ class NoiseFloor(fb.Node):
     type = "noise"
     equation = r"\sigma^2(k) = 1.5 \; Q_{10\%} \{ \lambda_{min}(\mathbf{R}_{tile}) \}, \quad \nu = \sigma^2 / \lambda_{weak}"
 
+    reverberation: float = Field(
+        0.08, gt=0, le=1, description="A share of the weak dimension about this small is echoes, not noise."
+    )
+
     def run(self, spectra: fb.Subspace, selection: fb.Selection) -> Noise:
         eigenvalues = spectra.eigenvalues[:, :2].clip(min=1e-100)
         floors = np.sort(tile_floors(spectra.data, eigenvalues), axis=1)
-        floor = floors[:, floors.shape[1] // 10]
+        floor = floors[:, floors.shape[1] // QUIETEST]
         # Speech fills every tile of some bins, so those are held to the quieter bins' level. Empty bins have none.
-        ranked = np.sort(floor[floor >= 1e-4 * np.sort(floor)[len(floor) * 3 // 4]])
-        power = 1.5 * np.minimum(floor, ranked[len(ranked) // 4])
+        ranked = np.sort(floor[floor >= EMPTY * np.sort(floor)[len(floor) * 3 // 4]])
+        power = BIAS * np.minimum(floor, ranked[len(ranked) // 4])
         shares = power[np.minimum(np.arange(len(eigenvalues)) // TILE, len(power) - 1), None] / eigenvalues
         weak = np.sort(shares[spectra.grid.locate(selection.grid), 1])
         level = float(weak[len(weak) // 2])
-        trust = level**2 / (level**2 + ECHOES**2)
-        return Noise(spectra.grid, np.minimum(trust * shares, 1), min(trust * level, 1))
+        fade = level**2 / (level**2 + self.reverberation**2)
+        return Noise(spectra.grid, np.minimum(fade * shares, 1), min(fade * level, 1))
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         require_two(spectra, "microphones")
