@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import nominal_context
-from ..stream.team import Team
+from ..stream.runner import StreamRunner
 from . import scalars
 from .calls import Calls
 from .code import ROUTINE, WRITER, Block, Variable, Writer, comment, free_name, writer
@@ -62,21 +62,21 @@ class Program:
 
 def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEFAULT_NAME) -> Program:
     context = nominal_context(pipeline)
-    team = Team(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
+    runner = StreamRunner(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
     token = WRITER.set(Writer(calls := Calls()))
     try:
         writer().names.update([*PARTS, "phase_of", "set_phase", *(f"{name}_{ending}" for ending in ENDINGS)])
-        parts = (graph := driver(team, calls, name)).build() | {"start": writer().init}
+        parts = (graph := driver(runner, calls, name)).build() | {"start": writer().init}
         code, members, words, translation = _source(parts, graph, f"{name}_state")
     finally:
         WRITER.reset(token)
     figures = {
         "rate": context.rate,
-        "hop": team.hop,
+        "hop": runner.hop,
         "microphones": context.microphones,
-        "talkers": team.talkers,
-        "block_hops": team.block_hops,
-        "lag": max(0, team.delay - team.hop),
+        "talkers": runner.talkers,
+        "block_hops": runner.block_hops,
+        "lag": max(0, runner.delay - runner.hop),
         "state_bytes": 4 * (words + 2),
     }
     runtime = filled_in(__package__, "runtime", {})

@@ -23,7 +23,7 @@ def check_files(program: Program, sound: Real) -> dict[str, bytes]:
     }
     files = {name: text.encode() for name, text in filled_in(__name__, "templates", blanks).items()}
     driver = program.translation.driver
-    return files | {"recorded.f32": recorded(driver.team, driver.steps, checks, sound)}
+    return files | {"recorded.f32": recorded(driver.runner, driver.steps, checks, sound)}
 
 
 def _literal(text: str) -> str:

@@ -16,7 +16,7 @@ from ..graph.execute import Execution
 from ..graph.pipeline import Step
 from ..node import StateNode
 from ..signals import Audio, Real
-from ..stream.team import Team
+from ..stream.runner import StreamRunner
 from .checking import Checks
 
 # Of a value: some units in a float's last place, as the sums inside a node gather them.
@@ -59,17 +59,17 @@ class Recorder(Execution):
         return rebuilt(value, {key: self._rounded(part) for key, part in parts.items()})
 
 
-def recorded(team: Team, steps: list[Step], checks: Checks, sound: Real) -> bytes:
+def recorded(runner: StreamRunner, steps: list[Step], checks: Checks, sound: Real) -> bytes:
     """The hops of `sound`, which is (sample, microphone). As in C, a pass follows the hop that completes its block."""
-    run, learners = Recorder(team.talkers, checks), [step for step in steps if step.learns]
-    count = len(sound) // team.hop
+    run, learners = Recorder(runner.talkers, checks), [step for step in steps if step.learns]
+    count = len(sound) // runner.hop
     hops = [np.array([count], "<f4")]
     for number in range(count):
-        samples = sound[number * team.hop : (number + 1) * team.hop].astype(np.float32)
-        audio = Audio(team.context, np.ascontiguousarray(samples.T), tuple(team.live), final=False)
+        samples = sound[number * runner.hop : (number + 1) * runner.hop].astype(np.float32)
+        audio = Audio(runner.context, np.ascontiguousarray(samples.T), tuple(runner.live), final=False)
         run.records, run.learning = [np.zeros(0)], False
         run.advance(steps, audio, learn=False)
-        if (number + 1) % team.block_hops == 0:
+        if runner.pass_due(number + 1):
             run.learning = True
             run.advance(learners, audio, learn=True)
         run.forget(steps)
