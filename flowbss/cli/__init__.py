@@ -17,7 +17,6 @@ from ..kernels.store import spare_folder
 from ..registry import blame
 from . import (
     calibrating,
-    charting,
     costing,
     exporting,
     fitting,
@@ -29,7 +28,6 @@ from . import (
     separating,
     streaming,
     sweeping,
-    teaching,
 )
 from .common import Notices
 
@@ -58,10 +56,10 @@ COMMANDS: list[Callable[..., None]] = [
     running.simulate,
     sweeping.sweep,
     fitting.fit,
-    charting.chart,
+    inspecting.chart,
     calibrating.calibrate,
     reproducing.reproduce,
-    teaching.lessons,
+    inspecting.lessons,
 ]
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)

@@ -5,12 +5,17 @@ from typing import Annotated
 
 from typer import Option
 
+from ..api import charts
+from ..api.lessons import lessons as write_lessons
 from ..errors import FlowbssError
 from ..graph.idle import idle_notes
 from ..stream.streamed import changed
+from ..study.scan import MAX_VALUES, RANGE_STEPS
 from ..views.diagram import Colouring
 from . import common
 from .common import open_graph, show
+
+VARY = f"KEY=V1,V2,... (up to {MAX_VALUES} values) or KEY=FROM..TO (cut into at most {RANGE_STEPS} steps)."
 
 
 def validate(
@@ -70,3 +75,33 @@ def render(
     show(f"Wrote {output}.")
     for problem in opened.pipeline.problems:
         common.notice(str(problem))
+
+
+def chart(
+    graphs: common.GraphNames,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="Ends in .svg, .png or .pdf.")],
+    vary: Annotated[list[str] | None, Option("--vary", metavar="KEY=VALUES", help=VARY)] = None,
+    shares: Annotated[bool, Option("--shares", help="With --vary: shares per stage, not the load.")] = False,
+    profile: common.ProfileName = None,
+    model: common.ModelName = "counted",
+    load: Annotated[float, Option("--load", help="The budget line, as a fraction of the processor.")] = 1,
+    settings: common.Settings = None,
+    nodes: common.NodeFiles = None,
+) -> None:
+    """Chart each stage's share of the cost, or the load against a setting."""
+    if vary and len(vary) > 1:
+        raise FlowbssError("a chart varies one setting.", "Give --vary once, and fix the others with --set.")
+    common.use_nodes(nodes)
+    opened = [open_graph(name, settings, None, strict=False) for name in graphs]
+    charts.chart(opened, output, vary[0] if vary else None, shares, profile, model, load)
+    show(f"Wrote {output}.")
+
+
+def lessons(
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the pages.")],
+    force: common.Force = False,
+) -> None:
+    """Build ten short pages that teach the method by eye and by ear."""
+    with common.progress_bar() as progress:
+        index = write_lessons(output, force, progress)
+    show(f"Open {index} in a browser.\nThe voices are synthetic.")

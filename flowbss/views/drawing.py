@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ..errors import FlowbssError
 from ..files import staged_file
+from .plotting import picture_format
 
-FORMATS = ("svg", "png", "pdf", "dot")
 SHIFTS = {"sub": "-20%", "super": "35%"}
 _SHIFT = re.compile(r'^<text [^>]*baseline-shift="(sub|super)"')
 
@@ -38,11 +38,7 @@ class Drawing:
         return _flowing(drawn.decode()).encode() if format == "svg" else drawn
 
     def save(self, path: str | Path) -> None:
-        format = Path(path).suffix.lower().removeprefix(".")
-        if format not in FORMATS:
-            raise FlowbssError(
-                f"cannot tell the format of {path}.", "End its name in .svg, .png, .pdf or .dot."
-            )
+        format = picture_format(path, ("svg", "png", "pdf", "dot"))
         with staged_file(Path(path)) as staged:
             staged.write_bytes(self.bytes(format))
 

@@ -75,10 +75,11 @@ def legend(axes: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
         text.set_text(wrapped(label))
 
 
-def picture_format(path: str | Path) -> str:
+def picture_format(path: str | Path, known: Sequence[str] = tuple(METADATA)) -> str:
     format = Path(path).suffix.lower().removeprefix(".")
-    if format not in METADATA:
-        raise FlowbssError(f"cannot tell the format of {path}.", "End its name in .svg, .png or .pdf.")
+    if format not in known:
+        endings = f".{', .'.join(known[:-1])} or .{known[-1]}"
+        raise FlowbssError(f"cannot tell the format of {path}.", f"End its name in {endings}.")
     return format
 
 

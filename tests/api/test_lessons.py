@@ -4,6 +4,7 @@ import html
 import json
 import re
 import sys
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from typer.testing import CliRunner
 import flowbss
 from flowbss import FlowbssError
 from flowbss.api.lessons import lessons
-from flowbss.cli import app, teaching
+from flowbss.cli import app, inspecting
 from flowbss.export import translate
 from flowbss.views import sounds, web
 
@@ -334,14 +335,14 @@ def build(monkeypatch):
         return programs.get(key) or programs.setdefault(key, translate(pipeline))
 
     for module in ("exporting", "lessons.chip"):
-        monkeypatch.setattr(sys.modules[f"flowbss.api.{module}"], "translate", once)
+        monkeypatch.setattr(import_module(f"flowbss.api.{module}"), "translate", once)
     with monkeypatch.context() as bare:
         bare.setattr(web, "image", kept)
         bare.setattr(sounds, "cards", one_card)
         bare.setenv("PATH", "")
         for name in ("capstone", "elftools", "unicorn", "ziglang"):
             bare.setitem(sys.modules, name, None)
-        teaching.lessons(Path())
+        inspecting.lessons(Path())
     return figures, heard
 
 

@@ -1,19 +1,13 @@
 """Graphs, run on one scene."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...capture import Microphones, capture
 from ...cost.estimate import Estimate
-from ...graph.execute import Execution
-from ...graph.pipeline import INPUT, Step, Wire
 from ...scenes import Rendering
-from ...signals import Audio, Context, Images, Real, Signal, Spectra
-from ...study.fingerprints import digest
+from ...signals import Audio, Context, Images, Real
 from ...study.live import SETTLING
 from ..graph import Graph, parse
 from ..result import Result
@@ -54,22 +48,13 @@ class Live(Trial):
 
 
 class Bench:
-    """Runs graphs on a scene. What several of them have in common is computed once."""
+    """Runs graphs on a scene."""
 
     def __init__(self, scene: Rendering) -> None:
         self.scene, self.recording = scene, scene.recording()
-        self._known: dict[str, Signal] = {}
-
-    @cached_property
-    def _microphones(self) -> Microphones:
-        return capture(self.recording)
 
     def run(self, graph: Graph) -> Result:
-        keys, begun = _origins(graph), _KeepingImages(graph.pipeline.input.sources or 1)
-        begun.trace.values = {wire: self._known[key] for wire, key in keys.items() if key in self._known}
-        result = graph.run_recording(self.recording, found=self._microphones, begun=begun)
-        self._known |= {keys[wire]: value for wire, value in result.trace.values.items()}
-        return result
+        return graph.run_recording(self.recording)
 
     def clip(self, text: str, label: str = "") -> Clip:
         graph = parse(text, "lesson")
@@ -103,22 +88,3 @@ class Bench:
         heard = output * (np.std(self.scene.images[0, :, 0]) / np.std(output))
         mean, mixture = ({name: round(scores[name][of], 1) for name in names} for of in ("mean", "mixture"))
         return mean, mixture, heard
-
-
-def _origins(graph: Graph) -> dict[Wire, str]:
-    """For each wire, all that its value depends on besides the sound."""
-    keys = {INPUT: repr(graph.pipeline.input)}
-    for step in graph.pipeline.steps.values():
-        given = sorted((port, keys[wire]) for port, wire in step.wires.items())
-        keys |= {wire: digest(repr(step.node), given, wire.output) for wire in step.outputs}
-    return keys
-
-
-class _KeepingImages(Execution):
-    """A run makes each talker's own spectra anew whenever they are needed. These scenes are small enough to keep them."""
-
-    def call(self, step: Step, method: Callable[..., Any], ports: dict[str, Any], *state: Any) -> Any:
-        value = super().call(step, method, ports, *state)
-        if isinstance(value, Spectra) and INPUT in step.wires.values():
-            return replace(value, images=Images(tuple(map(cache, value.images.makers))))
-        return value
