@@ -5,13 +5,13 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Annotated, Any, ClassVar, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from .documents import Model
 from .errors import FlowbssError
 from .formula import Formula, symbol
 from .registry import register, registered
-from .signals import Signal
+from .signals import Audio, Context, Signal
 
 
 class ParameterError(FlowbssError):
@@ -32,6 +32,9 @@ class Port:
     same_stft: bool = True  # as the node's other inputs
     kind: type[Signal] = Signal
     optional: bool = False
+    # Annotated `Callable[[], Kind]`, it takes a function that gives the value, which is computed only if that is
+    # called. Annotated `Context`, it takes the facts of the sound that is wired there, and none of its samples.
+    takes: Literal["value", "function", "context"] = "value"
 
 
 class Node(Model):
@@ -46,6 +49,10 @@ class Node(Model):
     on_device: ClassVar[bool] = True  # metrics and oracles stay outside a device's total
     needs_images: ClassVar[bool] = False
     causal: ClassVar[bool] = True  # if not, it must hear a recording to its end, and so cannot stream
+    reports: ClassVar[bool] = False  # its output is for the user, and so needs no reader
+    finishing: ClassVar[bool] = (
+        False  # it works on a file's separated sound, afterwards, and no stream has it
+    )
     passes_on: ClassVar[str] = ""  # a port: the first output is of whatever kind is wired there
 
     @classmethod
@@ -219,9 +226,13 @@ def _ports(node: type[Node]) -> tuple[dict[str, Port], dict[str, type[Signal]]]:
     inputs = {}
     for argument in arguments:
         hint = hints.get(argument.name)
+        if hint is Context:
+            inputs[argument.name] = Port(default="input", kind=Audio, takes="context")
+            continue
         extra = next((note for note in get_args(hint) if isinstance(note, Port)), Port())
         extra = extra if get_origin(hint) is Annotated else Port()
         kind = kind_of(argument.name, hint)
+        extra = replace(extra, takes="function") if get_origin(hint) is Callable else extra
         inputs[argument.name] = replace(extra, kind=kind, optional=argument.default is None)
     result = next(iter(get_args(hints.get("return"))), hints.get("return"))  # it may also be None
     if hasattr(result, "_fields"):

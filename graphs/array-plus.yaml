@@ -1,32 +1,17 @@
 version: 1
+extends: array-short
 description: Microphones in any layout. ICA in a comb of bins finds the talkers, and templates fill the rest. Given enough sound, long frames refine them.
-input: {microphones: 6, sample_rate: 16000, seconds: 10}
-profile: c6678
 nodes:
-  stft:       {type: stft, size: 256ms, overlap: 0.75, window: sqrt_hann, in: {audio: input}}
+  stft:       {size: 256ms}
   shorten:    {type: shorten, milliseconds: 64, in: {spectra: stft}}
-  excerpt:    {type: excerpt, seconds: 30, run_length: 32, in: {spectra: shorten}}
-  covariance: {type: covariance, in: {spectra: excerpt}}
-  subspace:   {type: subspace, order: 20, exact: false, in: {spectra: excerpt, covariance: covariance}}
-  selector:   {type: selector.spaced, in: {spectra: excerpt}}
-  ica:        {type: ica.quasi_newton, iterations: 40, in: {spectra: subspace, selection: selector}}
-  permuter:   {type: permuter.tracking, tracks: 18, in: {demixing: ica}}
-  counter:    {type: counter.echoes, in: {demixing: permuter, spectra: subspace}}
-  filler:     {type: filler.template, in: {demixing: counter, spectra: subspace}}
-  scaler:     {type: scaler.remainder, reference: nearest, in: {demixing: filler, spectra: subspace}}
+  excerpt:    {in: {spectra: shorten}}
   lengthen:   {type: lengthen, in: {demixing: scaler}}
   long:       {type: excerpt, seconds: 30, run_length: 8, in: {spectra: stft}}
   refiner:    {type: refiner, in: {demixing: lengthen, spectra: long}}
-  sorter:     {type: sorter, in: {demixing: refiner}}
-  assessor:   {type: assessor, in: {separator: sorter, spectra: long}}
-  apply:      {type: apply, in: {spectra: stft, separator: sorter}}
-  postfilter: {type: postfilter.share, exponent: 0.12, by_microphone: true, in: {spectra: apply}}
-  istft:      {type: istft, in: {spectra: postfilter}}
-  metrics:    {type: metrics, in: {audio: istft}}
-output: istft
+  sorter:     {in: {demixing: refiner}}
+  assessor:   {in: {spectra: long}}
+  postfilter: {exponent: 0.12}
 stream:
-  block: 2
-  window: 8
   # Long frames would delay the sound, so a stream keeps to the short ones.
   set:
     stft.size: 64ms

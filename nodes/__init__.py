@@ -2,6 +2,9 @@
 
 from .activity.sample import Sample
 from .activity.turns import LevelTurns
+from .choice.overlap import OverlapDetector
+from .choice.size import CountChoice, InputChoice
+from .choice.verdict import Verdict
 from .convolver.design import ResponseDesign
 from .convolver.direct import Convolver
 from .counter.echoes import EchoCounter
@@ -92,6 +95,7 @@ __all__ = [
     "Channels",
     "CoherenceSelector",
     "Convolver",
+    "CountChoice",
     "CrowdingAssessor",
     "Dereverberate",
     "DeterminantSelector",
@@ -109,6 +113,7 @@ __all__ = [
     "Gate",
     "GuidedMixture",
     "HierarchicalPermuter",
+    "InputChoice",
     "InterpolatingFiller",
     "Istft",
     "JointRefiner",
@@ -127,6 +132,7 @@ __all__ = [
     "NoiseFloor",
     "NullBeamformer",
     "OraclePermuter",
+    "OverlapDetector",
     "PairCounter",
     "PointDirections",
     "PosteriorMasks",
@@ -157,6 +163,7 @@ __all__ = [
     "Turnwise",
     "UniformSelector",
     "VariedExcerpt",
+    "Verdict",
     "WhoSpeaksWhen",
     "Wiener",
     "WienerFiller",

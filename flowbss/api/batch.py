@@ -45,9 +45,9 @@ class Request:
         self, recording: Recording, output: Path, force: bool, progress: Progress | None = None, key: str = ""
     ) -> Result:
         with staged_folder(output, RUN, self.extras.names, force, recording.paths) as folder:
-            result = choose_for(recording, self.sources, self.settings, self.extras.filters).run_into(
-                folder, self.extras, progress
-            )
+            result = choose_for(
+                recording, self.sources, self.settings, self.extras.filters, progress
+            ).run_into(folder, self.extras, progress)
             if key:
                 RUN.write(folder, RUN.read(folder) | {"request": key})
         return result

@@ -7,12 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import documents
 from ..audio import Reading, Recording, as_recording, open_recording
-from ..capture import Microphones
+from ..capture import Microphones, capture
 from ..chip.measurement import Measurement
 from ..chip.measuring import measure
 from ..cost.estimate import Budget, CostModel, Estimate
@@ -22,25 +21,25 @@ from ..errors import DocumentError, FlowbssError, suggest
 from ..export import DEFAULT_NAME, Program
 from ..files import staged_file, staged_folder
 from ..graph.audit import Finding, audit
-from ..graph.check import check
+from ..graph.check import check, sized
 from ..graph.contracts import check_contracts
 from ..graph.costing import estimate
 from ..graph.execute import Execution
+from ..graph.pipeline import Pipeline
 from ..graph.probe import timings
 from ..graph.read import override, read_graph, resolve
-from ..graph.run import Job, Progress, prepare, run_clip
+from ..graph.run import Progress
 from ..graph.schedule import structure
 from ..node import Node
-from ..outputs.spool import Spool
-from ..signals import Audio, Real, Spectra
+from ..stream.deciding import decide
 from ..stream.live import Stream
-from ..stream.long import is_long, run_long
-from ..stream.streamed import block_shape, stream_estimate, streamed
+from ..stream.streamed import block_shape, stream_estimate, streamable, streamed
 from ..views.diagram import TITLES, Colouring, Panel, draw
 from ..views.drawing import Drawing
 from .exporting import write_c
 from .records import RUN, recorded_times
-from .result import CHANGING_FILTERS, Extras, Result
+from .result import Extras, Result
+from .running import run_decided, write_decided
 
 Source = str | Path | Sequence[str | Path]
 
@@ -52,6 +51,13 @@ class Graph:
         self.pipeline = check(document)
         if strict:
             self.validate()
+            sized(self.pipeline, 0)  # raises the faults of its settings for short recordings
+
+    @classmethod
+    def of(cls, pipeline: Pipeline) -> "Graph":
+        graph = cls.__new__(cls)
+        graph.pipeline = pipeline
+        return graph
 
     @property
     def name(self) -> str:
@@ -98,21 +104,11 @@ class Graph:
         recording: Recording,
         progress: Progress | None = None,
         found: Microphones | None = None,
-        mute: bool = False,
         begun: Execution | None = None,
     ) -> Result:
-        """`found` is what `capture` made of the recording, if that is known already.
-
-        With `mute`, talkers are silenced in their long pauses, unless the graph finds the turns itself.
-        `begun` holds what this graph has already computed of the recording.
-        """
+        """`found` is what `capture` made of the recording, and `begun` what this graph has computed of it."""
         self.validate()
-        job = prepare(self.pipeline, recording, found)
-        if not is_long(job):
-            return Result(job, run_clip(job, progress, begun), mute=mute)
-        blocks = list[Real]()
-        job, long = run_long(job, lambda block: blocks.append(block.copy()), progress, begun, shown=True)
-        return Result(job, long.trace, long, np.concatenate(blocks)[:, : long.talkers], mute)
+        return run_decided(decide(self.pipeline, found or capture(recording), progress), progress, begun)
 
     def run_into(
         self,
@@ -120,30 +116,10 @@ class Graph:
         recording: Recording,
         extras: Extras | None = None,
         progress: Progress | None = None,
-        found: Microphones | None = None,
-        reason: str = "",
-        mute: bool = False,
-        begun: Execution | None = None,
     ) -> Result:
         """Run, writing straight into an existing folder. `run_files` is the safe way."""
         self.validate()
-        job = prepare(self.pipeline, recording, found)
-        extras = extras or Extras()
-        for name in extras.save:
-            _check_saved(job, name)
-        if not is_long(job):
-            result = Result(job, run_clip(job, progress, begun), mute=mute)
-            result.reason = reason
-            result.notes += result.write(folder, extras)
-            return result
-        if extras.filters:
-            raise FlowbssError(CHANGING_FILTERS, "Export them from a piece of up to 45 s.")
-        with Spool(folder, recording.rate, job.recording.samples) as spool:
-            job, long = run_long(job, spool.write, progress, begun, extras.report)
-            result = Result(job, long.trace, long, spool, mute)
-            result.reason = reason
-            result.notes += result.write(folder, extras, spool)
-        return result
+        return write_decided(decide(self.pipeline, capture(recording), progress), folder, extras, progress)
 
     def run_files(
         self,
@@ -177,7 +153,7 @@ class Graph:
     def stream(self, rate: float, channels: int | None = None, mics: Sequence[int] | None = None) -> Stream:
         """A causal separator for chunks of any size. By default it has the graph's number of microphones."""
         self.validate()
-        return Stream(self.pipeline, rate, channels, chosen_mics(mics))
+        return Stream(streamable(self.pipeline), rate, channels, chosen_mics(mics))
 
     def streamed(self) -> "Graph":
         """The graph that really streams, with its gate, store and tracker."""
@@ -313,21 +289,6 @@ def chosen_mics(mics: Sequence[int] | None) -> tuple[int, ...] | None:
 def reading_with(reading: Reading | None, mics: Sequence[int] | None) -> Reading:
     reading = reading or Reading()
     return replace(reading, mics=chosen_mics(reading.mics if mics is None else mics))
-
-
-def _check_saved(job: Job, name: str) -> None:
-    steps = [
-        step for step in job.pipeline.steps.values() if job.recording.images or not step.node.needs_images
-    ]
-    wires = {key: wire for step in steps for key, wire in step.names.items()}
-    if name not in wires:
-        raise FlowbssError(
-            f"this run has no value {name} to save.", suggest(name, [step.id for step in steps])
-        )
-    if is_long(job) and issubclass(job.pipeline.kind(wires[name]), Audio | Spectra):
-        raise FlowbssError(
-            f"{name} is never whole in memory for a long recording.", "Save it from a shorter piece."
-        )
 
 
 def _named(profile: str | Path | Profile | None) -> tuple[str, Profile] | None:

@@ -4,11 +4,13 @@ import logging
 import os
 import platform
 from collections.abc import Iterator
+from contextlib import nullcontext
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -26,15 +28,15 @@ from ..graph.execute import Trace
 from ..graph.pipeline import INPUT
 from ..graph.run import Job, heard, output_of
 from ..outputs.judging import liveliest, opinion
-from ..outputs.muting import long_pauses, muted
-from ..outputs.parts import parts
 from ..outputs.spool import Spool
-from ..outputs.turns import RTTM, Levels, rttm, within
-from ..signals import Demixing, Images, Real, Scores, Separator, Spectra
+from ..outputs.turns import RTTM, rttm, within
+from ..signals import Images, Real, Scores, Spectra
 from ..signals.diarization import diarization_error
 from ..signals.turns import Turn, Turns
+from ..stream.finishing import Finishing, Read
 from ..stream.long import LongRun, run_long
-from .blocks import Read, clip_blocks, completed, long_blocks
+from ..stream.showcase import completed
+from .filters import linear_filters
 from .optional import Failures
 from .records import RUN
 
@@ -44,7 +46,6 @@ if TYPE_CHECKING:
     from ..views.run_view import RunView
 
 NOT_IN_MEMORY = "a long recording's talkers went straight to their files."
-CHANGING_FILTERS = "a long recording is relearned as it goes, so it has no single set of filters."
 
 
 @dataclass(frozen=True)
@@ -85,41 +86,30 @@ class Result:
     """
 
     def __init__(
-        self,
-        job: Job,
-        trace: Trace,
-        long: LongRun | None = None,
-        sources: Real | Spool | None = None,
-        mute: bool = False,
+        self, job: Job, trace: Trace, long: LongRun | None = None, separated: Real | Spool | None = None
     ) -> None:
+        """A long recording's `separated` sound is (sample, talker), or on disk."""
         self.job, self.trace, self.long = job, trace, long
+        self.rate, self.reason, self.failures = job.recording.rate, job.reason, list[str]()
         if long:
-            self.reference_mics = [int(job.live[mic]) for mic in long.references]
+            rows, images = long.references, Images()
         else:
             output = heard(job, trace)
-            sources, self.reference_mics = output.data.T, list(output.references)
-            self._passed = (
-                output.data - output_of(job.pipeline, trace).data if job.microphones.alone else None
-            )
-        self.rate, self.notes, self.reason = job.recording.rate, list(trace.notes), ""
-        self._sources = None if isinstance(sources, Spool) else sources
-        self.failures: list[str] = []
-        self._openings: dict[Turn, Real] = {}
-        found = [value for value in trace.values.values() if isinstance(value, Turns)]
-        own, count = bool(found) and not (long and long.relearned), len(self.reference_mics)
-        if own:
-            turns = (turn for turn in found[-1].turns if turn.talker < count)
-            self.turns = within(turns, job.recording.samples / self.rate)
-        elif isinstance(sources, Spool):
-            self.turns = sources.levels.turns()
-        muting = mute and count > 1 and not own
-        self._pauses = long_pauses(self.turns, job.recording.samples, self.rate) if muting else []
-        if self._sources is not None:
-            self._sources = muted(self._sources.T, 0, self._pauses, self.rate).T
-            if (
-                long
-            ):  # the recording is not kept, and may be changed or gone by the time that this is asked for
+            separated, rows, images = output.data.T, output_of(job.pipeline, trace).references, output.images
+        self.reference_mics = [int(job.live[row]) for row in rows]
+        assert separated is not None
+        read = partial(_stretch, separated, len(rows))
+        self._finishing = finishing = Finishing(job, trace, read, rows, images, bool(long and long.relearned))
+        self._sources = None if isinstance(separated, Spool) else finishing.sound(job.pipeline.output).T
+        if long:  # the recording is not kept, and may be changed or gone by the time that these are asked for
+            self.turns = self._turns()
+            if self._sources is not None:
                 self.background = self._background()
+        elif job.recording.images:
+            for step in job.pipeline.steps.values():
+                if step.node.needs_images and step.id not in job.pipeline.head.steps:
+                    finishing.value(step.outputs[0])
+        self.notes = list(trace.notes)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no way back to the recording, nor each talker's own spectra, which are made on demand."""
@@ -127,23 +117,32 @@ class Result:
             wire: replace(value, images=Images()) if isinstance(value, Spectra) else value
             for wire, value in self.trace.values.items()
         }
-        trace = replace(self.trace, values=values)
+        job, trace, finishing = (
+            _without_sound(self.job),
+            replace(self.trace, values=values),
+            copy(self._finishing),
+        )
+        finishing.job, finishing.trace = job, trace
+        if self._sources is None:
+            finishing.read = _not_in_memory
         state = {name: value for name, value in vars(self).items() if name not in ("cost", "_view")}
         long = self.long and replace(self.long, trace=trace)
-        return state | {"job": _without_sound(self.job), "trace": trace, "long": long}
+        return state | {"job": job, "trace": trace, "long": long, "_finishing": finishing}
 
     @property
     def sources(self) -> Real:
-        if self._sources is None:
-            raise FlowbssError(NOT_IN_MEMORY, "Read them from there.")
-        return self._sources
+        return _not_in_memory() if self._sources is None else self._sources
 
     @cached_property
     def turns(self) -> list[Turn]:
         """Who spoke when, as (talker from 0, start, end) in seconds: the graph's own, or else by the levels."""
-        levels = Levels(self.rate, len(self.reference_mics))
-        levels.add(self.sources.T)
-        return levels.turns()
+        return self._turns()
+
+    def _turns(self) -> list[Turn]:
+        found = self._finishing.value(self._finishing.wire("turns"))
+        assert isinstance(found, Turns)
+        turns = (turn for turn in found.turns if turn.talker < len(self.reference_mics))
+        return within(turns, self.job.recording.samples / self.rate)
 
     @cached_property
     def background(self) -> Real:
@@ -151,11 +150,17 @@ class Result:
         return self._background()
 
     def _background(self) -> Real:
-        return np.concatenate([piece[:, -1, 0].copy() for piece in self._parts(self._read, False)])
+        if self._sources is None:
+            _not_in_memory()
+        offset = np.float32(self.job.offset[self.reference_mics[0]])
+        return np.asarray(self._finishing.sound(self._finishing.wire("background"))[0] + offset)
 
     def at_all_mics(self) -> Real:
         """(talker, sample, microphone): each talker at every live microphone, in the order of `live_mics`."""
-        return np.concatenate([piece[:, :-1] for piece in self._parts(self._read, True)]).swapaxes(0, 1)
+        if self._sources is None:
+            _not_in_memory()
+        parts = np.hstack([block for (block,) in self._finishing.blocks([self._finishing.wire("all_mics")])])
+        return parts.reshape(-1, len(self.job.live), parts.shape[1])[:-1].swapaxes(1, 2)
 
     @property
     def live_mics(self) -> list[int]:
@@ -166,27 +171,34 @@ class Result:
     def _timecode(self) -> Timecode | None:
         return self.job.recording.timecode(self.live_mics)
 
-    def _read(self, first: int, last: int, spool: Spool | None = None) -> Real:
-        if spool is None:
-            return self.sources[first:last].T
-        return muted(spool.read(first, last)[: len(self.reference_mics)], first, self._pauses, self.rate)
-
-    def _parts(self, read: Read, all_mics: bool) -> Iterator[Real]:
-        job, homes = self.job, [self.live_mics.index(mic) for mic in self.reference_mics]
-        if self.long:
-            blocks = long_blocks(job, read, self.reference_mics)
-        else:
-            blocks = clip_blocks(job, read, self.trace, self._passed)
-        return parts(blocks, homes, job.offset[job.live], self.rate, all_mics)
+    def _parts(self, all_mics: bool) -> Iterator[tuple[Real, Real]]:
+        """Blocks of the talkers (talker, sample), and of all that is written, where the background has the DC offset."""
+        if not (self.long or all_mics):
+            yield self.sources.T, np.vstack([self.sources.T, self.background])
+            return
+        offset = self.job.offset[self.job.live if all_mics else self.reference_mics[:1], None]
+        wires = [self.job.pipeline.output, self._finishing.wire("all_mics" if all_mics else "background")]
+        for talkers, others in self._finishing.blocks(wires):
+            written = others.copy() if all_mics else np.vstack([talkers, others[:1]])
+            written[-len(offset) :] += offset
+            yield talkers, written
 
     def __getitem__(self, name: str) -> Any:
-        wires = {INPUT.node: INPUT, ".".join(INPUT): INPUT}
-        for step in self.job.pipeline.steps.values():
-            wires |= step.names
-        known = {key: self.trace.values[wire] for key, wire in wires.items() if wire in self.trace.values}
+        pipeline = self.job.pipeline
+        later = {
+            wire
+            for id, step in pipeline.steps.items()
+            if id not in pipeline.head.steps
+            for wire in step.outputs
+        }
+        known = {
+            key: wire
+            for key, wire in pipeline.names.items()
+            if wire in self.trace.values or (wire in later and not self.long)
+        }
         if name not in known:
             raise FlowbssError(f"this run has no value {name}.", suggest(name, known))
-        return known[name]
+        return self._finishing.value(known[name])
 
     @property
     def metrics(self) -> dict[str, Any] | None:
@@ -206,30 +218,7 @@ class Result:
 
     def filters(self) -> dict[str, Any]:
         """The linear filters, scaling included, with all that it takes to apply them to this recording."""
-        if self.long:
-            raise FlowbssError(CHANGING_FILTERS, "Export them from a piece of up to 45 s.")
-        used = [
-            step.wires[port]
-            for step in self.job.pipeline.steps.values()
-            if not step.learns
-            for port in step.wires
-        ]
-        separators = [value for value in map(self.trace.values.get, used) if isinstance(value, Separator)]
-        if len(separators) != 1 or not isinstance(separator := separators[0], Demixing):
-            message = f"{self.job.pipeline.name} does not separate with one set of linear filters."
-            raise FlowbssError(message, "Use a graph whose filler gives matrices, such as mobile-plus.")
-        grid, outputs = separator.grid, np.arange(separator.valid.shape[1])
-        weights = np.zeros((grid.size // 2 + 1, len(outputs), self.job.recording.channels), complex)
-        weights[np.ix_(grid.bins, outputs, self.job.live)] = separator.matrices * separator.valid[:, :, None]
-        analysis, synthesis = grid.windows
-        framing = {"rate": self.rate, "hop": grid.hop, "analysis": analysis, "synthesis": synthesis}
-        return {
-            "version": 1,
-            "weights": weights,
-            "offset": self.job.offset,
-            "reference_mics": self.reference_mics,
-            **framing,
-        }
+        return linear_filters(self.job, self.trace, self.reference_mics, bool(self.long))
 
     def as_dict(self) -> dict[str, Any]:
         """What `run.json` holds, but for what is known only of the files."""
@@ -250,7 +239,7 @@ class Result:
             "metrics": metrics,
             "costs": costs,
             "learning_passes": self.long.passes if self.long else 1,
-            "timings": self.trace.seconds,
+            "timings": {**self.job.deciding, **self.trace.seconds},
             "memory": self.trace.bytes,
             "graph": self.job.pipeline.as_dict(),
             "versions": {"python": platform.python_version(), **packages},
@@ -258,27 +247,41 @@ class Result:
 
     @cached_property
     def _view(self) -> "RunView":
-        """Heard where the most is said. A long recording is also pictured there."""
+        return self._viewed(None if self._sources is None else partial(_stretch, self._sources, None))
+
+    def _viewed(self, read: Read | None) -> "RunView":
+        """Heard where the most is said. A long recording is also pictured there. `read` gives the finished talkers."""
         from ..views.run_view import HEARD, Block, RunView
         from ..views.timeline import openings
 
-        long = self.long
+        long, pipeline = self.long, self.job.pipeline
         if long and not long.showcase:  # no report was asked for, so the same run is made again
             long = run_long(self.job, lambda block: None, shown=True)[1]
-        if long:
-            shown = completed(long)
-            first, mixture, values = round(shown.start * self.rate), shown.mixture, shown.values
-            talkers = muted(shown.talkers[: len(self.reference_mics)], first, self._pauses, self.rate)
+        if long and long.showcase:
+            shown = completed(long.showcase, long.trace, long.relearned)
+            first, mixture = round(shown.start * self.rate), shown.mixture
+            values = {
+                w: v for w, v in self.trace.values.items() if w.node not in pipeline.head.steps
+            } | shown.values
+            talkers = read(first, first + len(mixture)) if read else shown.talkers[: len(self.reference_mics)]
             block = Block(shown.pipeline, shown.starts, long.relearned)
         else:
+            for id in pipeline.steps.keys() - pipeline.head.steps.keys():
+                if self.job.recording.images or not pipeline.steps[id].node.needs_images:
+                    self._finishing.value(pipeline.steps[id].outputs[0])
             first = round(liveliest(self.turns, HEARD, len(self.sources) / self.rate) * self.rate)
             last, values, block = first + HEARD * self.rate, self.trace.values, None
-            mixture, talkers = self[INPUT.node].data[0, first:last], self._read(first, last)
+            mixture, talkers = self[INPUT.node].data[0, first:last], self.sources[first:last].T
         opinions = long.opinions if long and long.relearned else {opinion(values.values()): 1}
-        sounds = self._openings if self._sources is None else openings(self.turns, self._read, self.rate)
-        sound = mixture, talkers, first / self.rate, self.turns, sounds
+        sound = (
+            mixture,
+            talkers,
+            first / self.rate,
+            self.turns,
+            openings(self.turns, read, self.rate) if read else {},
+        )
         record = _without_folders(self.as_dict(), self.job.recording)
-        return RunView(self.job.pipeline, record, values, *sound, opinions, block)
+        return RunView(pipeline, record, values, *sound, opinions, block)
 
     def report(self, measured: Measurement | None = None) -> str:
         """The self-contained page that `--report` writes, with what `graph.measure` gave, if that is passed."""
@@ -297,24 +300,28 @@ class Result:
 
         return run_fragment(self._view)
 
-    def write(
-        self, folder: Path, extras: Extras | None = None, spool: Spool | None = None, name: str = ""
-    ) -> list[str]:
-        """Write straight into an existing folder, a long recording's talkers from their `spool`. `save` is the safe way.
+    def write(self, folder: Path, extras: Extras | None = None, name: str = "") -> list[str]:
+        """Write straight into an existing folder. `save` is the safe way.
 
         `name` is the recording's file, for `talkers.rttm`, where the recording goes by a title.
         Gives the notes on the files, which `run.json` adds to those of the run. What fails after the sound
         and the turns are written is left out, and is among the notes and the `failures`.
         """
         extras = extras or Extras()
-        read, channels = partial(self._read, spool=spool), len(self.job.live) if extras.all_mics else 1
-        sizes = self.rate, len(self.reference_mics), self.job.recording.samples, extras.bits, channels
-        with TalkerWriter(folder, *sizes, background=True, timecode=self._timecode) as talkers:
-            if spool or extras.all_mics:
-                for piece in self._parts(read, extras.all_mics):
-                    talkers.write(piece.reshape(len(piece), -1))
-            else:
-                talkers.write(np.column_stack([self.sources, self.background]))
+        samples, channels = self.job.recording.samples, len(self.job.live) if extras.all_mics else 1
+        sizes = self.rate, len(self.reference_mics), samples, extras.bits, channels
+        replayed = extras.report and self._sources is None  # the page plays parts of what is written
+        with Spool(folder, samples) if replayed else nullcontext() as spool:
+            with TalkerWriter(folder, *sizes, background=True, timecode=self._timecode) as talkers:
+                for finished, written in self._parts(extras.all_mics):
+                    talkers.write(written.T)
+                    if spool:
+                        spool.write(finished.T)
+            return self._write_rest(folder, extras, name, talkers, spool)
+
+    def _write_rest(
+        self, folder: Path, extras: Extras, name: str, talkers: TalkerWriter, spool: Spool | None
+    ) -> list[str]:
         (folder / RTTM).write_text(rttm(self.turns, name or self.job.recording.name), encoding="utf-8")
         failures = Failures(folder)
         metrics = failures.value("The scores", lambda: self.metrics)
@@ -328,9 +335,7 @@ class Result:
         if extras.report:
             with failures.file("report.html") as path:
                 if spool:
-                    from ..views.timeline import openings
-
-                    self._openings = openings(self.turns, read, self.rate)
+                    self._view = self._viewed(spool.read)
                 path.write_text(self.report(extras.measured), encoding="utf-8")
         for id in extras.save:
             with failures.file(f"{id}.npz") as path:
@@ -355,6 +360,14 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result of {self.job.pipeline.name}: {len(self.reference_mics)} talkers at {self.rate} Hz>"
+
+
+def _stretch(sound: Real | Spool, talkers: int | None, first: int, last: int) -> Real:
+    return (sound.read(first, last) if isinstance(sound, Spool) else sound[first:last].T)[:talkers]
+
+
+def _not_in_memory(*_: int) -> NoReturn:
+    raise FlowbssError(NOT_IN_MEMORY, "Read them from there.")
 
 
 def _without_folders(record: dict[str, Any], recording: Recording) -> dict[str, Any]:

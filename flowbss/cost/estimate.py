@@ -53,6 +53,9 @@ class Estimate:
     peak_values: Formula
     delay: Formula  # seconds, on a processor that takes no time
     live: "Estimate | None" = None  # beside an estimate for clips, the same graph on a live stream
+    # Of a graph that chooses: the cost of each way through it, and the name of the worst, which this is.
+    branches: "dict[str, Estimate] | None" = None
+    branch: str = ""
 
     @property
     def device(self) -> list[NodeCost]:

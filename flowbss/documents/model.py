@@ -1,6 +1,8 @@
 """A file's data with the place of every key, and its faults against a model in our words."""
 
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
@@ -53,12 +55,12 @@ class Document:
     def refuse(self, keys: Keys, message: str, fix: str = "") -> DocumentError:
         return DocumentError([Problem(self.place(*keys), message, fix)])
 
-    def validate(self, model: type[M]) -> M:
-        """The data as a model, or all its faults."""
+    def validate(self, model: type[M], under: Keys = ()) -> M:
+        """The data `under` some keys as a model, or all its faults."""
         try:
-            return model.model_validate(self.data)
+            return model.model_validate(reduce(getitem, under, self.data))
         except ValidationError as error:
-            raise DocumentError(self.problems(error, model)) from None
+            raise DocumentError(self.problems(error, model, under)) from None
 
     def problems(self, error: ValidationError, model: type[BaseModel], under: Keys = ()) -> list[Problem]:
         """Pydantic's findings on the data `under` some keys, in our words."""

@@ -1,6 +1,7 @@
 """Costing a plan: each node's formulas, the peak of the buffers' lifetimes, and the delay."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from ..cost.estimate import Budget, CostModel, Estimate, NodeCost
 from ..cost.operations import Ops
@@ -9,6 +10,8 @@ from ..errors import DocumentError, FlowbssError
 from ..formula import Formula, maximum, minimum
 from ..node import FrameNode, StateNode, call
 from ..shapes import Shape
+from .branches import branch, label, possible
+from .check import sized
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import Plan, input_shape, lasting, plan
 from .schedule import lifetimes
@@ -27,11 +30,21 @@ def estimate(
     """The cost for the nominal input, or for a real one (`source`) with the sizes that its run found.
 
     Load and memory are those of a device that works on one relearning period after another, so they are
-    planned for an input of that length. Only a broken graph, which is still drawn, is costed in part.
+    planned for an input of that length. Only a broken graph, which is still drawn, is costed in part. A graph that
+    chooses is costed at its worst, with all the evidence that it might ask for.
     """
     if model not in ("counted", "published"):
         raise FlowbssError(f"{model} is not a cost model.", "Choose counted or published.")
     source = source or input_shape(pipeline)
+    if not pipeline.problems:
+        pipeline = sized(pipeline, source.samples.value / source.rate.value)
+    if pipeline.choices and not pipeline.problems:
+        each = {
+            label(picks): estimate(branch(pipeline, picks, asking=True), model, profile, budget, source, real)
+            for picks in possible(pipeline, plan(pipeline, source).shapes)
+        }
+        worst = max(each, key=lambda name: (not each[name].fits, each[name].load))
+        return replace(each[worst], branch=worst, branches=each)
     source = source.given("unpadded") if model == "published" else source
     real = _found(pipeline, real or {})
     block = plan(pipeline, source, real)
@@ -52,7 +65,7 @@ def estimate(
         seconds=block.seconds.value,
         period=period,
         peak_values=peak(pipeline, [step for step in steps if step.node.on_device], steady),
-        delay=delays(steps, steady).get(pipeline.output.node, Formula.of(0)) / source.rate,
+        delay=delays(steps, steady).get(pipeline.head.output.node, Formula.of(0)) / source.rate,
     )
 
 
@@ -94,8 +107,10 @@ def _operations(step: Step, model: CostModel, planned: Plan) -> tuple[Ops, dict[
 def node_cost(pipeline: Pipeline, step: Step, model: CostModel, block: Plan, steady: Plan) -> NodeCost:
     ops, stages = _operations(step, model, block)
     each_period = ops if steady is block else _operations(step, model, steady)[0]
-    source, framewise = steady.shapes[INPUT], isinstance(step.node, FrameNode)
-    lag = call(step.node.delay, steady.arguments(step)) if isinstance(step.node, FrameNode) else 0
+    source, framewise = steady.shapes[INPUT], not step.learns
+    lag = (
+        call(step.node.delay, steady.arguments(step)) if framewise and isinstance(step.node, FrameNode) else 0
+    )
     return NodeCost(
         id=step.id,
         type=step.node.type,
@@ -167,7 +182,7 @@ def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
     lasting = dict.fromkeys(
         w for w in (*read, *(w for s in steps if s.folds for w in s.outputs)) if w not in flowing
     )
-    stateful = [step for step in steps if isinstance(step.node, FrameNode | StateNode)]
+    stateful = [step for step in steps if isinstance(step.node, FrameNode | StateNode) and not step.in_pass]
     resident = [_workspace(step, planned) for step in stateful]
     resident += [
         _buffer(pipeline, wire, planned, wire in lasting)
@@ -176,7 +191,7 @@ def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
     ]
     # Sound must be held for a learning node that neither folds it in nor picks its own share.
     wanted = [
-        [w for port, w in s.wires.items() if port not in s.folds] * (_period(s, planned) is None)
+        [w for port, w in s.needs.items() if port not in s.folds and _period(s, planned) is None]
         for s in learning
     ]
     lives = lifetimes(learning, wanted, flowing)
@@ -197,7 +212,7 @@ def delays(steps: list[Step], planned: Plan) -> dict[str, Formula]:
     """Samples by which each frame node's output lags the input."""
     lags = {INPUT.node: Formula.of(0)}
     for step in steps:
-        if isinstance(step.node, FrameNode):
+        if isinstance(step.node, FrameNode) and not step.learns:
             before = [lags[wire.node] for wire in step.wires.values() if wire.node in lags]
             lags[step.id] = maximum(*before or [Formula.of(0)]) + call(
                 step.node.delay, planned.arguments(step)

@@ -2,8 +2,9 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,13 @@ class Trace:
     notes: dict[str, None] = field(default_factory=dict)  # an ordered set
 
 
+class Wanted(Exception):
+    """A node asked for a value that is made only on demand. It is run again once that is there."""
+
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+
+
 class Execution:
     """Until a separator is learned, the first microphone passes to the first of `outputs`.
 
@@ -48,47 +56,52 @@ class Execution:
         """A chunk goes through the frame nodes and is folded in. With `learn`, a pass runs as it comes by."""
         values = self.trace.values
         before, renewed, missed = dict(values), set[Wire](), set[Wire]()
-        values[INPUT], passed = audio, False
+        values[INPUT], applied = audio, False
         for step in steps:
             node = step.node
             if step.learns and not (learn or step.folds):
                 continue
-            ports = step.gather(values) | {port: before.get(wire) for port, wire in step.previous.items()}
-            absent = {port for port, wire in step.wires.items() if wire not in values}
+            ports = _ports(step, values) | {port: before.get(wire) for port, wire in step.previous.items()}
+            absent = {port for port, wire in step.needs.items() if wire not in values}
             if node.needs_images and self._refuses(step, ports):
                 missed.update(step.outputs)
                 continue
-            if isinstance(node, FrameNode):
-                passed |= not renewed.isdisjoint(step.wires.values())
+            if isinstance(node, FrameNode) and not step.learns:
+                applied |= not renewed.isdisjoint(step.wires.values())
                 values |= self._flow(step, node, ports, absent)
                 continue
-            if step.folds:  # what was learned so far only prepared the sound for this node
-                passed = False
-            if isinstance(node, StateNode) and step.folds and absent.isdisjoint(step.folds):
-                self.call(step, node.fold, ports, self._state(step))
+            if isinstance(node, StateNode) and step.folds:
+                applied = (
+                    False  # a pass counts only if the last nodes that learn from the sound gave something
+                )
+                if absent.isdisjoint(step.folds):
+                    self.call(step, node.fold, ports, self._state(step))
             if learn:
-                ready = not absent and missed.isdisjoint(step.wires.values())
+                ready = not absent and missed.isdisjoint(step.needs.values())
                 made = self._learn(step, ports) if ready else {}
                 values |= made
                 renewed.update(made)
                 missed.update(set(step.outputs) - set(made))
-        self.passes += passed
-        if passed or not self.relearns:
+        self.passes += applied
+        if applied or not self.relearns:
             self.said.update(list(dict.fromkeys(n for w in values if w in renewed for n in values[w].notes)))
 
-    def fork(self) -> "Execution":
-        """A copy of what has been learned, to go on from with fresh states."""
-        twin = Execution(self.outputs, self.relearns)
-        twin.trace, twin.said = Trace(*map(dict, vars(self.trace).values())), self.said.copy()
-        return twin
+    @classmethod
+    def knowing(cls, trace: Trace, ids: Mapping[str, str], outputs: int = 1) -> "Execution":
+        """A run that goes on from what these nodes gave in another. `ids` holds what each is called in this one."""
+        run, ids = cls(outputs), {INPUT.node: INPUT.node, **ids}
+        run.trace.values = {Wire(ids[w.node], w.output): v for w, v in trace.values.items() if w.node in ids}
+        run.trace.seconds = {ids[id]: seconds for id, seconds in trace.seconds.items() if id in ids}
+        run.trace.bytes = {ids[id]: size for id, size in trace.bytes.items() if id in ids}
+        run.said.update(note for value in run.trace.values.values() for note in value.notes)
+        return run
 
     def forget(self, steps: Iterable[Step]) -> None:
-        """Drop the chunk and any copy of its sound, and keep what was learned."""
+        """Drop the chunk and any copy of its spectra, and keep what was learned."""
         learned = {wire for step in steps if step.learns for wire in step.outputs}
-        kept = {
-            w: v for w, v in self.trace.values.items() if w in learned and not isinstance(v, Audio | Spectra)
+        self.trace.values = {
+            w: v for w, v in self.trace.values.items() if w in learned and not isinstance(v, Spectra)
         }
-        self.trace.values = kept
 
     @property
     def notes(self) -> list[str]:
@@ -130,9 +143,14 @@ class Execution:
 
     def _learn(self, step: Step, ports: dict[str, Any]) -> dict[Wire, Signal]:
         try:
-            if isinstance(step.node, StateNode):
-                return self._record(step, ports, self.call(step, step.node.learn, ports, self._state(step)))
-            return self._record(step, ports, self.call(step, step.node.run, ports))
+            if isinstance(step.node, FrameNode):
+                return self._record(step, ports, self.call(step, step.node.step, ports, step.node.start()))
+            if not isinstance(step.node, StateNode):
+                return self._record(step, ports, self.call(step, step.node.run, ports))
+            state = step.node.start() if step.in_pass else self._state(step)
+            if step.in_pass:
+                self.call(step, step.node.fold, ports, state)
+            return self._record(step, ports, self.call(step, step.node.learn, ports, state))
         except (FlowbssError, np.linalg.LinAlgError) as error:
             if not self.relearns:
                 raise
@@ -180,6 +198,22 @@ class Execution:
         held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
         self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
         return made
+
+
+def _ports(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
+    def value(wire: Wire) -> Signal:
+        if wire not in values:
+            raise Wanted(wire)
+        return values[wire]
+
+    ports = step.gather(values)
+    for port in step.wires.keys() - step.needs.keys():
+        if step.node.inputs()[port].takes == "function":
+            ports[port] = partial(value, step.wires[port])
+        else:
+            sound: Any = ports[port] or values[INPUT]
+            ports[port] = sound.context
+    return ports
 
 
 def _own_time() -> float:

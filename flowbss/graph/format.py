@@ -6,8 +6,11 @@ from pydantic import Field
 
 from ..documents import Model
 
-MAX_NODES = 200
+MAX_NODES = 1000  # with those of nested graphs
+MAX_NESTING = 8  # graphs within graphs
+MAX_BRANCHES = 256  # ways through a graph's choices
 NODE_ID = r"[^\W\d][\w-]{0,63}"
+OTHERWISE = "otherwise"  # the alternative for any name that a choice does not list
 
 
 class Input(Model):
@@ -43,6 +46,41 @@ class Streaming(Model):
     )
 
 
+class Short(Model):
+    """Settings for short recordings."""
+
+    below: float = Field(gt=0, description="Seconds.")
+    set: dict[str, Any] = Field(description="Dotted settings.")
+
+
+class Nested(Model):
+    """A graph as a node. Reading it lays its nodes out as `id.node`, and leaves a `Group` in its place."""
+
+    graph: str = Field(description="A bundled graph or a file.")
+    set: dict[str, Any] = Field({}, description="Dotted settings of its nodes.")
+    wiring: dict[Literal["audio"], str] = Field({}, alias="in", description="What it hears as `input`.")
+
+
+class Group(Model):
+    """A nested graph whose nodes are laid out as `id.node`. They name each other without the `id`."""
+
+    name: str = Field("", description="The graph that it was read from.")
+    wiring: dict[Literal["audio"], str] = Field({}, alias="in", description="What it hears as `input`.")
+    output: str
+    outputs: dict[str, str] = {}
+
+
+class Choosing(Model):
+    """One of several values. Only the nodes that the picked one needs are run."""
+
+    choose: str = Field(description="The node whose output picks.")
+    among: list[str] | dict[str, str] = Field(
+        min_length=1,
+        description="The alternatives: node ids, or wires by name. `otherwise` takes any other name.",
+    )
+    pick: str | None = Field(None, description="Take this one, and ask no node.")
+
+
 class GraphFile(Model):
     """A flowbss graph."""
 
@@ -53,4 +91,20 @@ class GraphFile(Model):
     profile: str | dict[str, Any] = Field("arm-1ghz", description="A bundled profile, a file, or a profile.")
     nodes: dict[str, dict[str, Any]] = Field(max_length=MAX_NODES, description="By id.")
     output: str = Field(description="The node whose audio is the result.")
+    outputs: dict[str, str] = Field(
+        {}, description="Further results by name. A run writes `turns`, `background` and `all_mics`."
+    )
+    short: list[Short] = Field([], description="Each that a recording is short enough for applies, in order.")
     stream: Streaming = Field(default_factory=Streaming)
+
+
+# An id cannot be one of these. Stored graphs may have nodes that are called like the file's other keys.
+RESERVED = tuple(key for key in GraphFile.model_fields if key not in ("outputs", "short"))
+
+
+def is_group(spec: Any) -> bool:
+    return isinstance(spec, dict) and "output" in spec and "type" not in spec
+
+
+def is_choice(spec: Any) -> bool:
+    return isinstance(spec, dict) and "type" not in spec and ("choose" in spec or "among" in spec)

@@ -3,19 +3,15 @@
 from ..signals import Audio, Scores, Spectra
 from .pipeline import Pipeline, Step
 
-JUDGES = ("metrics", "assessor")  # the stages whose results are reported, and so need no reader
-
 
 def idle(pipeline: Pipeline) -> list[Step]:
-    """The steps that lead neither to the output nor to a metric or an assessor."""
-    steps = pipeline.steps
-    waiting = [pipeline.output.node, *(id for id, step in steps.items() if _judges(pipeline, step))]
-    used = set[str]()
-    while waiting:
-        if (id := waiting.pop()) in steps and id not in used:
-            used.add(id)
-            waiting += [wire.node for wire in (steps[id].wires | steps[id].previous).values()]
-    return [step for id, step in steps.items() if id not in used]
+    """The steps that lead neither to an output, nor to a score or another node that reports."""
+    steps = pipeline.steps.values()
+    scoring = [step.id for step in steps if any(issubclass(pipeline.kind(w), Scores) for w in step.outputs)]
+    results = [wire.node for wire in (pipeline.output, *pipeline.outputs.values())]
+    reporting = [step.id for step in steps if step.node.reports]
+    used = {step.id for step in pipeline.ancestry([*results, *scoring, *reporting])}
+    return [step for step in steps if step.id not in used]
 
 
 def idle_notes(pipeline: Pipeline) -> list[str]:
@@ -34,12 +30,6 @@ def idle_notes(pipeline: Pipeline) -> list[str]:
             f"{step.id} changes nothing: its output reaches neither the sound nor a score, yet it is run and costed. {fix}"
         )
     return notes
-
-
-def _judges(pipeline: Pipeline, step: Step) -> bool:
-    return step.node.type.partition(".")[0] in JUDGES or any(
-        issubclass(pipeline.kind(wire), Scores) for wire in step.outputs
-    )
 
 
 def _bypassing(pipeline: Pipeline, step: Step, unused: set[str]) -> str | None:

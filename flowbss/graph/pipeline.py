@@ -1,6 +1,7 @@
 """A graph once its nodes are built and wired."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,8 +12,10 @@ from ..cost.profile import Profile
 from ..documents import Document
 from ..errors import Problem
 from ..node import FrameNode, Node, StateNode
-from ..signals import Audio, Signal
-from .format import Input, Streaming
+from ..signals import Audio, Signal, Spectra
+from .format import Input, Short, Streaming
+from .nesting import scope_of
+from .switch import DECIDER, Switch
 
 
 class Wire(NamedTuple):
@@ -34,15 +37,22 @@ class Step:
     node: Node
     wires: dict[str, Wire]
     previous: dict[str, Wire] = field(default_factory=dict)  # ports that take what the pass before gave
+    # It hears a clip that a learning node made, such as a sample. Whatever its class, it runs whole, in that pass.
+    in_pass: bool = False
 
     @cached_property
     def learns(self) -> bool:
-        return not isinstance(self.node, FrameNode)
+        return self.in_pass or not isinstance(self.node, FrameNode | Switch)
 
     @cached_property
     def folds(self) -> frozenset[str]:
         """The ports that it takes in chunk by chunk."""
-        return self.node.folded() if isinstance(self.node, StateNode) else frozenset()
+        return self.node.folded() if isinstance(self.node, StateNode) and not self.in_pass else frozenset()
+
+    @cached_property
+    def needs(self) -> dict[str, Wire]:
+        """The wires whose values must be there before it runs."""
+        return {port: wire for port, wire in self.wires.items() if self.node.inputs()[port].takes == "value"}
 
     @cached_property
     def outputs(self) -> list[Wire]:
@@ -64,9 +74,20 @@ class Step:
         return dict(zip(self.outputs, result if isinstance(result, tuple) else (result,), strict=True))
 
 
-@dataclass(frozen=True)
+class Nest(NamedTuple):
+    """A nested graph: the one that it was read from, what it hears, and its outputs, the main one under ""."""
+
+    name: str
+    source: Wire
+    outputs: dict[str, Wire]
+
+
+@dataclass(frozen=True, eq=False)
 class Pipeline:
-    """Steps in running order. With `problems`, it holds the steps that could be built, for drawing."""
+    """Steps in running order. With `problems`, it holds the steps that could be built, for drawing.
+
+    If it has `choices` it holds all their alternatives, and only its branches can run.
+    """
 
     document: Document
     input: Input
@@ -76,6 +97,84 @@ class Pipeline:
     output: Wire
     stream: Streaming
     problems: tuple[Problem, ...] = ()
+    outputs: dict[str, Wire] = field(default_factory=dict)  # by name, besides `output`
+    nests: dict[str, Nest] = field(default_factory=dict)
+    short: tuple[Short, ...] = ()
+
+    @cached_property
+    def choices(self) -> dict[str, Step]:
+        return {id: step for id, step in self.steps.items() if isinstance(step.node, Switch)}
+
+    @cached_property
+    def head(self) -> "Pipeline":
+        """What separates: all but the finishing nodes, such as muting, and whatever follows them."""
+        steps: dict[str, Step] = {}
+        for id, step in self.steps.items():
+            if not step.node.finishing and all(w == INPUT or w.node in steps for w in step.wires.values()):
+                steps[id] = step
+        if len(steps) == len(self.steps) or self.problems:
+            return self
+        output = self.output
+        while output != INPUT and output.node not in steps:
+            sounds = [
+                w for w in self.steps[output.node].wires.values() if issubclass(self.kind(w), Audio | Spectra)
+            ]
+            output = next(iter(sounds), INPUT)
+        return self.part(steps, output)
+
+    def part(
+        self, steps: dict[str, Step], output: Wire, through: Callable[[Wire], Wire] = Wire._make
+    ) -> "Pipeline":
+        """A graph of these steps alone, with a document to match. `through` gives what became of each wire."""
+
+        def remaining(wires: Mapping[str, Wire]) -> dict[str, Wire]:
+            return {k: w for k, old in wires.items() if (w := through(old)) == INPUT or w.node in steps}
+
+        def held(settings: Mapping[str, Any]) -> dict[str, Any]:
+            return {key: value for key, value in settings.items() if not f"{key}.".startswith(gone)}
+
+        nests = {id: Nest(n.name, through(n.source), remaining(n.outputs)) for id, n in self.nests.items()}
+        nests = {id: n for id, n in nests.items() if "" in n.outputs and remaining({"": n.source})}
+        gone = tuple(f"{id}." for id in (*self.steps, *self.nests) if id not in steps and id not in nests)
+        stream = self.stream.model_copy(
+            update={"set": held(self.stream.set), "nodes": held(self.stream.nodes)}
+        )
+        short = tuple(Short(below=each.below, set=held(each.set)) for each in self.short)
+        part = replace(
+            self,
+            steps=steps,
+            output=output,
+            outputs=remaining(self.outputs),
+            nests=nests,
+            stream=stream,
+            short=short,
+        )
+        given = {"input": self.document.data.get("input", {}), "profile": self.profile_entry}
+        return replace(part, document=replace(self.document, data=part.as_dict() | given))
+
+    def ancestry(
+        self, ids: Iterable[str], reads: Callable[[Step], Iterable[Wire]] | None = None
+    ) -> list[Step]:
+        """These nodes and all that they depend on, in running order. By default a node `reads` all its wires."""
+        found, waiting = set[str](), list(ids)
+        while waiting:
+            if (id := waiting.pop()) in self.steps and id not in found:
+                found.add(id)
+                step = self.steps[id]
+                waiting += [
+                    wire.node for wire in (reads(step) if reads else (step.wires | step.previous).values())
+                ]
+        return [step for id, step in self.steps.items() if id in found]
+
+    @property
+    def names(self) -> dict[str, Wire]:
+        """Every value, under each name that users may call it by."""
+        names = {INPUT.node: INPUT, ".".join(INPUT): INPUT}
+        for id, nest in self.nests.items():
+            names |= {f"{id}.{name}".rstrip("."): wire for name, wire in nest.outputs.items()}
+        return (
+            names | self.outputs | {k: wire for step in self.steps.values() for k, wire in step.names.items()}
+        )
 
     @property
     def name(self) -> str:
@@ -123,29 +222,42 @@ class Pipeline:
 
     def as_dict(self) -> dict[str, Any]:
         """A graph file that stands alone, with every default spelled out."""
-
-        def name(wire: Wire) -> str:
-            several = wire != INPUT and len(self.steps[wire.node].outputs) > 1
-            return ".".join(wire) if several else wire.node
-
         source = self.input.model_dump(exclude_none=True)
         if self.array and str(source["array"]) not in documents.bundled("arrays"):
             source["array"] = self.array.model_dump(mode="json")
         bundled = str(self.profile_entry) in documents.bundled("profiles")
+        nests = {
+            id: {"name": nest.name, "in": {"audio": self._written(nest.source, scope_of(id))}}
+            | self._outputs(nest.outputs, id)
+            for id, nest in self.nests.items()
+        }
         return {
             "version": 1,
             "description": self.description,
             "input": source,
             "profile": self.profile_name if bundled else self.profile.model_dump(exclude_none=True),
-            "nodes": {
-                step.id: {
-                    "type": step.node.type,
-                    **step.node.model_dump(mode="json", exclude_none=True),
-                    "in": {port: name(wire) for port, wire in step.wires.items()}
-                    | {port: PREVIOUS + name(wire) for port, wire in step.previous.items()},
-                }
-                for step in self.steps.values()
-            },
-            "output": name(self.output),
+            "nodes": nests | {id: self._spec(step) for id, step in self.steps.items()},
+            **self._outputs({"": self.output} | self.outputs, ""),
+            **({"short": [each.model_dump() for each in self.short]} if self.short else {}),
             "stream": self.stream.model_dump(exclude_none=True),
         }
+
+    def _spec(self, step: Step) -> dict[str, Any]:
+        scope, parameters = scope_of(step.id), step.node.model_dump(mode="json", exclude_none=True)
+        wiring = {port: self._written(wire, scope) for port, wire in step.wires.items()}
+        wiring |= {port: PREVIOUS + self._written(wire, scope) for port, wire in step.previous.items()}
+        if isinstance(step.node, Switch):
+            return {"choose": wiring.pop(DECIDER), "among": wiring, **parameters}
+        return {"type": step.node.type, **parameters, "in": wiring}
+
+    def _outputs(self, wires: Mapping[str, Wire], scope: str) -> dict[str, Any]:
+        named = {name: self._written(wire, scope) for name, wire in wires.items()}
+        return {"output": named.pop("")} | ({"outputs": named} if named else {})
+
+    def _written(self, wire: Wire, scope: str) -> str:
+        """A wire as the nodes of this nested graph call it."""
+        if scope in self.nests and wire == self.nests[scope].source:
+            return INPUT.node
+        several = wire != INPUT and len(self.steps[wire.node].outputs) > 1
+        name = ".".join(wire) if several else wire.node
+        return name.removeprefix(f"{scope}.") if scope in self.nests else name

@@ -12,6 +12,7 @@ from ..node import Node, ParameterError, call
 from ..shapes import FACTS, MissingSizeError, Shape
 from ..signals import Separator, Signal, Spectral
 from .pipeline import INPUT, Pipeline, Step, Wire
+from .switch import Switch
 
 PLANNED_TALKERS = 4  # stands in for a number that is counted at run time
 
@@ -61,7 +62,8 @@ def plan(
     shapes = {INPUT: source or input_shape(pipeline)}
     problems = []
     for step in pipeline.steps.values():
-        if not all(wire in shapes for wire in step.wires.values()):
+        awaited = [] if step.id in pipeline.choices else step.needs.values()
+        if not all(wire in shapes for wire in awaited):
             continue
         try:
             _check_ports(pipeline, step, shapes)
@@ -73,11 +75,9 @@ def plan(
         except FlowbssError as error:
             keys = tuple(error.parameter.split(".")) if isinstance(error, ParameterError) else ()
             name = f"{step.id}.{keys[-1]}" if keys else f"{step.id}:"
-            own = keys[:1] != ("input",)  # a node may also lay the fault at the graph's input
-            name, place = (
-                name if own else f"{step.id}:",
-                pipeline.document.place(*("nodes", step.id) * own, *keys),
-            )
+            place = pipeline.document.place("nodes", step.id, *keys)
+            if keys[:1] == ("input",):  # a node may also lay the fault at the graph's input
+                name, place = f"{step.id}:", pipeline.document.place(*keys)
             problems.append(Problem(place, f"{name} {error.message}", error.fix, step.id))
             continue
         for wire, shape in planned.items():
@@ -100,11 +100,13 @@ class _UpstreamError(FlowbssError):
 def required_sizes(kind: type[Signal]) -> tuple[str, ...]:
     """What other nodes may read from any shape of this kind."""
     known = next(base for base in kind.__mro__ if base.__module__.startswith("flowbss.signals"))
-    framing = ("fft", "hop", "band") * issubclass(kind, Spectral)
+    framing = ("fft", "hop", "band") if issubclass(kind, Spectral) else ()
     return tuple(dict.fromkeys((*getattr(known, "axes", ()), "rate", "microphones", "sources", *framing)))
 
 
 def _planned(step: Step, shapes: Mapping[Wire, Shape]) -> dict[Wire, Shape]:
+    if isinstance(step.node, Switch):
+        return {step.outputs[0]: shape} if (shape := step.node.plan(**step.gather(dict(shapes)))) else {}
     derive = "Return an input's shape, changed with `.but(...)`, for each output."
     if type(step.node).plan is Node.plan:
         raise FlowbssError("it has no `plan`.", derive)
@@ -164,7 +166,7 @@ def _origin(pipeline: Pipeline, wire: Wire) -> Step:
 
 def _check_ports(pipeline: Pipeline, step: Step, shapes: Mapping[Wire, Shape]) -> None:
     framings = set()
-    for name, wire in step.wires.items():
+    for name, wire in ({} if step.id in pipeline.choices else step.needs).items():
         port, shape = step.node.inputs()[name], shapes[wire]
         if not port.whitened and "whitened" in shape.facts:
             message = f"needs the microphones' spectra, but {wire.node} gives whitened ones."
@@ -187,7 +189,7 @@ def _check_ports(pipeline: Pipeline, step: Step, shapes: Mapping[Wire, Shape]) -
             between = " and ".join(remedies.get(fact, f"a node that makes them {fact}") for fact in missing)
             message = f"needs {wanted} matrices, but {wire.node} gives {given} ones."
             facts = ", ".join(f'"{fact}"' for fact in missing)
-            otherwise = f" If {own} sees to that itself, add `.given({facts})` to its `plan`." * bool(own)
+            otherwise = f" If {own} sees to that itself, add `.given({facts})` to its `plan`." if own else ""
             for slip in get_close_matches(missing[0], sorted(shape.facts - FACTS.keys()), 1, 0.8):
                 otherwise += f' It has "{slip}" there.'
             raise ParameterError(f"in.{name}", message, f"Put {between} between them.{otherwise}")

@@ -1,7 +1,7 @@
 """Running a pipeline on a recording."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -13,7 +13,6 @@ from ..errors import FlowbssError, Problem
 from ..shapes import Shape
 from ..signals import Audio, Context, Images, Indices, Real
 from .execute import Execution, Trace
-from .idle import idle_notes
 from .pipeline import INPUT, Pipeline, Step
 from .plan import built_in, disagreements, input_shape, plan, plan_for
 
@@ -32,6 +31,10 @@ class Job:
     shape: Shape
     microphones: Microphones
     notes: dict[str, None]  # an ordered set
+    reason: str = ""  # for the choices that made this pipeline
+    deciding: Mapping[str, float] = field(
+        default_factory=dict
+    )  # seconds, of the nodes that ran only for those
 
     def audio(self, block: Real, images: Images, first: int = 0) -> Audio:
         """A (sample, channel) block of the recording, from sample `first`, as the graph's input, without its DC offset."""
@@ -58,7 +61,7 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
     array = pipeline.array and geometry(
         pipeline.array, recording.name, recording.channels, recording.mics, live
     )
-    shape, problems = _planned(_Same(pipeline), recording.rate, len(live), array, recording.samples)
+    shape, problems = _planned(pipeline, recording.rate, len(live), array, recording.samples)
     for problem in problems:
         message = f"{recording.name} does not suit {pipeline.name}: {problem.message}"
         raise FlowbssError(message, problem.fix)
@@ -66,31 +69,19 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
         if step.node.needs_images and not recording.images and _feeds_others(pipeline, step):
             message = f"{step.id} is an oracle and needs each talker alone, which {recording.name} lacks."
             raise FlowbssError(message, "Run it on a scene folder, such as `flowbss simulate` writes.")
-    context = Context(recording.rate, len(live), pipeline.input.sources, array)
-    notes = dict.fromkeys([*found.notes, *idle_notes(pipeline)])
-    return Job(pipeline, recording, live, found.offset, context, shape, found, notes)
-
-
-@dataclass(frozen=True)
-class _Same:
-    """A pipeline as a key. It never changes, so it is known by its identity."""
-
-    pipeline: Pipeline
-
-    def __hash__(self) -> int:
-        return id(self.pipeline)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.pipeline is self.pipeline
+    context = Context(
+        recording.rate, len(live), pipeline.input.sources, array, recording.samples / recording.rate
+    )
+    return Job(pipeline, recording, live, found.offset, context, shape, found, dict.fromkeys(found.notes))
 
 
 @lru_cache(maxsize=16)
 def _planned(
-    same: _Same, rate: int, microphones: int, array: Array | None, samples: int
+    pipeline: Pipeline, rate: int, microphones: int, array: Array | None, samples: int
 ) -> tuple[Shape, tuple[Problem, ...]]:
-    """Kept, since `separate` tries a graph before it runs it, and a batch's clips are often of one length."""
-    shape = input_shape(same.pipeline, rate, microphones, array).but(samples=samples)
-    return shape, plan(same.pipeline, shape).problems
+    """Kept, since a batch's clips are often of one length."""
+    shape = input_shape(pipeline, rate, microphones, array).but(samples=samples)
+    return shape, plan(pipeline, shape).problems
 
 
 def geometry(array: Array, name: str, channels: int, chosen: Sequence[int] | None, live: Indices) -> Array:
@@ -126,13 +117,13 @@ def _keep_freed_memory() -> None:
 
 
 def run_clip(job: Job, progress: Progress | None = None, run: Execution | None = None) -> Trace:
-    """Run the whole recording as one chunk. Without the talkers' images, metrics are skipped.
+    """Separate the whole recording as one chunk. Without the talkers' images, metrics are skipped.
 
     What `run` already holds is not computed again.
     """
     run = run or Execution(job.context.sources or 1)
     known = run.trace.values
-    steps = [s for s in job.pipeline.steps.values() if job.recording.images or not s.node.needs_images]
+    steps = [s for s in job.pipeline.head.steps.values() if job.recording.images or not s.node.needs_images]
 
     def announced() -> Iterator[Step]:
         for number, step in enumerate(each for each in steps if each.outputs[0] not in known):
@@ -149,7 +140,8 @@ def run_clip(job: Job, progress: Progress | None = None, run: Execution | None =
 
 
 def output_of(pipeline: Pipeline, trace: Trace) -> Audio:
-    audio = trace.values.get(pipeline.output)
+    """The separated sound, before any finishing node."""
+    audio = trace.values.get(pipeline.head.output)
     if not isinstance(audio, Audio):
         raise FlowbssError(
             f"{pipeline.name} gives no sound before it has learned.", "Check its own frame nodes."

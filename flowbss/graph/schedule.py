@@ -1,6 +1,6 @@
-"""What runs when: stages, ancestors, cycles through previous outputs, and how long each value lives."""
+"""What runs when: the readings of a long recording, and how long each value lives."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from ..kernels import library
@@ -15,47 +15,52 @@ def structure(pipeline: Pipeline) -> Any:
         graph.add_node(step.id, type=step.node.type, node=step.node, learns=step.learns)
     for step in pipeline.steps.values():
         for port, wire in (step.wires | step.previous).items():
-            # A learning node that does not fold its sound in needs it all at once.
-            whole = step.learns and not graph.nodes[wire.node]["learns"] and port not in step.folds
+            whole = port in held_whole(pipeline, step)
             facts = {"output": wire.output, "kind": pipeline.kind(wire), "previous": port in step.previous}
             graph.add_edge(wire.node, step.id, port, whole=whole, **facts)
     return graph
 
 
 def needed(pipeline: Pipeline, ids: Collection[str]) -> list[Step]:
-    """These nodes and all that they depend on, in this pass or the one before, in running order."""
-    graph, ancestors = structure(pipeline), library("networkx").ancestors
-    wanted = set(ids).union(*(ancestors(graph, id) for id in ids))
-    return [step for step in pipeline.steps.values() if step.id in wanted]
+    return pipeline.ancestry(ids)
 
 
-def relearns(pipeline: Pipeline, steps: Sequence[Step]) -> bool:
+def held_whole(pipeline: Pipeline, step: Step) -> set[str]:
+    """The ports at which a learning node needs the sound all at once, since it does not fold it in."""
+    makers = {port: pipeline.steps.get(wire.node) for port, wire in step.needs.items()}
+    flowing = {port for port, maker in makers.items() if not (maker and maker.learns)}
+    return flowing - step.folds if step.learns else set()
+
+
+def relearns(pipeline: Pipeline, steps: Iterable[Step]) -> bool:
     """Whether a long recording takes many passes: a node needs its sound all at once, or a pass needs the last."""
-    graph = structure(pipeline).subgraph([INPUT.node, *(step.id for step in steps)])
-    return any(edge["whole"] or edge["previous"] for *_, edge in graph.edges(data=True))
+    return any(step.previous or held_whole(pipeline, step) for step in steps)
 
 
-def stages(pipeline: Pipeline, steps: Sequence[Step]) -> list[list[Step]]:
-    """The steps of each reading of a recording. A pass ends each, and the last makes the output.
+def stages(pipeline: Pipeline, wanted: Collection[str], known: Collection[Wire]) -> list[list[Step]]:
+    """The steps of each reading of a recording, to have what these nodes give. A pass ends each reading.
 
-    Frames that need what was learned from other frames must wait for the next reading.
+    Frames that need what was learned from other frames must wait for the next. What is `known` is not made again.
     """
-    graph, networkx = structure(pipeline), library("networkx")
-    stage = {INPUT.node: 0}
+    steps = pipeline.ancestry(wanted, lambda step: [w for w in step.needs.values() if w not in known])
+    stage: dict[str, int] = {}
     for step in steps:
         waits = [
-            stage[wire.node] + (graph.nodes[wire.node]["learns"] and (not step.learns or port in step.folds))
-            for port, wire in step.wires.items()
+            stage[wire.node] + (pipeline.steps[wire.node].learns and (not step.learns or port in step.folds))
+            for port, wire in step.needs.items()
+            if wire.node in stage
         ]
         stage[step.id] = max(waits, default=0)
-    last, readings = max(stage.values()), []
-    for number in range(last + 1):
-        due = {step.id for step in steps if stage[step.id] == number and (step.learns or number == last)}
-        due |= {pipeline.output.node} & set(stage) if number == last else set()
-        flowing = graph.subgraph([*due, *(id for id, learns in graph.nodes(data="learns") if not learns)])
-        due = due.union(*(networkx.ancestors(flowing, id) for id in due))
-        readings.append([step for step in steps if step.id in due])
-    return readings
+
+    def flowing(step: Step) -> list[Wire]:
+        return [w for w in step.needs.values() if w.node in stage and not pipeline.steps[w.node].learns]
+
+    last, ends = (
+        max(stage.values(), default=0),
+        {id for id in wanted if id in stage and not pipeline.steps[id].learns},
+    )
+    due = [{step.id for step in steps if step.learns and stage[step.id] == n} for n in range(last + 1)]
+    return [pipeline.ancestry(ids | ends if n == last else ids, flowing) for n, ids in enumerate(due)]
 
 
 def lifetimes(

@@ -1,1 +1,1 @@
-"""What every result gives beside the graph's sound: turns, silence between them, and the background."""
+"""What a result needs besides the graph's nodes: its turns as a file, room on disk, and what is worth showing."""

@@ -8,14 +8,13 @@ import numpy as np
 
 from ..audio.writing import check_room, on_disk
 from ..signals import Real
-from .turns import Levels
 
 
 class Spool:
-    """Takes blocks (sample, talker), notes their `levels`, and gives any stretch back."""
+    """Takes blocks (sample, talker), and gives any stretch back."""
 
-    def __init__(self, folder: Path, rate: int, samples: int) -> None:
-        self.folder, self.rate, self.samples, self.talkers = folder, rate, samples, 0
+    def __init__(self, folder: Path, samples: int) -> None:
+        self.folder, self.samples, self.talkers = folder, samples, 0
 
     def __enter__(self) -> Self:
         with on_disk(self.folder):
@@ -29,10 +28,9 @@ class Spool:
     def write(self, block: Real) -> None:
         with on_disk(self.folder):
             if not self.talkers:  # how many there are is known only with the first block
-                self.talkers, self.levels = block.shape[1], Levels(self.rate, block.shape[1])
+                self.talkers = block.shape[1]
                 check_room(self.folder, 4 * self.talkers * self.samples)
             self._file.write(np.asarray(block, np.float32).tobytes())
-        self.levels.add(block.T)
 
     def read(self, first: int, last: int) -> Real:
         """(talker, sample)"""

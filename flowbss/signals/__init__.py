@@ -1,6 +1,7 @@
 """The kinds of value that travel on edges. Arrays are ordered (bin, channel, frame)."""
 
 from .base import Complex, Context, Grid, Images, Indices, Real, Signal, Spectral
+from .choice import Choice
 from .learned import Covariance, Directions, Scores, Selection
 from .masks import Masked, MaskRule, Masks
 from .separators import Demixing, Filter, Matrices, Separator, demix
@@ -10,6 +11,7 @@ from .turns import Turn, Turns
 
 __all__ = [
     "Audio",
+    "Choice",
     "Complex",
     "Context",
     "Covariance",

@@ -32,6 +32,7 @@ class Context:
     microphones: int
     sources: int | None = None
     array: Array | None = None  # the geometry, if it is known
+    seconds: float | None = None  # of the whole recording; a stream's is not known
 
 
 @cache

@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..audio import as_recording
+from ..capture import Microphones
 from ..errors import FlowbssError
+from ..graph.branches import results
 from ..graph.execute import Execution, Trace
-from ..graph.pipeline import INPUT, Step
+from ..graph.pipeline import INPUT, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
-from ..node import Relearning
+from ..node import Relearning, node_types
 from ..signals import Audio, Images, Real
-from .pieces import spoken
 from .showcase import Scout, Showcase
 from .streamed import outputs_of, with_memory
 
@@ -45,20 +46,46 @@ def block_seconds(job: Job) -> float:
     return float(np.clip(BLOCK_VALUES / (job.context.rate * job.context.microphones), *BLOCK))
 
 
-def is_long(job: Job) -> bool:
-    """Whether to run it in blocks. A graph that cannot be takes it whole, and the job's notes say so."""
+def needs_blocks(job: Job) -> bool:
+    """Whether the recording is too long for its graph to take at once."""
     seconds, block = job.recording.samples / job.context.rate, block_seconds(job)
     if seconds <= (LONGEST_CLIP if block == BLOCK[1] else 3 * block):
         return False
-    steps = [step for step in job.pipeline.steps.values() if not step.node.needs_images]
-    if job.recording.samples * job.context.microphones <= BLOCK_VALUES and not relearns(job.pipeline, steps):
-        return False  # the result is the same either way, and one reading is quicker than several
+    # If the result is the same either way and the sound fits, one reading is quicker than several.
+    return job.recording.samples * job.context.microphones > BLOCK_VALUES or relearns(
+        job.pipeline, _blind(job.pipeline)
+    )
+
+
+def is_long(job: Job) -> bool:
+    """Whether to run it in blocks. A graph that cannot be takes it whole, and the job's notes say so."""
+    if not needs_blocks(job):
+        return False
+    pipeline, head, block = job.pipeline, job.pipeline.head, block_seconds(job)
     try:
-        with_memory(job.pipeline, Relearning(block, 2 * block, 1, outputs_of(job.pipeline, job.shape), False))
+        with_memory(head, Relearning(block, 2 * block, 1, outputs_of(head, job.shape), False))
+        after = pipeline.ancestry([w.node for w in results(pipeline)], lambda step: reads_beyond(head, step))
+        after = [step for step in after if step.id != head.output.node]
+        if relearns(pipeline, [step for step in after if step.id not in head.steps]) or (
+            relearns(head, _blind(head)) and any(step.id in head.steps and not step.learns for step in after)
+        ):
+            raise FlowbssError("its further outputs cannot be made block by block.")
     except FlowbssError as error:
-        job.notes[f"All {seconds:,.0f} s were held in memory at once, since {error.message}"] = None
+        job.notes[f"All {job.context.seconds:,.0f} s were held in memory at once, since {error.message}"] = (
+            None
+        )
         return False
     return True
+
+
+def reads_beyond(head: Pipeline, step: Step) -> list[Wire]:
+    """What a step reads, once the separated sound and all that was learned for it are at hand."""
+    done = step.id == head.output.node or (step.learns and step.id in head.steps)
+    return [] if done else list(step.needs.values())
+
+
+def _blind(pipeline: Pipeline) -> list[Step]:
+    return [step for step in pipeline.steps.values() if not step.node.needs_images]
 
 
 class _Sampler:
@@ -79,26 +106,33 @@ class _Sampler:
         return replace(like, data=data, images=Images.of(images, like.images.stale), final=True, spoiled=None)
 
 
+def sampled(job: Job) -> Job:
+    """The same job on a clip of pieces with speech from all over the recording."""
+    node = node_types()["sample"].model_validate({"seconds": min(SAMPLED, 3 * block_seconds(job))})
+    step, run = Step("sample", node, {"audio": INPUT}), Execution()
+    for chunk in chunks(job):
+        run.advance([step], chunk, learn=chunk.final)
+    clip = run.trace.values[step.outputs[0]]
+    assert isinstance(clip, Audio)
+    whole = as_recording(clip.data.T, job.context.rate)
+    found = Microphones.of(whole)
+    return replace(job, recording=whole, live=found.channels, offset=found.offset, microphones=found)
+
+
 def _counted(job: Job) -> Job:
-    """The job with a fixed number of outputs. An array's talkers are counted on spoken pieces from all over."""
+    """The job with a fixed number of outputs: as many as its graph gives on a sample, if that may vary."""
     if job.context.sources or job.context.microphones == 2:
         return job
-    size = 2 * job.context.rate
-    mended = (
-        block
-        if (bad := job.microphones.spoiled(n * size, len(block))) is None
-        else np.where(bad[:, None], job.offset, block)
-        for n, block in enumerate(job.recording.blocks(size))
-    )
-    pieces = as_recording(spoken(mended, round(min(SAMPLED, 3 * block_seconds(job)) / 2)), job.context.rate)
-    trace = run_clip(replace(job, recording=pieces, microphones=replace(job.microphones, bangs=[])))
-    count = trace.values[job.pipeline.output].sizes()["channels"]
+    count = len(output_of(job.pipeline, run_clip(sampled(job))).data)
     shape = job.shape.but(sources=count).without("uncounted")
     return replace(job, context=replace(job.context, sources=count), shape=shape)
 
 
-def _chunks(job: Job, images: bool, progress: Progress | None, stage: int, readings: int) -> Iterator[Audio]:
-    size, alone = round(block_seconds(job) * job.context.rate), job.recording.images * images
+def chunks(
+    job: Job, images: bool = False, progress: Progress | None = None, stage: int = 0, readings: int = 1
+) -> Iterator[Audio]:
+    """The graph's input in blocks. For `progress`, this is reading number `stage` of so many."""
+    size, alone = round(block_seconds(job) * job.context.rate), job.recording.images if images else ()
     offsets = [sum(b.sum(axis=0, dtype=float) for b in each.blocks(size)) / each.samples for each in alone]
     for number, (mix, *parts) in enumerate(
         zip(*(r.blocks(size) for r in (job.recording, *alone)), strict=True)
@@ -112,27 +146,19 @@ def _chunks(job: Job, images: bool, progress: Progress | None, stage: int, readi
         yield job.audio(mix, Images.of(parts), number * size)
 
 
-def _read(
-    job: Job, run: Execution, readings: list[list[Step]], progress: Progress | None, total: int
+def read_through(
+    job: Job, run: Execution, readings: list[list[Step]], progress: Progress | None = None, total: int = 1
 ) -> None:
-    """The readings that only learn. One whose lessons `run` has already is skipped."""
+    """The readings that only learn. One whose nodes hear no sound takes none."""
     for number, reading in enumerate(readings):
-        if any(step.learns and step.id not in run.trace.seconds for step in reading):
-            for chunk in _chunks(job, False, progress, number, total):
-                run.advance(reading, chunk, learn=chunk.final)
-                run.forget(job.pipeline.steps.values())
+        hears = any(INPUT in step.needs.values() for step in reading)
+        nothing = job.audio(
+            np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
+        )
+        for chunk in chunks(job, False, progress, number, total) if hears else [nothing]:
+            run.advance(reading, chunk, learn=chunk.final)
+            run.forget(job.pipeline.steps.values())
         run.states.clear()
-
-
-def learned(job: Job, id: str) -> Execution:
-    """A run as far as one learning node of a graph that folds. `run_clip` or `run_long` can go on from it."""
-    run, steps = Execution(), list(job.pipeline.steps.values())
-    steps = steps[: list(job.pipeline.steps).index(id) + 1]
-    if is_long(job):
-        _read(job, run, stages(job.pipeline, steps), None, 1)
-    else:
-        run.advance(steps, job.whole())
-    return run
 
 
 def run_long(
@@ -146,20 +172,23 @@ def run_long(
 
     Only a run that is to be `shown` keeps a block's values, which take half as much memory again.
     """
-    steps = [step for step in job.pipeline.steps.values() if not step.node.needs_images]
-    if again := relearns(job.pipeline, steps):
-        job = _counted(job)
-        outputs = outputs_of(job.pipeline, job.shape)
-        block = block_seconds(job)
-        pipeline = with_memory(job.pipeline, Relearning(block, 2 * block, 1, outputs, False))
-        readings = [list(pipeline.steps.values())]
+    head = job.pipeline.head
+    steps = _blind(head)
+    if again := relearns(head, steps):
+        job, block = _counted(job), block_seconds(job)
+        outputs = outputs_of(head, job.shape)
+        pipeline = with_memory(head, Relearning(block, 2 * block, 1, outputs, False))
+        readings, run = [list(pipeline.steps.values())], Execution(outputs, relearns=True)
     else:
-        pipeline, outputs, readings = job.pipeline, 1, stages(job.pipeline, steps)
-    run = run or Execution(outputs, again)
-    _read(job, run, readings[:-1], progress, len(readings))
+        run, pipeline = run or Execution(), head
+        run.forget(steps)
+        read = {wire.node for step in steps for wire in step.wires.values()} - {head.output.node}
+        ends = [s.id for s in steps if s.id not in read and not (s.learns and s.id in run.trace.seconds)]
+        readings = stages(head, ends, run.trace.values)
+    read_through(job, run, readings[:-1], progress, len(readings))
     heard, made, bypass, energy = _Sampler(job), _Sampler(job), job.microphones.bypass(), np.zeros(1)
     scout = Scout(pipeline, job.context.rate, again)
-    for chunk in _chunks(job, True, progress, len(readings) - 1, len(readings)):
+    for chunk in chunks(job, True, progress, len(readings) - 1, len(readings)):
         before = dict(run.trace.values) if shown else {}
         run.advance(readings[-1], chunk, learn=again or chunk.final)
         audio = output_of(job.pipeline, run.trace)
@@ -175,12 +204,14 @@ def run_long(
     passes, run.trace.notes = run.passes if again else 1, job.notes | dict.fromkeys(run.notes)
     if job.recording.images:
         scoring = Execution()
-        scoring.trace.values[job.pipeline.output] = made.audio(audio)
+        scoring.trace.values |= dict.fromkeys((head.output, job.pipeline.output), made.audio(audio))
         scoring.advance(
             [step for step in job.pipeline.steps.values() if step.node.needs_images], heard.audio(chunk)
         )
         run.trace.values |= {
-            w: v for w, v in scoring.trace.values.items() if w not in (INPUT, job.pipeline.output)
+            w: v
+            for w, v in scoring.trace.values.items()
+            if w not in (INPUT, head.output, job.pipeline.output)
         }
         run.trace.notes |= dict.fromkeys(
             [*scoring.notes, "The scores are of two-second pieces spread over the recording."]

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..graph.pipeline import Pipeline, Wire
+from ..graph.execute import Execution, Trace
+from ..graph.pipeline import INPUT, Pipeline, Wire
 from ..node import StateNode
 from ..outputs.judging import liveliness, opinion
 from ..outputs.turns import Levels
-from ..signals import Audio, Images, Real, Signal, Spectra
+from ..signals import Audio, Images, Real, Scores, Signal, Spectra
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,19 @@ class Scout:
         shared = [a for wire, value in new.items() if wire.node in stateful for a in value.arrays().values()]
         twins = {id(value): _detached(value, shared) for value in new.values()}
         return {wire: twins.get(id(value), value) for wire, value in values.items()}
+
+
+def completed(shown: Showcase, trace: Trace, relearned: bool) -> Showcase:
+    """The kept block, with the scores, and with all that a graph that learns once took from the whole recording."""
+    if relearned:
+        scores = {wire: value for wire, value in trace.values.items() if isinstance(value, Scores)}
+        return replace(shown, values=shown.values | scores)
+    run, chunk = Execution(), shown.values[INPUT]
+    assert isinstance(chunk, Audio)
+    for step in shown.pipeline.steps.values():  # earlier readings had frame nodes that the last had not
+        if not step.learns and all(wire == INPUT or wire in run.trace.values for wire in step.wires.values()):
+            run.advance([step], replace(chunk, final=True))
+    return replace(shown, values=run.trace.values | shown.values | trace.values)
 
 
 def _detached(value: Signal, shared: Sequence[Real]) -> Signal:

@@ -8,12 +8,14 @@ from ..cost.estimate import Budget, CostModel, Estimate, StreamEstimate
 from ..cost.profile import Profile
 from ..errors import FlowbssError, suggest
 from ..formula import Formula
+from ..graph.branches import branch, fixed, possible
 from ..graph.check import check
 from ..graph.costing import estimate, handing_over
 from ..graph.pipeline import Pipeline
 from ..graph.plan import input_shape, lasting, plan
 from ..graph.read import override
-from ..graph.schedule import needed, structure
+from ..graph.schedule import structure
+from ..graph.switch import DECIDER
 from ..node import Relearning, StateNode, node_types
 from ..shapes import Shape
 from ..signals import Spectra
@@ -38,7 +40,7 @@ def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
     """Only what a device runs, or for a file all that needs no images, and a memory wherever one is missing."""
     steps = pipeline.steps.values()
     wanted = [s.id for s in steps if s.node.on_device or not (relearning.live or s.node.needs_images)]
-    kept = {step.id: step for step in needed(pipeline, [*wanted, pipeline.output.node])}
+    kept = {step.id: step for step in pipeline.ancestry([*wanted, pipeline.output.node])}
     if oracles := [id for id, step in kept.items() if step.node.needs_images]:
         raise FlowbssError(f"{oracles[0]} needs each talker alone.", "It must learn without an oracle.")
     if relearning.live and (late := [id for id, step in kept.items() if not step.node.causal]):
@@ -48,18 +50,35 @@ def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
         known = [name for name, node in node_types().items() if "install" in vars(node)]
         message = f"{pipeline.stream.memory} is not a memory."
         raise pipeline.document.refuse(("stream", "memory"), message, suggest(pipeline.stream.memory, known))
-    added = memory.install(structure(replace(pipeline, steps=kept)), relearning)
-    return changed(pipeline, {id: None for id in pipeline.steps if id not in kept} | added, "memory")
+    pipeline = pipeline if len(kept) == len(pipeline.steps) else pipeline.part(kept, pipeline.output)
+    return changed(pipeline, memory.install(structure(pipeline), relearning), "memory")
 
 
 def outputs_of(pipeline: Pipeline, source: Shape | None = None) -> int:
     return round(plan(pipeline, source).shapes[pipeline.output].channels.value)
 
 
+def streamable(pipeline: Pipeline) -> Pipeline:
+    """Without what only a file has: choices, and finishing nodes."""
+    if pipeline.choices:
+        picks, *others = possible(pipeline, plan(pipeline).shapes)
+        if others:
+            choice = next(
+                step for step in pipeline.choices.values() if step.wires[DECIDER].node not in fixed(pipeline)
+            )
+            message = (
+                f"{pipeline.name} cannot run on a stream: it chooses only once it has heard the recording."
+            )
+            raise FlowbssError(message, f"Choose for it, with --set {choice.id}.pick=NAME.")
+        pipeline = branch(pipeline, picks)
+    return pipeline.head
+
+
 def streamed(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
     """An ordinary graph, which streams as it stands."""
+    pipeline = streamable(pipeline)
+    pipeline = changed(pipeline, pipeline.stream.set, "set")
     stream = pipeline.stream
-    pipeline = changed(pipeline, stream.set, "set")
     a_second = stream.forgetting ** (1 / stream.block)
     try:
         pipeline = with_memory(
@@ -67,7 +86,11 @@ def streamed(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
         )
     except FlowbssError as error:
         raise FlowbssError(f"{pipeline.name} cannot run on a stream: {error.message}", error.fix) from None
-    return changed(pipeline, {"nodes": stream.nodes, "stream.set": None, "stream.nodes": None}, "nodes")
+    return changed(
+        pipeline,
+        {"nodes": pipeline.stream.nodes, "stream.set": None, "stream.nodes": None, "short": None},
+        "nodes",
+    )
 
 
 def made_for_streams(pipeline: Pipeline) -> bool:

@@ -40,6 +40,7 @@ class Assessor(fb.Node):
     """
 
     type = "assessor"
+    reports = True
     equation = r"\frac{1}{2} (Q_{90\%} - Q_{10\%}) \{ 10 \log_{10} e_i(l) / e_j(l) \}"
     on_device = False
 

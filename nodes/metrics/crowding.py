@@ -63,6 +63,7 @@ class CrowdingAssessor(fb.Node):
     """
 
     type = "assessor.crowding"
+    reports = True
     equation = r"\min_n \, Q_{95\%} \{ e_n(l) / (e_1 + e_2 + e_3 + 0.1) \}, \quad e_n(l) = \langle \gamma_n(k,l) \, |\mathbf{x}(k,l)|^2 \rangle_k"
     on_device = False
 

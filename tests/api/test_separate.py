@@ -51,7 +51,9 @@ def test_level_and_microphone_gain_do_not_matter(change):
 def test_two_live_microphones_of_three_are_a_pair_heard_at_the_first_live_one():
     made = scene(seconds=3)
     choice = fb.choose(np.pad(made.mix, ((0, 0), (1, 0))), 8000)
-    assert "mobile-plus for 2 live microphones, with a 192 ms window" in choice.reason
+    assert (
+        "mobile-plus for 2 live microphones" in choice.reason and choice.graph.nodes["stft"].size == "192ms"
+    )
     assert choice.run().reference_mics == [1, 1]
 
 

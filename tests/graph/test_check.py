@@ -36,7 +36,7 @@ INVALID = [
     (node("ica: {iterations:\xa09}"), "4:9", "no-break space"),
     (node("ica: {type: ica.natural}"), "4:9", "ica.natural is not a node type"),
     (node("icaa: {iterations: 9}"), "4:3", "icaa has no type"),
-    (node("a.b: {type: stft}"), "4:3", "a.b cannot be a node's id"),
+    (node("stft.b: {type: stft}"), "4:3", "stft.b cannot be a node's id"),
     (node("selector: {bins: 9999}"), "4:14", "selector.bins is 9999"),
     (node("ica: {in: {spectra: covariance}}"), "4:14", "needs spectra, but covariance gives covariance"),
     (node("ica: {in: {spectra: excerp}}"), "4:14", "no such node.\n  Did you mean excerpt?"),

@@ -11,11 +11,15 @@ import soundfile
 import flowbss as fb
 from flowbss import registry
 from flowbss.audio import as_recording
-from flowbss.outputs.parts import Block, parts
 from flowbss.stream import long
 from support.conversations import heard, speech
 
 RATE = 8000
+MUTING = {
+    "turns": {"type": "turns", "in": {"audio": "istft"}},
+    "mute": {"type": "mute", "in": {"audio": "istft", "turns": "turns"}},
+    "output": "mute",
+}
 
 
 @cache
@@ -47,14 +51,15 @@ def snr(made, true):
 def test_a_pause_goes_to_the_background_and_nothing_is_lost(tmp_path, length):
     mix, graph = pausing()[0] + np.float32([0.01, -0.02]), fb.load("mobile-plus")
     recording, pause = as_recording(mix, RATE), slice(7 * RATE, 10 * RATE)
-    plain, result = graph.run(mix, RATE), graph.run_recording(recording, mute=True)
+    plain, graph = graph.run(mix, RATE), graph.set(MUTING)
+    result = graph.run(mix, RATE)
     assert bool(result.long) == (length == "long") and result.turns == plain.turns
     assert plain.sources[pause].any(axis=0).all() and result.sources[pause].any(axis=0).sum() == 1
     for talker, start, end in result.turns:
         span = np.s_[round(start * RATE) : round(end * RATE), talker]
         np.testing.assert_array_equal(result.sources[span], plain.sources[span])
     np.testing.assert_allclose(result.sources.sum(axis=1) + result.background, mix[:, 0], atol=1e-6)
-    assert graph.run_into(tmp_path, recording, mute=True).turns == result.turns
+    assert graph.run_into(tmp_path, recording).turns == result.turns
     pickle.loads(pickle.dumps(result)).save(tmp_path / "saved")
     for name in ("source_1.wav", "source_2.wav", "background.wav", "talkers.rttm"):
         assert (tmp_path / name).read_bytes() == (tmp_path / "saved" / name).read_bytes()
@@ -92,18 +97,6 @@ def test_a_bypassed_stretch_is_not_in_the_background(length):
     assert snr(result.at_all_mics()[:, out, 1].sum(axis=0), mix[out, 1]) > 40
 
 
-@pytest.mark.parametrize("samples", [40_000, 32_001, 32_768])
-def test_talkers_at_their_own_microphones_are_not_in_the_background(samples):
-    rng = np.random.default_rng(samples)
-    talkers, noise = rng.standard_normal((2, samples), np.float32), np.float32(0.1 * rng.normal(size=samples))
-    mics = talkers + 0.5 * np.roll(talkers[::-1], 9, axis=1) + noise
-    spans = [np.s_[:, at : at + 32_000] for at in range(0, samples, 32_000)]
-    blocks = [Block(talkers[span], 0 * talkers[span], mics[span]) for span in spans]
-    *same, background = np.concatenate(list(parts(blocks, [0, 1], np.zeros(2), RATE, False)))[..., 0].T
-    np.testing.assert_array_equal(same, talkers)
-    assert snr(background, noise) > 10
-
-
 def test_a_graphs_own_turns_are_given_and_its_sound_is_left_alone(tmp_path, monkeypatch, length):
     monkeypatch.setattr(registry, "_types", fb.node_types())
     turns = (fb.Turn(1, 0.5, 1.0), fb.Turn(0, 2.0, 3.0))
@@ -135,7 +128,7 @@ nodes:
 output: istft
 """)
     mix = pausing()[0]
-    result = graph.run_into(tmp_path, as_recording(mix, RATE), fb.Extras(report=length == "long"), mute=True)
+    result = graph.run_into(tmp_path, as_recording(mix, RATE), fb.Extras(report=length == "long"))
     assert result.turns == list(turns)
     np.testing.assert_allclose(files(tmp_path)[:2].T, mix - mix.mean(axis=0), atol=1e-5)
     if result.long:

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import flowbss as fb
-from flowbss.stream.pieces import spoken
 from flowbss_nodes.metrics.measures import sdr
 from support.mixtures import scene
 
@@ -45,15 +44,3 @@ def test_brief_talk_in_a_long_quiet_file_is_counted_and_separated():
     mix, talkers = looped(120, [0, 2, 4], [[(62, 68)]] * 2)
     outputs = fb.load("array-plus").run(mix, RATE).sources
     assert outputs.shape[1] == 2 and gains(outputs, mix, talkers, 62, 68).max(axis=1).min() > 12
-
-
-@pytest.mark.parametrize("talk", [range(0), range(70, 73), range(0, 200, 3), range(200)])
-def test_the_pieces_for_counting_are_spread_over_the_speech(talk):
-    rng, bursts = np.random.default_rng(0), np.repeat([1, 5], 2000)
-    pieces = [
-        np.c_[rng.standard_normal(4000) * (bursts if n in talk else 1), np.full(4000, n)] for n in range(200)
-    ]
-    chosen = spoken(iter(pieces), 10)[::4000, 1].astype(int).tolist()
-    assert len(chosen) == min(10, len(talk) or 10)
-    if talk:
-        assert set(chosen) <= set(talk) and np.diff([talk[0], *chosen, talk[-1]]).max() <= 40

@@ -92,6 +92,15 @@ SPECIMENS = {
             "rest": {"type": "background", "in": {"talkers": "istft", "audio": "input"}},
         },
     ),
+    "choosing": (
+        "duet",
+        {
+            "stft.size": 128,
+            "overlap": {"type": "overlap", "in": {"audio": "istft"}},
+            "size": {"type": "choice.input"},
+            "count": {"type": "choice.count", "in": {"counted": "istft"}},
+        },
+    ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
     "duet": ("duet", {"stft.size": 128}),
     "auxiva": ("auxiva", {"stft.size": 128, "ica.iterations": 3}),
@@ -131,6 +140,8 @@ SPECIMENS = {
 
 # These are held to their promises on streams.
 STREAMED = {"gate", "store", "store.selected", "covariance.running", "tracker", "counter.second"}
+# This one asks for whole graphs, and is tested through `separate`.
+DECIDING = {"verdict"}
 
 
 def specimen(name):

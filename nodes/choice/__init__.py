@@ -1,0 +1,1 @@
+"""Nodes that pick among a graph's alternatives."""
