@@ -173,7 +173,7 @@ class Result:
 
     def _parts(self, all_mics: bool) -> Iterator[tuple[Real, Real]]:
         """Blocks of the talkers (talker, sample), and of all that is written, where the background has the DC offset."""
-        if not (self.long or all_mics):
+        if self._sources is not None and not all_mics:
             yield self.sources.T, np.vstack([self.sources.T, self.background])
             return
         offset = self.job.offset[self.job.live if all_mics else self.reference_mics[:1], None]
