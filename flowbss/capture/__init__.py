@@ -1,7 +1,6 @@
-"""From channels as recorded to live microphones on one clock."""
+"""What must precede a plan: which channels are microphones, their clocks, and the mending of their samples."""
 
-from .live import LiveMender
+from .live import LiveCapture
 from .microphones import Microphones, capture, checked_mics, on_one_clock
-from .roster import Roster
 
-__all__ = ["LiveMender", "Microphones", "Roster", "capture", "checked_mics", "on_one_clock"]
+__all__ = ["LiveCapture", "Microphones", "capture", "checked_mics", "on_one_clock"]

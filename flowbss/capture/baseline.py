@@ -7,12 +7,18 @@ channel, so it leaves the spatial cue alone.
 import numpy as np
 
 from ..audio.recording import Samples
-from .cells import Cells, Fault, Floats, pooled, runs
+from .cells import Cells, Fault, Floats, in_cells, pooled, runs
 
-SLOW = 25  # cells, or 50 ms: speech averages out over this long
+SLOW = in_cells(0.05)  # speech averages out over this long
 WANDER = 0.4  # an offset that moves by this many times the level of loud speech is a fault
-JUMP = 5  # cells on each side that measure a jump
-SMOOTH = 40  # cells in the average, which then passes nothing above 25 Hz
+JUMP = in_cells(0.01)  # on each side, to measure a jump
+SMOOTH = in_cells(0.08)  # an average over this passes nothing above 25 Hz
+
+
+def usual_offset(cells: Cells) -> Floats:
+    """(channel, 1): the median of each channel's mean over slow stretches."""
+    slow = pooled(cells.mean, min(SLOW, cells.mean.shape[1]))
+    return np.sort(slow, axis=1)[:, [slow.shape[1] // 2]]
 
 
 def find_wander(cells: Cells, speech: Floats, usual: Floats) -> list[Fault]:
@@ -26,8 +32,9 @@ def find_wander(cells: Cells, speech: Floats, usual: Floats) -> list[Fault]:
     ]
 
 
-def levelled(x: Samples, rate: int, cells: Cells, speech: Floats) -> tuple[Samples, list[Fault]]:
+def levelled(x: Samples, rate: int, speech: Floats) -> tuple[Samples, list[Fault]]:
     """Without its offset, and the jumps that it had, each of which may have left a click."""
+    cells = Cells.of(x, rate)
     y, jumps = x.astype(np.float64), _jumps(x, cells, speech)
     for jump, size in jumps:
         y[(jump.start + jump.stop) // 2 :, jump.channel] -= size

@@ -8,11 +8,19 @@ from numpy.typing import NDArray
 
 from ..audio.recording import Samples
 from ..kernels import kernel
-from .windows import cell_size
 
 Floats = NDArray[Any]
 
+CELL = 0.002  # seconds: faults are found and mended in whole cells
 LOUD = 0.95  # the quantile of the cells that stands for a channel's speech: brief faults stay above it
+
+
+def cell_size(rate: int) -> int:
+    return round(CELL * rate)
+
+
+def in_cells(seconds: float) -> int:
+    return round(seconds / CELL)
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,10 @@ class Fault:
     channel: int
     start: int
     stop: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
 
     def moved(self, by: int) -> "Fault":
         return replace(self, start=max(self.start + by, 0), stop=self.stop + by)
@@ -55,19 +67,12 @@ class Speech:
 
     @staticmethod
     def of(cells: Cells) -> "Speech":
-        return Speech(loud_level(cells.power), loud_level(cells.rough))
+        some = np.stack([cells.power[:, ::4], cells.rough[:, ::4]])  # every fourth cell is plenty
+        rank = int(LOUD * some.shape[2])
+        return Speech(*np.partition(some, rank)[..., rank, None])
 
-    def louder(self, other: "Speech | None") -> "Speech":
-        if other is None:
-            return self
+    def louder(self, other: "Speech") -> "Speech":
         return Speech(np.maximum(self.power, other.power), np.maximum(self.rough, other.rough))
-
-
-def loud_level(levels: Floats) -> Floats:
-    """(channel, 1). Every fourth cell is plenty."""
-    some = levels[:, ::4]
-    rank = int(LOUD * some.shape[1])
-    return np.partition(some, rank)[:, rank, None]
 
 
 def pooled(levels: Floats, count: int) -> Floats:
@@ -93,10 +98,11 @@ def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
     return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 
-def ramps(length: int, spans: list[tuple[int, int]], fade: int) -> Samples:
-    """1 within the spans, falling to 0 over `fade` samples outside them."""
+def ramps(spans: list[Fault], first: int, length: int, fade: int) -> Samples:
+    """For `length` samples from `first`: 1 within the spans, falling to 0 over `fade` samples outside them."""
     weight = np.zeros(length, np.float32)
-    for start, stop in spans:
+    for span in (each for each in spans if first - fade < each.stop and each.start < first + length + fade):
+        start, stop = span.start - first, span.stop - first
         at = np.arange(max(start - fade, 0), min(stop + fade, length))
         outside = np.maximum(start - at, at - stop + 1).clip(0) / (fade + 1)
         weight[at] = np.maximum(weight[at], np.cos(np.pi / 2 * outside) ** 2)

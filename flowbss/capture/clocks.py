@@ -7,12 +7,10 @@ import numpy as np
 from ..audio.recording import Recording
 from ..errors import FlowbssError
 from .drift import Slide, Span
-from .glance import Glance
 from .overlap import SEARCHED, Match, find_match
-from .phases import REACH
-from .resampling import Clock
-
-__all__ = ["Clock", "find_clocks"]
+from .resampling import Clock, file_length
+from .spectra import BAND, REACH, frame_size, phat, stft
+from .windows import Tape
 
 SAME = Clock(0.0, 0.0)
 FIRST_SPAN = 64  # seconds over which any drift keeps the channels within a frame of each other
@@ -22,22 +20,53 @@ PLAIN = 3.0  # standard deviations by which it must beat no drift
 LEAST_SLIDE = 7.5e-5  # seconds over a span: talkers who shift in their seats can feign half of this
 LATE = 0.05  # of the spread of the talkers' delays: sound that is a little late is harmless, early it is not
 
+CHECK_FRAME = 0.032  # seconds
+CHECK_FRAMES = (24, 64)  # in each third, at least and at most; between these, one for each second of it
+ALIKE = 0.3  # least correlation between two thirds' cross-spectra; chance gives about 0.1
+# A shift between thirds counts as none up to the longer of these, which chance gives when talkers take turns.
+SHIFT_SAMPLES, SHIFT_SECONDS = 1 / 3, 2.5e-5
+
+
+class ClockCheck:
+    """A cheap test on a few frames, which clears most channels that share a clock.
+
+    Their cross-spectrum is the same in the first, middle and last third of a recording. An offset leaves the
+    thirds uncorrelated, and drift shifts one against another.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        size = frame_size(CHECK_FRAME, recording.rate)
+        whole, seconds = recording.samples // size, recording.samples // recording.rate
+        count = min(max(seconds // 3, CHECK_FRAMES[0]), CHECK_FRAMES[1], whole // 3)
+        starts = (2 * np.arange(3 * count) + 1) * whole // max(6 * count, 1) * size
+        tape, bins = Tape.of(recording), int(BAND * size / recording.rate)
+        frames = np.array([tape.read(start, start + size).T for start in starts.tolist()])
+        self.phases = phat(stft(frames.reshape(3, count, recording.channels, size), size)[..., 0, :bins])
+        shift = max(SHIFT_SAMPLES, SHIFT_SECONDS * recording.rate)
+        self.shifts = np.exp(2j * np.pi / size * np.outer(np.arange(bins), [-2 * shift, 0, 2 * shift]))
+
+    def same_clock(self, first: int, second: int) -> bool:
+        cross = (self.phases[:, :, second] * self.phases[:, :, first].conj()).sum(axis=1)
+        one, other = cross[[0, 1, 0]], cross[[1, 2, 2]]
+        # The correlation at three shifts: if the middle one is the greatest, it peaks within half a step.
+        early, level, late = ((one * other.conj()) @ self.shifts).real.T
+        chance = ALIKE * np.linalg.norm(one, axis=1) * np.linalg.norm(other, axis=1)
+        return bool((level > np.max([chance, early, late], axis=0)).all())
+
 
 def find_clocks(recording: Recording, channels: Sequence[int]) -> dict[int, Clock]:
     """The clock of each of `channels` that is plainly not on that of the first.
 
     Channels of one recorder get one clock, which keeps the delays between them.
     """
-    if len(channels) < 2:
-        return {}
-    glance = Glance(recording, channels)
+    check = ClockCheck(recording)
     reference, *waiting = channels
     clocks, leaders = {reference: SAME}, list[int]()
     settled = [reference]
     while waiting:
         if settled:
             known = settled.pop()
-            mates = glance.steady(known, waiting)
+            mates = [channel for channel in waiting if check.same_clock(known, channel)]
             clocks |= dict.fromkeys(mates, clocks[known])
             settled += mates
             waiting = [channel for channel in waiting if channel not in clocks]
@@ -105,9 +134,7 @@ def _around(
     recording: Recording, pair: tuple[int, int], clock: Clock, match: Match, length: int
 ) -> tuple[int, int, bool]:
     """`length` samples near the match that both channels recorded, and whether those are all."""
-    first, second = (
-        recording.lengths[channel] if recording.lengths else recording.samples for channel in pair
-    )
+    first, second = (file_length(recording, channel) for channel in pair)
     low = max(0, int(-clock.offset / (1 + clock.drift)))
     high = min(first, int((second - clock.offset) / (1 + clock.drift)))
     start = max(low, min(match.sample - length // 2, high - length))

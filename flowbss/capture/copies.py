@@ -7,17 +7,13 @@ spectrogram, while the errors of a codec fall to either side. Directional microp
 have no delay; there the residual is in phase, and the pan jumps from talker to talker.
 """
 
-from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..audio.recording import Recording
-from ..kernels import kernel
-
-Floats = NDArray[np.float64]
-Spectra = NDArray[np.complex64]
+from .cells import Floats
+from .spectra import Spectra, stft
 
 FRAME_SECONDS, BLOCK_FRAMES = 0.032, 32
 BINS = slice(3, 125)  # 100 to 3900 Hz
@@ -40,7 +36,12 @@ def is_copy(recording: Recording, first: int, second: int, covariance: Floats) -
     one, other, both = covariance[first, first], covariance[second, second], covariance[first, second]
     unexplained = 1 - both**2 / (one * other)
     sums, jumps, loud, spoken = np.zeros(5), np.zeros(len(JUMPS)), 0, 0
-    for main, residual in _spectra(recording, [first, second], np.arctan2(2 * both, one - other) / 2):
+    size, angle = round(FRAME_SECONDS * recording.rate), np.arctan2(2 * both, one - other) / 2
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    for block in recording.blocks(BLOCK_FRAMES * size):
+        if len(block) < size:
+            break
+        main, residual = stft(turn @ block.T[[first, second]], size, slice(None, None, size))[..., BINS]
         found, (power, rest, pan) = _compare(main, residual)
         sums += found
         if _leans(found, SURE) or _leans(sums, SURE):
@@ -51,8 +52,8 @@ def is_copy(recording: Recording, first: int, second: int, covariance: Floats) -
         # Steady noise has no cue either. More than dither is taken for coding only if it comes with speech.
         rising = power if unexplained < DITHERED else rest
         spoken += int(np.sum(rising > RISE * rising.min()))
-    *_, in_phase, size = sums
-    if _leans(sums, LIKELY) or ((jumps > OFTEN * loud) & (in_phase > IN_PHASE * size)).any():
+    *_, in_phase, amplitude = sums
+    if _leans(sums, LIKELY) or ((jumps > OFTEN * loud) & (in_phase > IN_PHASE * amplitude)).any():
         return False
     return bool(unexplained < EXACT or spoken >= FEWEST)
 
@@ -62,23 +63,6 @@ def _leans(sums: Floats, deviations: float) -> bool:
     return bool(agreement > max(deviations * abs(variance) ** 0.5, LEAN * most))
 
 
-def _spectra(recording: Recording, pair: list[int], angle: float) -> Iterator[Spectra]:
-    """Blocks (2, frame, bin) of the main signal, which is panned by `angle`, and the residual."""
-    size = round(FRAME_SECONDS * recording.rate)
-    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]], np.float32)
-    for block in recording.blocks(BLOCK_FRAMES * size):
-        if whole := len(block) // size * size:
-            both = np.array([block[:whole, channel] for channel in pair])
-            frames = (turn @ (both - both[:, :1])).reshape(2, -1, size)
-            yield np.fft.rfft(frames * _window(size), norm="ortho")[..., BINS].astype(np.complex64, order="C")
-
-
-@cache
-def _window(size: int) -> NDArray[np.float32]:
-    return np.hanning(size + 1)[:-1].astype(np.float32)
-
-
-@kernel
 def _compare(main: Spectra, residual: Spectra) -> tuple[Floats, Floats]:
     """Sums over the strong cells, and each frame's main power, residual power and pan.
 
@@ -86,33 +70,22 @@ def _compare(main: Spectra, residual: Spectra) -> tuple[Floats, Floats]:
     with the sides of earlier and lower cells, that sum's variance by chance and its largest value, and the
     residual's amplitude, in phase and in all.
     """
-    frames, bins = main.shape
-    sums, levels = np.zeros(5), np.zeros((3, frames))
-    loudest = 0.0
-    for t in range(frames):
-        for k in range(bins):
-            m, r = np.complex128(main[t, k]), np.complex128(residual[t, k])
-            levels[0, t] += m.real**2 + m.imag**2
-            levels[1, t] += r.real**2 + r.imag**2
-            levels[2, t] += m.real * r.real + m.imag * r.imag
-        levels[2, t] /= levels[0, t] + 1e-300
-        loudest = max(loudest, levels[0, t])
-    earlier, side = np.zeros(bins), np.zeros(bins)
-    for t in range(frames):
-        lower = last = 0.0
-        for k in range(bins):
-            m, r = np.complex128(main[t, k]), np.complex128(residual[t, k])
-            power, side[k], product = m.real**2 + m.imag**2, 0.0, 0.0
-            lower = MEMORY * lower + (side[k - APART] / 2 if k >= APART else 0.0)
-            if power > STRONG * loudest:
-                cross, size = r * m.conjugate(), np.sqrt(r.real**2 + r.imag**2)
-                scale = 1 / (size * np.sqrt(power) + WEAKEST_CUE * power)
-                side[k] = cross.imag * scale
-                product = side[k] * (earlier[k] + lower)
-                sums[0] += product
-                sums[2] += abs(product)
-                sums[3] += size * (cross.real * scale) ** 2
-                sums[4] += size
-            sums[1] += product * (product + 2 * last)  # adjacent bins are not independent
-            earlier[k], last = MEMORY * earlier[k] + side[k], product
-    return sums, levels
+    power, size, cross = abs(main) ** 2, abs(residual), residual * main.conj()
+    heard = power.sum(axis=1)
+    strong = power > STRONG * heard.max()
+    turn = cross * (strong / (size * np.sqrt(power) + WEAKEST_CUE * power + 1e-300))
+    side, (frames, bins) = turn.imag, main.shape
+    product = side * (_fading(frames, 1) @ side + side @ _fading(bins, APART).T / 2)
+    # Adjacent bins are not independent.
+    variance = np.sum(product**2) + 2 * np.sum(product[:, 1:] * product[:, :-1])
+    sums = [product.sum(), variance, abs(product).sum(), np.sum(size * turn.real**2), np.sum(size * strong)]
+    return np.array(sums), np.array(
+        [heard, np.sum(size**2, axis=1), cross.real.sum(axis=1) / (heard + 1e-300)]
+    )
+
+
+@cache
+def _fading(count: int, gap: int) -> Floats:
+    """Row n weighs the entries from n - `gap` backwards, each by `MEMORY` less than the next."""
+    age = np.subtract.outer(np.arange(count), np.arange(count)) - gap
+    return np.where(age >= 0, MEMORY ** abs(age), 0)

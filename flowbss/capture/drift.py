@@ -1,20 +1,20 @@
-"""How the delay between two channels slides, and where its middle lies.
+"""Clock drift between two channels, from how their cross-correlation (GCC-PHAT) slides over time.
 
-A new talker or a movement changes the delay of the direct sound, as drift does. But it also changes the
-room's echoes beyond recognition, whereas drift shifts their whole pattern. So drift is measured on the
-cross-correlation with the direct sound cut out of it, and the echoes brought to one level.
+The channels are correlated in each of many segments, and those correlations are then correlated with each other.
+Drift shifts a whole correlation, echoes and all, in proportion to the time between two segments. A new talker or a
+walk also shifts the direct sound's peak, but changes the echoes beyond recognition. So that peak is cut out first.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..audio.recording import Recording
-from .phases import BAND, REACH, TINY, Phases, frame_size, phases
-from .resampling import Clock, Tape
+from .resampling import Clock
+from .spectra import BAND, REACH, TINY, Spectra, frame_size, phat, stft
+from .windows import Tape
 
 FRAME = 0.128  # seconds: long enough to hold echoes
 FRAMES = 8  # half overlapping, in a segment
@@ -54,17 +54,22 @@ class Span:
         step = max(hops // count, 1) * hop
         self.hertz, self.step = recording.rate / size, step / recording.rate
         self.cross = np.empty((count, bins), np.complex64)
-        first, second = (Tape(recording, [channel]) for channel in pair)
+        first, second = Tape.of(recording), Tape.of(recording)
+
+        def phases(tape: Tape, channel: int, starts: NDArray[np.int64]) -> Spectra:
+            sound = tape.read(int(starts[0]), int(starts[-1]) + size)[:, channel]
+            return phat(stft(sound, size, starts - starts[0])[:, :bins])
+
         for segment in range(count):
             starts = start + segment * step + hop * np.arange(frames)
             exact = clock.at(starts + hop) - hop
             whole = np.round(exact).astype(np.int64)
-            cross = _phases(second, whole, size, bins) * _phases(first, starts, size, bins).conj()
+            cross = phases(second, pair[1], whole) * phases(first, pair[0], starts).conj()
             if (exact != whole).any():
                 cross *= np.exp(2j * np.pi / size * np.outer(exact - whole, np.arange(bins)))
             self.cross[segment] = cross.sum(axis=0)
 
-    def slide(self, spectra: Phases) -> Slide:
+    def slide(self, spectra: Spectra) -> Slide:
         """Each pair of segments votes for the drift that would shift one's correlation onto the other's."""
         count, bins = spectra.shape
         gaps = np.arange(max(min(round(APART / self.step), count // 3), 1), count)
@@ -109,7 +114,7 @@ class Span:
         return bool(later.sum() > LASTING * soon.sum())
 
     @cached_property
-    def echoes(self) -> Phases:
+    def echoes(self) -> Spectra:
         """The cross-spectra of the echoes alone."""
         bins = self.cross.shape[1]
         inward = np.minimum(np.arange(bins), np.arange(bins, 0, -1)) / (EDGE * bins)
@@ -119,11 +124,6 @@ class Span:
         envelope = np.sum([np.roll(power, lag, axis=1) for lag in range(-width, width + 1)], axis=0)
         correlations[envelope > DIRECT * np.median(envelope, axis=1, keepdims=True)] = 0
         return np.asarray(np.fft.fft(correlations / np.sqrt(envelope + TINY))[:, :bins], np.complex64)
-
-
-def _phases(tape: Tape, starts: NDArray[np.int64], size: int, bins: int) -> Phases:
-    (sound,) = tape.read(int(starts[0]), int(starts[-1]) + size)
-    return phases(sliding_window_view(sound, size)[starts - starts[0]], bins)
 
 
 def _vertex(before: float, peak: float, after: float) -> float:

@@ -13,31 +13,49 @@ from itertools import pairwise
 import numpy as np
 
 from ..audio.recording import Recording, Samples
-from .cells import Fault, Floats, ramps
-from .windows import Window, cell_size, changed, windows
+from .cells import Fault, Floats, cell_size, ramps
+from .spectra import hann, stft
+from .windows import Window, changed, windows
 
 HELPERS = 6  # microphones that stand in for one: more add little
 FRAME = 0.128  # seconds: the length of the filters
 LOADING = 1e-6  # of a bin's power
 OVERLAP = 0.1  # a helper may itself be out for this share of an outage
 BRIEF = 0.1  # seconds: one microphone can stand in for this long, but it cannot tell talkers apart
-TURNS = (
-    0.1  # of the recording: if two microphones are each the only live one for this long, neither has failed
-)
+TURNS = 0.1  # of the recording: two microphones that are each the only live one for this long have not failed
 
-Team = tuple[int, ...]  # the channel that is out, and then its helpers
+Group = tuple[int, ...]  # the channel that is out, and then its helpers
 
 
-def teams_for(
-    outages: list[Fault], live: list[int], rate: int, samples: int
-) -> tuple[dict[Team, list[Fault]], list[Fault], list[Fault]]:
-    """Who stands in for which outages; those worth a note; and where one microphone is left for long."""
+def fill_outages(
+    recording: Recording, outages: list[Fault], live: list[int], offset: Floats, glitched: set[int]
+) -> tuple[Recording, list[Fault], list[Fault]]:
+    """The filled recording, the outages that are worth a note, and where one microphone is left for long.
+
+    Silencing a glitch makes a brief outage, so those of the `glitched` channels are no news.
+    """
     if not outages:
-        return {}, [], []
-    lasting = [each for each in outages if each.stop - each.start > BRIEF * rate]
-    edges = np.unique([edge for each in lasting for edge in (each.start, each.stop)])
+        return recording, [], []
+    brief = BRIEF * recording.rate
+    groups, alone = _helpers(outages, live, brief)
+    spent = np.bincount([each.channel for each in alone], [each.length for each in alone], 2)
+    if np.sort(spent)[-2] > TURNS * recording.samples:  # gated or close microphones, each with its own talker
+        return recording, [], []
+    if groups:
+        filters = _learn(recording, list(groups), outages)
+        recording = changed(recording, partial(_fill, groups, filters, offset, cell_size(recording.rate)))
+    filled = {each.channel for parts in groups.values() for each in parts if each.length > brief}
+    news = [o for o in outages if (o.channel in filled if o.length > brief else o.channel not in glitched)]
+    return recording, news, alone
+
+
+def _helpers(
+    outages: list[Fault], live: list[int], brief: float
+) -> tuple[dict[Group, list[Fault]], list[Fault]]:
+    """Who stands in for each part of each outage, and the parts in which one microphone is left for long."""
+    edges = np.unique([edge for each in outages if each.length > brief for edge in (each.start, each.stop)])
     channel, start, stop = np.array([(each.channel, each.start, each.stop) for each in outages]).T
-    teams: dict[Team, list[Fault]] = defaultdict(list)
+    groups: dict[Group, list[Fault]] = defaultdict(list)
     alone: dict[Fault, None] = {}
     for outage in outages:
         # Who is live changes wherever another lasting outage begins or ends.
@@ -48,45 +66,27 @@ def teams_for(
             able.sort(
                 key=lambda each: abs(each - outage.channel)
             )  # neighbours by number usually are in space
-            if len(able) == 1 and last - first > BRIEF * rate:
+            if len(able) == 1 and last - first > brief:
                 alone[Fault("alone", able[0], first, last)] = None
             elif able:
-                teams[outage.channel, *able[:HELPERS]].append(replace(outage, start=first, stop=last))
-    spent = np.bincount([each.channel for each in alone], [each.stop - each.start for each in alone], 2)
-    if np.sort(spent)[-2] > TURNS * samples:  # gated or close microphones, each of which hears its own talker
-        return {}, [], []
-    stood_in = {
-        each.channel for team in teams.values() for each in team if each.stop - each.start > BRIEF * rate
-    }
-    return (
-        teams,
-        [each for each in outages if each.channel in stood_in or each.stop - each.start <= BRIEF * rate],
-        list(alone),
-    )
+                groups[outage.channel, *able[:HELPERS]].append(replace(outage, start=first, stop=last))
+    return groups, list(alone)
 
 
-def filled(
-    recording: Recording, teams: dict[Team, list[Fault]], outages: list[Fault], offset: Floats
-) -> Recording:
-    """Fill each team's outages. No frame with any of the `outages` in the team's channels is learned from."""
+def _learn(recording: Recording, groups: list[Group], outages: list[Fault]) -> list[Floats]:
+    """Each group's filters (tap, helper), from the frames in which none of its channels is out."""
     size = 2 * round(FRAME * recording.rate / 2)
-    sums = {team: np.zeros((size // 2 + 1, len(team), len(team)), complex) for team in teams}
-    taper = np.hanning(size + 1)[:-1, None]
+    covariances = [np.zeros((size // 2 + 1, len(group), len(group)), complex) for group in groups]
     for window in windows(recording):
         starts = np.arange(window.core.start, min(window.core.stop, len(window.samples) - size), size // 2)
-        for team, total in sums.items():
-            whole = np.ones(len(starts), bool)
-            for outage in (each for each in outages if each.channel in team):
-                whole &= (starts + window.first >= outage.stop) | (
-                    starts + window.first + size <= outage.start
-                )
-            frames = (window.samples[:, team] - offset[list(team)])[starts[whole, None] + np.arange(size)]
-            x = np.fft.rfft(frames * taper, axis=1).transpose(1, 2, 0)
-            total += x @ x.conj().mT
-    filters = {team: _wiener(total) * taper for team, total in sums.items()}
-    return changed(
-        recording, partial(_fill, teams=teams, filters=filters, offset=offset, rate=recording.rate)
-    )
+        for group, covariance in zip(groups, covariances, strict=True):
+            whole, at = np.ones(len(starts), bool), starts + window.first
+            for outage in (each for each in outages if each.channel in group):
+                whole &= (at >= outage.stop) | (at + size <= outage.start)
+            if whole.any():
+                x = stft(window.samples[:, group].T.astype(float), size, starts[whole]).transpose(2, 0, 1)
+                covariance += x @ x.conj().mT
+    return [_wiener(covariance) * hann(size)[:, None] for covariance in covariances]
 
 
 def _wiener(covariance: Floats) -> Floats:
@@ -98,20 +98,21 @@ def _wiener(covariance: Floats) -> Floats:
 
 
 def _fill(
-    window: Window, teams: dict[Team, list[Fault]], filters: dict[Team, Floats], offset: Floats, rate: int
+    groups: dict[Group, list[Fault]], filters: list[Floats], offset: Floats, cell: int, window: Window
 ) -> Samples:
-    x, y, cell = window.samples, window.samples.copy(), cell_size(rate)
-    for team, outages in teams.items():
-        channel, others, taps = team[0], list(team[1:]), filters[team]
+    x, y = window.samples, window.samples.copy()
+    for ((channel, *others), outages), taps in zip(groups.items(), filters, strict=True):
         for outage in outages:
             # A cell more on each side, since an outage begins and ends within one.
-            start, stop = outage.start - cell - window.first, outage.stop + cell - window.first
-            if stop < 0 or start > len(x):
+            gap = replace(
+                outage, start=outage.start - cell - window.first, stop=outage.stop + cell - window.first
+            )
+            if gap.stop < 0 or gap.start > len(x):
                 continue
-            first, last = max(start - len(taps), 0), min(stop + len(taps), len(x))
+            first, last = max(gap.start - len(taps), 0), min(gap.stop + len(taps), len(x))
             size = 1 << (last - first + len(taps)).bit_length()
             heard = np.fft.rfft(x[first:last, others] - offset[others], size, axis=0)
             guess = np.fft.irfft((heard * np.fft.rfft(taps, size, axis=0)).sum(axis=1))[len(taps) // 2 :]
-            weight, own = ramps(last - first, [(start - first, stop - first)], cell), y[first:last, channel]
-            own += weight * (guess[: last - first] + offset[channel] - own)
+            own = y[first:last, channel]
+            own += ramps([gap], first, len(own), cell) * (guess[: len(own)] + offset[channel] - own)
     return y

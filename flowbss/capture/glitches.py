@@ -1,75 +1,74 @@
-"""Mending each channel by itself: wraps, a moving offset, and bursts."""
+"""Mending each channel by itself: wraps, a moving offset, and bursts. Files and streams share `find_glitches`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from ..audio.recording import Recording, Samples
-from .baseline import SLOW, find_wander, levelled
-from .bursts import find_bursts, silenced
-from .cells import Cells, Fault, Floats, Speech
+from .baseline import find_wander, levelled, usual_offset
+from .bursts import find_bursts
+from .cells import Cells, Fault, Speech, ramps
+from .survey import LARGEST, not_audio
 from .windows import Window, changed, windows
 from .wraps import unwrapped
 
-LARGEST = 1e12  # a sample beyond this is not audio
+
+def find_glitches(
+    x: Samples, rate: int, speech: Speech, level: bool = False, settled: int = 0, full: float = 0
+) -> tuple[Samples, list[Fault]]:
+    """The faults of `x`, and `x` unwrapped and, with `level`, rid of its offset. The rest is to be `silenced`."""
+    x, wraps = unwrapped(x, Cells.of(x, rate), speech.power, settled, full)
+    x, jumps = levelled(x, rate, speech.power) if level else (x, [])
+    bursts = find_bursts(Cells.of(x, rate), speech.rough)
+    return x, wraps + jumps + [burst for burst in bursts if not any(map(burst.touches, jumps))]
 
 
-@dataclass(frozen=True, eq=False)
-class Mended:
-    """`cells` are those of the whole recording if it was one window and is unchanged, to save measuring again."""
+def silenced(x: Samples, rate: int, faults: list[Fault], together: bool = False) -> Samples:
+    """Each fault faded to its channel's offset. `together` fades all channels, which keeps the spatial cue."""
+    if not (faults := [fault for fault in faults if fault.kind != "wrap"]):
+        return x
+    x, cells = x.copy(), Cells.of(x, rate)
+    for channel, offset in enumerate(np.median(cells.mean, axis=1)):
+        if own := [fault for fault in faults if together or fault.channel == channel]:
+            x[:, channel] = offset + (1 - ramps(own, 0, len(x), cells.size // 2)) * (x[:, channel] - offset)
+    return x
 
-    recording: Recording
-    faults: list[Fault]
-    speech: Speech | None
-    cells: Cells | None = None
+
+def mend_glitches(recording: Recording, bursts: bool = True) -> tuple[Recording, list[Fault], Speech]:
+    """The mended recording, its faults, and its level of speech. One without faults comes back as it is."""
+    speech, suspect, wander = _screen(recording)
+    if not (suspect or wander):
+        return recording, [], speech
+    # Faults are judged again against the speech of the whole recording, which a quiet start does not show.
+    faults, level = list(wander), bool(wander)
+    usual = speech if bursts else replace(speech, rough=speech.rough + np.inf)
+    for window in windows(recording):
+        for fault in find_glitches(window.samples, recording.rate, usual, level)[1]:
+            if window.core.start <= max(fault.start, 0) < window.core.stop:
+                faults.append(fault.moved(window.first))
+    mended = changed(recording, partial(_mend, recording.rate, usual, level))
+    return mended if faults else recording, faults, speech
 
 
-def mend_glitches(recording: Recording, bursts: bool = True) -> Mended:
-    """A recording with none comes back as it is. So does one that is not audio, for the survey to refuse."""
-    speech, usual, suspect, wander = None, None, False, dict[int, Fault]()
+def _screen(recording: Recording) -> tuple[Speech, bool, list[Fault]]:
+    """The level of speech, whether there may be wraps or bursts, and where each channel's offset first moves."""
+    speech = Speech(*np.zeros((2, recording.channels, 1)))
+    usual, suspect, wander = None, False, dict[int, Fault]()
     for window in windows(recording):
         cells = Cells.of(window.samples, recording.rate)
         if not (abs(cells.mean).max() <= LARGEST and cells.power.max() <= LARGEST**2):
-            return Mended(recording, [], None)
-        heard = Speech.of(cells)
-        x, wraps = unwrapped(window.samples, cells, heard.power)
+            raise not_audio(recording, window.samples, window.first)
+        x, wraps = unwrapped(window.samples, cells, Speech.of(cells).power)
         cells = Cells.of(x, recording.rate) if wraps else cells
-        speech = (Speech.of(cells) if wraps else heard).louder(speech)
-        usual = usual_offset(cells.mean) if usual is None else usual
+        speech = Speech.of(cells).louder(speech)
+        usual = usual_offset(cells) if usual is None else usual
         for fault in find_wander(cells, speech.power, usual):
             wander.setdefault(fault.channel, fault.moved(window.first))
         suspect = suspect or bool(wraps or find_bursts(cells, speech.rough))
-    assert speech
-    if not (suspect or wander):
-        return Mended(recording, [], speech, None if window.first else cells)
-    # Faults are judged again against the speech of the whole recording, which a quiet start does not show.
-    faults = list(wander.values())
-    judge = speech if bursts else replace(speech, rough=speech.rough + np.inf)
-    for window in windows(recording):
-        found = _mend(window.samples, recording.rate, judge, bool(wander))[1]
-        faults += [fault.moved(window.first) for fault in found if window.holds(max(fault.start, 0))]
-    mend = partial(_mend_window, rate=recording.rate, speech=judge, level=bool(wander))
-    return Mended(changed(recording, mend) if faults else recording, faults, speech)
+    return speech, suspect, list(wander.values())
 
 
-def _mend(x: Samples, rate: int, speech: Speech, level: bool) -> tuple[Samples, list[Fault]]:
-    x, wraps = unwrapped(x, cells := Cells.of(x, rate), speech.power)
-    jumps: list[Fault] = []
-    if level:
-        x, jumps = levelled(x, rate, Cells.of(x, rate) if wraps else cells, speech.power)
-    cells = Cells.of(x, rate) if wraps or level else cells
-    bursts = [each for each in find_bursts(cells, speech.rough) if not any(map(each.touches, jumps))]
-    tangles = [each for each in wraps if each.kind == "tangle"]
-    return silenced(x, cells, tangles + jumps + bursts), wraps + jumps + bursts
-
-
-def _mend_window(window: Window, rate: int, speech: Speech, level: bool) -> Samples:
-    return _mend(window.samples, rate, speech, level)[0]
-
-
-def usual_offset(means: Floats) -> Floats:
-    """Each channel's usual offset: the median of its mean over slow stretches."""
-    count = max(1, means.shape[1] // SLOW)
-    slow = means[:, : count * SLOW].reshape(len(means), count, -1).mean(axis=2)
-    return np.sort(slow, axis=1)[:, [count // 2]]
+def _mend(rate: int, speech: Speech, level: bool, window: Window) -> Samples:
+    x, faults = find_glitches(window.samples, rate, speech, level)
+    return silenced(x, rate, faults)

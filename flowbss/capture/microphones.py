@@ -1,6 +1,10 @@
-"""The step before any graph. Channels keep their numbers throughout, so that every message names the user's."""
+"""The step before any graph: glitches, then the choice of channels, their clocks, and outages.
 
-from collections.abc import Iterator, Sequence
+Each repair gives a new recording and its faults, and leaves the one before as it was. Channels keep their
+numbers throughout, so that every message names the user's.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -10,17 +14,17 @@ from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
 from ..errors import FlowbssError
-from .bangs import find_bangs
+from .bursts import find_bangs
 from .bypass import Bypass, withheld
 from .cells import Cells, Fault, Floats, Speech, joined, ramps
-from .checks import OneMicrophone, Survey, survey
+from .classifier import classify
 from .clocks import find_clocks
-from .filling import BRIEF, filled, teams_for
+from .filling import fill_outages
 from .glitches import mend_glitches
-from .impostors import impostors
 from .notes import clock_notes, fault_notes, left_out_notes
 from .outages import find_outages
-from .resampling import Clock, resampled
+from .resampling import file_length, resampled
+from .survey import Survey, survey
 from .windows import Window, changed, windows
 
 
@@ -51,79 +55,59 @@ class Microphones:
 
     def spoiled(self, first: int, length: int) -> NDArray[np.bool_] | None:
         """Which of these samples learning should not see, if any."""
-        spans = [(bang.start - first, bang.stop - first) for bang in self.bangs]
-        return ramps(length, spans, 0) > 0 if spans else None
+        return ramps(self.bangs, first, length, 0) > 0 if self.bangs else None
 
 
 def capture(recording: Recording) -> Microphones:
     """Mend a recording and find its microphones, or refuse it if it holds nothing to separate."""
     recording = _only_chosen(recording)
-    mended = mend_glitches(recording)
-    found, live, why = find_microphones(mended.recording)
-    clocks, offset, timing = find_clocks(mended.recording, live), found.offset, list[str]()
+    sound, glitches, speech = mend_glitches(recording)
+    found = find_microphones(sound)
+    if found.refusal:
+        raise found.refusal
+    live, offset, clocks = found.live, found.offset, find_clocks(sound, found.live)
     if clocks or recording.lengths:
         # A burst is known by being absent from the other channels, which can be judged only on one clock.
-        first = mend_glitches(recording, bursts=False)
-        aligned, timing = _aligned(changed(first.recording, partial(_centred, offset)), clocks, live[0])
-        mended, offset = mend_glitches(aligned), 0 * offset
-        mended.faults.extend(first.faults)
-    assert mended.speech
-    sound = mended.recording
-    outages, bangs = _watch(sound, live, mended.speech, mended.cells)
-    teams, lasting, alone = teams_for(outages, live, recording.rate, sound.samples)
-    sound = filled(sound, teams, outages, offset) if teams else sound
-    glitches = [fault for fault in mended.faults if fault.channel in live]
-    made = {fault.channel for fault in glitches}  # silencing a glitch makes a brief outage, which is no news
-    lasting = [
-        each for each in lasting if each.channel not in made or each.stop - each.start > BRIEF * sound.rate
+        sound, earlier, _ = mend_glitches(recording, bursts=False)
+        sound = resampled(changed(sound, partial(_centred, offset)), clocks, file_length(recording, live[0]))
+        sound, glitches, speech = mend_glitches(sound)
+        glitches, offset = glitches + earlier, 0 * offset
+    glitches = [fault for fault in glitches if fault.channel in live]
+    outages, bangs = _outages_and_bangs(sound, live, speech)
+    sound, filled, alone = fill_outages(sound, outages, live, offset, {each.channel for each in glitches})
+    notes = [
+        *recording.notes,
+        *left_out_notes(found.why),
+        *clock_notes(clocks, live[0], recording),
+        *fault_notes([*glitches, *filled, *alone, *bangs], recording.rate),
     ]
-    faults = [*glitches, *lasting, *alone, *bangs]
-    notes = [*recording.notes, *left_out_notes(why), *timing, *fault_notes(faults, recording.rate)]
-    heard = withheld(sound, alone, offset) if alone else sound
-    return Microphones(heard, np.array(live), offset, notes, sound, alone, bangs)
+    return Microphones(withheld(sound, alone, offset), np.array(live), offset, notes, sound, alone, bangs)
 
 
 def on_one_clock(recording: Recording) -> Recording:
     """Files for a stream: what holds for a whole take, its clocks and its microphones, is known beforehand."""
-    mended = mend_glitches(_only_chosen(recording)).recording
+    chosen = _only_chosen(recording)
     try:
-        _, live, why = find_microphones(mended)
+        found = find_microphones(mended := mend_glitches(chosen)[0])
     except FlowbssError:  # the stream will say so, and pass through what there is
         return recording
-    aligned, timing = _aligned(recording, find_clocks(mended, live), live[0])
-    return replace(
-        aligned,
-        mics=tuple(live) if why else recording.mics,
-        notes=(*recording.notes, *left_out_notes(why), *timing),
-    )
+    if found.refusal:
+        return recording
+    clocks, first = find_clocks(mended, found.live), found.live[0]
+    notes = (*recording.notes, *left_out_notes(found.why), *clock_notes(clocks, first, recording))
+    if clocks or recording.lengths:
+        recording = resampled(recording, clocks, file_length(recording, first))
+    return replace(recording, mics=tuple(found.live) if found.why else recording.mics, notes=notes)
 
 
-def find_microphones(recording: Recording) -> tuple[Survey, list[int], dict[int, str]]:
-    """The live microphones in order, and what each other channel is. Channels chosen by hand are trusted."""
-    found, chosen = survey(recording), recording.mics or range(recording.channels)
-    why = {channel: found.why[channel] for channel in chosen if not found.live[channel]}
-    if not recording.mics:
-        why |= impostors(recording, [channel for channel in chosen if channel not in why])
-    live = [channel for channel in chosen if channel not in why]
-    if len(live) < 2:
-        others = "; ".join(f"channel {channel + 1} {what}" for channel, what in sorted(why.items()))
+def find_microphones(recording: Recording) -> Survey:
+    """The survey, and then the channel classifier, which channels chosen by hand are spared."""
+    found = survey(recording)
+    if not recording.mics and (why := classify(recording, found.live)):
+        others = "; ".join(f"channel {each + 1} {what}" for each, what in sorted((found.why | why).items()))
         fix = "Record with two microphones. If that is wrong, choose the channels with --mics."
-        raise OneMicrophone(f"{recording.name} has only one microphone: {others}.", fix, live[0], why)
-    return found, live, why
-
-
-def _watch(
-    recording: Recording, live: list[int], speech: Speech, known: Cells | None
-) -> tuple[list[Fault], list[Fault]]:
-    """The outages and the bangs. `known` are the cells of the whole recording, if they are at hand."""
-    outages: list[Fault] = []
-    bangs: list[Fault] = []
-    floors: dict[int, float] = {}
-    measured = ((Cells.of(window.samples, recording.rate), window.first) for window in windows(recording))
-    for cells, first in [(known, 0)] if known else measured:
-        outages += [each.moved(first) for each in find_outages(cells, live, speech.power, floors)]
-        bangs += [each.moved(first) for each in find_bangs(cells, speech, live)]
-    return joined(outages), joined(bangs)
+        found.leave_out(why, f"{recording.name} has only one microphone: {others}.", fix)
+    return found
 
 
 def checked_mics(mics: Sequence[int], channels: int, name: str) -> tuple[int, ...]:
@@ -132,34 +116,31 @@ def checked_mics(mics: Sequence[int], channels: int, name: str) -> tuple[int, ..
         fix = "Choose two or more different ones: --mics counts from 1, and Python's mics from 0."
         raise FlowbssError(f"{name}: the chosen channels will not do.", fix)
     if max(mics) >= channels:
-        message = (
-            f"{name} has {channels} channel{'s' * (channels > 1)}, so there is no channel {max(mics) + 1}."
-        )
+        has = "1 channel" if channels == 1 else f"{channels} channels"
+        message = f"{name} has {has}, so there is no channel {max(mics) + 1}."
         raise FlowbssError(message, "--mics counts from 1, and Python's mics from 0.")
     return tuple(map(int, mics))
+
+
+def _outages_and_bangs(sound: Recording, live: list[int], speech: Speech) -> tuple[list[Fault], list[Fault]]:
+    outages, bangs, floors = list[Fault](), list[Fault](), dict[int, float]()
+    for window in windows(sound):
+        cells = Cells.of(window.samples, sound.rate)
+        outages += [each.moved(window.first) for each in find_outages(cells, live, speech.power, floors)]
+        bangs += [each.moved(window.first) for each in find_bangs(cells, speech, live)]
+    return joined(outages), joined(bangs)
 
 
 def _only_chosen(recording: Recording) -> Recording:
     if recording.mics is None:
         return recording
     mics = checked_mics(recording.mics, recording.channels, recording.name)
-    return replace(recording, mics=mics, blocks=partial(_chosen_blocks, recording, list(mics)))
+    return changed(replace(recording, mics=mics), partial(_others_silent, mics))
 
 
-def _chosen_blocks(recording: Recording, mics: list[int], size: int) -> Iterator[Samples]:
-    for block in recording.blocks(size):
-        chosen = np.zeros_like(block)
-        chosen[:, mics] = block[:, mics]
-        yield chosen
+def _others_silent(mics: tuple[int, ...], window: Window) -> Samples:
+    return np.where(np.isin(np.arange(window.samples.shape[1]), mics), window.samples, 0)
 
 
 def _centred(offset: Floats, window: Window) -> Samples:
     return window.samples - offset.astype(np.float32)
-
-
-def _aligned(recording: Recording, clocks: dict[int, Clock], first: int) -> tuple[Recording, list[str]]:
-    """On the first microphone's clock, and as long as its file."""
-    if not (clocks or recording.lengths):
-        return recording, []
-    samples = recording.lengths[first] if recording.lengths else recording.samples
-    return resampled(recording, clocks, samples), clock_notes(clocks, first, recording, samples)

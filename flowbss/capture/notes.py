@@ -36,8 +36,10 @@ def _when(faults: list[Fault], rate: int) -> str:
     if faults[0].kind in LASTING:
         times = [f"from {each.start / rate:.2f} to {each.stop / rate:.2f} s" for each in faults[:LISTED]]
     else:
-        times = [f"{'at ' * (not n)}{each.start / rate:.2f} s" for n, each in enumerate(faults[:LISTED])]
-    times += [f"{len(faults) - LISTED:,} more"] * (len(faults) > LISTED)
+        times = [f"{each.start / rate:.2f} s" for each in faults[:LISTED]]
+        times[0] = f"at {times[0]}"
+    if len(faults) > LISTED:
+        times.append(f"{len(faults) - LISTED:,} more")
     return " and ".join(filter(None, [", ".join(times[:-1]), times[-1]]))
 
 
@@ -45,19 +47,19 @@ def left_out_notes(why: Mapping[int, str], since: str = "") -> list[str]:
     return [f"Channel {channel + 1} {why[channel]}, and was left out{since}." for channel in sorted(why)]
 
 
-def clock_notes(clocks: Mapping[int, Clock], first: int, recording: Recording, samples: int) -> list[str]:
+def clock_notes(clocks: Mapping[int, Clock], first: int, recording: Recording) -> list[str]:
     notes = []
     for channel, clock in sorted(clocks.items()):
         lag = f"{1000 * abs(clock.offset) / recording.rate:,.1f} ms {'late' if clock.offset > 0 else 'early'}"
         pace = f" and ran {1e6 * abs(clock.drift):.1f} ppm {'fast' if clock.drift > 0 else 'slow'}"
         notes.append(
-            f"Channel {channel + 1} was {lag} at 0 s{pace * bool(clock.drift)}, "
+            f"Channel {channel + 1} was {lag} at 0 s{pace if clock.drift else ''}, "
             f"and was brought to the clock of channel {first + 1}."
         )
     if recording.lengths:
         lengths = f"{min(recording.lengths) / recording.rate:.3f} to {max(recording.lengths) / recording.rate:.3f} s"
         notes.append(
             f"The files last {lengths}. The talkers are as long as channel {first + 1}, "
-            f"{samples / recording.rate:.3f} s."
+            f"{recording.lengths[first] / recording.rate:.3f} s."
         )
     return notes

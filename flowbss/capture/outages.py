@@ -5,17 +5,16 @@ where the others are loud, and then lasts for as long as the channel stays at th
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .bursts import FLIGHT
-from .cells import Cells, Fault, Floats, pooled, runs
+from .cells import Cells, Fault, Floats, in_cells, pooled, runs
 
-MUTE = (
-    1e-6  # of the others' level, each against its own speech: no room is this far from one microphone alone
-)
-FAINT = 1e-2  # or this much, for `STEADY` cells, if it is no more than the channel's own hiss
-STEADY = 50
+MUTE = 1e-6  # of the others' level, each against its own speech: no room is this far from one microphone
+FAINT = 1e-2  # or this much, for `STEADY`, if it is no more than the channel's own hiss
+STEADY = in_cells(0.1)
 AUDIBLE = 1e-3  # of their speech: the others must be this loud
-HISS = 2.0  # by this factor a hiss varies from one stretch of `STEADY` cells to the next
+HISS = 2.0  # by this factor a hiss varies from one stretch of `STEADY` to the next
 REVIVED = 8.0  # and a single cell this much above it holds sound
 
 
@@ -36,10 +35,10 @@ def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int
         level, before = levels[row], floors.pop(channel, None)
         if before is None and not (mute[row].any() or faint[row].any()):
             continue
-        clipped = (cells.mean[channel] - np.median(cells.mean[channel])) ** 2 > speech[
-            channel
-        ] / 4  # flat too
-        proved = mute[row] & (_least_nearby(loudest) > AUDIBLE) & ~clipped
+        clipped = (cells.mean[channel] - np.median(cells.mean[channel])) ** 2 > speech[channel] / 4
+        # A clipped stretch is flat too, and a sound that has reached one microphone may not have reached the next.
+        nearby = sliding_window_view(np.pad(loudest, FLIGHT, "edge"), len(loudest)).min(axis=0)
+        proved = mute[row] & (nearby > AUDIBLE) & ~clipped
         hissing = _hissing(steady[row], faint[row], steady.max(axis=0))
         proved[: STEADY * len(hissing)] |= np.repeat(hissing, STEADY)
         proved[0] |= before is not None
@@ -49,14 +48,9 @@ def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int
         for first, last in runs(level < REVIVED * floor):
             if proved[first:last].any():
                 outages.append(Fault("outage", channel, first * cells.size, last * cells.size))
-                floors |= {channel: floor} if last == len(level) else {}
+                if last == len(level):
+                    floors[channel] = floor
     return outages
-
-
-def _least_nearby(level: Floats) -> Floats:
-    """A sound that has reached one microphone may not have reached the next."""
-    padded = np.pad(level, FLIGHT, "edge")
-    return np.asarray(np.min([padded[shift : shift + len(level)] for shift in range(2 * FLIGHT + 1)], axis=0))
 
 
 def _hissing(own: Floats, faint: Floats, loudest: Floats) -> Floats:

@@ -1,19 +1,18 @@
-"""Where two channels hold the same sound, to about a millisecond."""
+"""The offset between two channels to a millisecond: pieces of one are correlated with the other, both whitened."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ..audio.recording import Recording, Samples
-from .phases import REACH, TINY, Phases, phases
+from .spectra import REACH, TINY, Spectra, phat, stft
+from .windows import decimated
 
 RATE = 2000  # hertz: low enough that drift does not blur a piece's correlation away
 SEARCHED = 1200  # seconds from the start of each channel
 PIECE = 4.0  # seconds of one channel that are looked for in the other
 PIECES = 16  # at most
-FRAME = 128  # samples at RATE, for whitening
-BLOCK = 1 << 14  # samples read at a time, roughly
+FRAME = round(0.064 * RATE)  # for whitening
 SHARED = 8.0  # standard deviations of a correlation peak that chance does not reach
 DRIFTS = (0.0, 2.5e-4, -2.5e-4)  # tried in turn, since a fast drift blurs a faint match
 TONE = 3.0  # times the usual magnitude, at which a spectrum is cut: a hum matches itself at any lag
@@ -31,7 +30,8 @@ class Match:
 def find_match(recording: Recording, first: int, second: int) -> Match | None:
     """Where the channels are most alike, or None if they share no sound."""
     factor = round(recording.rate / RATE)
-    sounds = [_whitened(sound) for sound in _decimated(recording, [first, second], factor)]
+    low = next(decimated(recording, [first, second], factor, SEARCHED * recording.rate // factor))
+    sounds = [_whitened(sound) for sound in low]
     swapped = len(sounds[1]) < len(sounds[0])
     short, long = sounds[::-1] if swapped else sounds
     if not len(short):
@@ -65,19 +65,10 @@ def _search(short: Samples, long: Samples, drift: float, reach: int) -> Match:
     return max(nearby) if max(nearby).height > max(max(anywhere).height / 2, SHARED) else max(anywhere)
 
 
-def _toneless(sound: Samples, size: int) -> Phases:
+def _toneless(sound: Samples, size: int) -> Spectra:
     spectrum = np.fft.rfft(sound, size, norm="ortho")
     limit = TONE * abs(spectrum).mean()
     return np.asarray(spectrum * (limit / np.maximum(abs(spectrum), limit + TINY)), np.complex64)
-
-
-def _decimated(recording: Recording, channels: list[int], factor: int) -> Samples:
-    """(channel, sample): sums of `factor` samples."""
-    parts, size = [], BLOCK // factor * factor
-    for _, block in zip(range(0, SEARCHED * recording.rate, size), recording.blocks(size), strict=False):
-        sound = np.ascontiguousarray(block[: len(block) // factor * factor, channels].T)
-        parts.append(sum(sound[:, phase::factor] for phase in range(factor)))
-    return np.concatenate(parts, axis=1)
 
 
 def _whitened(sound: Samples) -> Samples:
@@ -85,7 +76,7 @@ def _whitened(sound: Samples) -> Samples:
     if len(sound) < FRAME:
         return sound[:0]
     hop = FRAME // 2
-    frames = np.fft.irfft(phases(sliding_window_view(sound, FRAME)[::hop], hop), FRAME)
+    frames = np.fft.irfft(phat(stft(sound, FRAME)[:, :hop]), FRAME)
     white = np.zeros((len(frames) + 1, hop), np.float32)
     white[:-1] += frames[:, :hop]
     white[1:] += frames[:, hop:]

@@ -13,13 +13,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..audio.recording import Samples
-from .evidence import Evidence
-from .lowband import TINY, Floats, Spectra, aligned_spectra
+from .cells import Floats
+from .lowband import RATE, TINY, Evidence, aligned_spectra
+from .spectra import Spectra
 
-Cells = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
-FRAME = 512  # samples: 128 ms, which holds much of a room's response
-LEAD, LONG_LEAD = 3, 20  # samples: more than sound takes to cross a device, and a table
+FRAME = 0.128  # seconds, which holds much of a room's response
+LEAD, LONG_LEAD = 0.00075 * RATE, 0.005 * RATE  # more than sound takes to cross a device, and a table
 SILENT = 1e-6  # a frame's power, relative to the channel's loudest
 DECAY = 0.4  # of an echo's power from frame to frame: a reverberation time of 1 s
 NEIGHBOURS = 7  # bins, over which a room's peaks and notches even out
@@ -29,15 +30,13 @@ NEAR, FAR = 2, 40  # frames: far enough apart to share no samples, near enough f
 ECHOED, STEADY = 0.2, 0.025  # agreements of phase: the least for an echo, and the most for no hearing
 CHANCE = 1.5  # over the root of the count of pairs: what chance adds to an agreement
 FEWEST, PLENTY = 1500, 6000  # pairs of cells
-LONG = 90  # frames: 6 s
+LONG = 5.75  # seconds that it takes to be certain
 WIDE, PITCHES = 25, slice(2, 14)  # bins that span harmonics; their count in 800 Hz, for 60 to 400 Hz
 VOICED = 0.17  # noise has 0.12 of its ripple at its best pitch, and speech about twice that
 
 
 def playback(microphone: Samples, suspect: Samples, lag: int, partners: Sequence[Samples]) -> Evidence:
-    """The evidence that `suspect`, `lag` samples after `microphone`, was played, perhaps beside `partners`."""
-    if lag > -LEAD:
-        return Evidence.NONE
+    """The evidence that `suspect`, `-lag` samples ahead of `microphone`, was played, perhaps beside `partners`."""
     spectra, own = aligned_spectra(microphone, suspect, lag, FRAME)
     heard, played = abs(spectra) ** 2, abs(own) ** 2
     playing = _sounds(played)
@@ -62,20 +61,20 @@ def playback(microphone: Samples, suspect: Samples, lag: int, partners: Sequence
     tests = [_agreement(phase * cells) for cells in (foreign, strongest)]
     if any(agreement > STEADY + CHANCE / np.sqrt(pairs + 1) for agreement, pairs in tests):
         return Evidence.AGAINST if tests[0][1] >= FEWEST else Evidence.NONE
-    if tests[0][1] >= PLENTY and len(heard) >= LONG:
+    if tests[0][1] >= PLENTY and len(heard) * FRAME / 2 >= LONG:
         return Evidence.CERTAIN
     # Silence has no phase. But no microphone that far ahead falls silent and comes back while others hear speech.
     paused = lag < -LONG_LEAD and energy[~playing].sum() > SHARE
     return Evidence.LIKELY if paused or tests[0][1] >= FEWEST else Evidence.NONE
 
 
-def _sounds(power: Floats) -> Cells:
+def _sounds(power: Floats) -> Mask:
     """The frames that are not silent."""
     total = power.sum(axis=1)
     return np.asarray(total > SILENT * total.max())
 
 
-def _loud(power: Floats) -> Cells:
+def _loud(power: Floats) -> Mask:
     """The strongest fifth of each bin's cells."""
     return np.asarray(power > np.quantile(power[_sounds(power)], 0.8, axis=0))
 
@@ -98,7 +97,7 @@ def _smooth(values: Floats, bins: int) -> Floats:
 def _agreement(phase: Spectra) -> tuple[float, int]:
     """The mean cosine between phases of one bin, `NEAR` to `FAR` frames apart, and the count of such pairs."""
 
-    def over_pairs(cells: Spectra | Cells) -> float:
+    def over_pairs(cells: Spectra | Mask) -> float:
         sums = np.pad(cells, [(FAR, 0), (0, 0)]).cumsum(axis=0)
         return float(np.vdot(cells, sums[FAR - NEAR : -NEAR] - sums[:-FAR]).real)
 
@@ -106,7 +105,7 @@ def _agreement(phase: Spectra) -> tuple[float, int]:
     return over_pairs(phase) / max(pairs, 1), pairs
 
 
-def _voicing(power: Floats, cells: Cells) -> float:
+def _voicing(power: Floats, cells: Mask) -> float:
     """The share of the lower spectrum's ripple that one pitch explains, in frames where `cells` weigh much."""
     size = np.sqrt(power[:, : power.shape[1] // 2])
     ripple = abs(np.fft.rfft(size / (_smooth(size, WIDE) + TINY) - 1)) ** 2

@@ -8,13 +8,14 @@ times a gain that is alike at all frequencies, and falls while the output is lou
 import numpy as np
 
 from ..audio.recording import Samples
-from .evidence import Evidence
-from .lowband import TINY, Floats, Spectra, aligned_spectra
+from .cells import Floats
+from .lowband import RATE, TINY, Evidence, aligned_spectra
+from .spectra import Spectra
 
-FRAME = 256  # samples: 64 ms
-EARLIEST = -8  # samples: no output is ahead of a microphone by more than sound takes to cross a device
+FRAME = 0.064  # seconds
+EARLIEST = -0.002 * RATE  # no output is ahead of a microphone by more than sound takes to cross a device
 ACTIVE = 1e-2  # power, relative to the microphone's loud frames
-STEP = 10  # frames: a third of a second, in which a slow control moves too
+STEP = round(0.32 / (FRAME / 2))  # the frames of 0.32 s, in which a slow control moves too
 FEWEST = 3 * STEP  # frames of speech
 LOWER = 18  # bins: those up to 380 Hz hold about half the power of speech
 MOVING = 0.3  # dB in a step, more than a gain wavers between close microphones

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
 from ..kernels import kernel
+from .windows import Tape
 
 # A sinc under a Kaiser window: these keep the error below -65 dB up to 0.45 of the rate.
 TAPS, KAISER_BETA = 48, 7.0
 PHASES = 128  # fractions of a sample in its table; between them it is interpolated
-BLOCK = 1 << 14  # samples read at a time
 DAY = 86_400  # seconds after which a timecode starts again
 
 
@@ -29,6 +29,10 @@ class Clock:
         return self.offset + samples * (1 + self.drift)
 
 
+def file_length(recording: Recording, channel: int) -> int:
+    return recording.lengths[channel] if recording.lengths else recording.samples
+
+
 def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -> Recording:
     """The recording, `samples` long, with the channels in `clocks` on the first microphone's clock.
 
@@ -40,13 +44,12 @@ def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -
 
     def blocks(size: int) -> Iterator[Samples]:
         # Each clock has its own reader, so that an offset of minutes needs no buffer of minutes.
-        steady = Tape(recording, list(range(recording.channels)))
-        tapes = {clock: Tape(recording, channels) for clock, channels in groups.items()}
+        steady, tapes = Tape.of(recording), {clock: Tape.of(recording) for clock in groups}
         for start in range(0, samples, size):
             stop = min(start + size, samples)
-            block = steady.read(start, stop).T.copy()
-            for clock, tape in tapes.items():
-                block[:, tape.channels] = _between(tape, clock.at(np.arange(start, stop, dtype=float))).T
+            block = steady.read(start, stop).copy()
+            for clock, channels in groups.items():
+                block[:, channels] = _between(tapes[clock], channels, clock.at(np.arange(start, stop))).T
             yield block
 
     images = tuple(resampled(image, clocks, samples) for image in recording.images)
@@ -57,37 +60,12 @@ def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -
     return replace(recording, samples=samples, blocks=blocks, images=images, timecodes=timecodes)
 
 
-class Tape:
-    """Some channels of a recording, which only winds forward and is silent beyond both ends."""
-
-    def __init__(self, recording: Recording, channels: list[int]) -> None:
-        self.channels, self.samples = channels, recording.samples
-        self.blocks = recording.blocks(BLOCK)
-        self.held: list[tuple[int, Samples]] = []  # blocks, each with the number of its first sample
-        self.reached = 0
-
-    def read(self, start: int, stop: int) -> Samples:
-        """(channel, sample). `start` must not be less than in the call before."""
-        self.held = [(first, block) for first, block in self.held if first + len(block) > start]
-        while self.reached < min(stop, self.samples):
-            block = next(self.blocks)
-            if self.reached + len(block) > start:
-                self.held.append((self.reached, block))
-            self.reached += len(block)
-        sound = np.zeros((len(self.channels), stop - start), np.float32)
-        for first, block in self.held:
-            low, high = max(start, first), min(stop, first + len(block))
-            if low < high:
-                sound[:, low - start : high - start] = block[low - first : high - first, self.channels].T
-        return sound
-
-
-def _between(tape: Tape, instants: NDArray[np.float64]) -> Samples:
+def _between(tape: Tape, channels: list[int], instants: NDArray[np.float64]) -> Samples:
     """(channel, instant): the sound at rising instants that need not be whole samples."""
     whole = np.floor(instants).astype(np.int64)
-    sound = tape.read(int(whole[0]) - TAPS // 2 + 1, int(whole[-1]) + TAPS // 2 + 1)
+    sound = tape.read(int(whole[0]) - TAPS // 2 + 1, int(whole[-1]) + TAPS // 2 + 1).T[channels]
     result = np.empty((len(sound), len(instants)), np.float32)
-    _interpolate(sound, whole - whole[0], (instants - whole) * PHASES, _sincs(), result)
+    _interpolate(np.ascontiguousarray(sound), whole - whole[0], (instants - whole) * PHASES, _sincs(), result)
     result[:, (instants < 0) | (instants > tape.samples - 1)] = 0
     return result
 

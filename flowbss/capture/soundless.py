@@ -7,11 +7,9 @@ samples, as sound in a room does, or follows the loudest channel. The search sto
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..audio.recording import Recording
-
-Floats = NDArray[np.float64]
+from ..audio.recording import Recording, Samples
+from .cells import Floats
 
 FRAME_SECONDS, BLOCK_FRAMES = 0.032, 32
 DEGREE = 5  # of the curve; in a frame it takes out what lies below about 70 Hz
@@ -44,7 +42,7 @@ def soundless(recording: Recording, faint: list[int], loudest: int) -> list[int]
     return list(wanted)
 
 
-def _frames(samples: NDArray[np.float32], size: int) -> tuple[Floats, Floats]:
+def _frames(samples: Samples, size: int) -> tuple[Floats, Floats]:
     """The whole frames (frame, sample), with and without their curves."""
     frames = samples[: len(samples) // size * size].reshape(-1, size).astype(np.float64)
     frames -= frames[:, :1].copy()

@@ -1,21 +1,45 @@
-"""Working through a recording of any length in overlapping windows."""
+"""Reading a recording of any length in bounded memory: any stretch, overlapping windows, or a lower rate."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from ..audio.recording import Recording, Samples
+from .cells import cell_size, in_cells
 
-CELL = 0.002  # seconds: faults are found and mended in whole cells
 MARGIN = 0.25  # seconds on each side of a window: longer than any filter here
 LONGEST, SHORTEST = 16.0, 2.0  # seconds in a window
 VALUES = 2_000_000  # samples times channels, which a window stays under if it can
+BLOCK = 1 << 14  # samples read at a time
 
 
-def cell_size(rate: int) -> int:
-    return round(CELL * rate)
+class Tape:
+    """Consecutive blocks (sample, channel) as one signal, which only winds forward and is silent beyond its ends."""
+
+    def __init__(self, blocks: Iterator[Samples], samples: int) -> None:
+        self.samples, self._blocks, self._held = samples, blocks, next(blocks)
+        self._reached = len(self._held)
+
+    @staticmethod
+    def of(recording: Recording, block: int = BLOCK) -> "Tape":
+        return Tape(recording.blocks(block), recording.samples)
+
+    def read(self, start: int, stop: int) -> Samples:
+        """`start` must not be less than in the call before. The result may be a view, so do not write to it."""
+        parts = [self._held]
+        while self._reached < min(stop, self.samples):
+            if self._reached <= start:
+                parts.clear()
+            parts.append(next(self._blocks))
+            self._reached += len(parts[-1])
+        held = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        self._held = held[max(start - (self._reached - len(held)), 0) :]
+        before = min(max(-start, 0), stop - start)
+        sound = self._held[: stop - start - before]
+        after = stop - start - before - len(sound)
+        return np.pad(sound, ((before, after), (0, 0))) if before or after else sound
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,47 +50,37 @@ class Window:
     first: int
     core: slice
 
-    def holds(self, sample: int) -> bool:
-        return bool(self.core.start <= sample < self.core.stop)
-
 
 def windows(recording: Recording) -> Iterator[Window]:
     cell = cell_size(recording.rate)
     seconds = min(max(VALUES / (recording.rate * recording.channels), SHORTEST), LONGEST)
-    size, margin = cell * round(seconds / CELL), cell * round(MARGIN / CELL)
-    blocks = recording.blocks(size)
-    block, before, start = next(blocks), np.empty((0, recording.channels), np.float32), 0
-    while len(block):
-        after = next(blocks, block[:0])
-        joined = np.concatenate([before, block, after[:margin]]) if len(before) or len(after) else block
-        yield Window(joined, start - len(before), slice(len(before), len(before) + len(block)))
-        block, before, start = after, block[-margin:], start + len(block)
+    size, margin = cell * in_cells(seconds), cell * in_cells(MARGIN)
+    tape = Tape.of(recording, size + margin)
+    for start in range(0, recording.samples, size):
+        first, stop = max(start - margin, 0), min(start + size, recording.samples)
+        samples = tape.read(first, min(stop + margin, recording.samples))
+        yield Window(samples, first, slice(start - first, stop - first))
 
 
 def changed(recording: Recording, change: Callable[[Window], Samples]) -> Recording:
     """The recording with each window replaced by `change` of it, worked out whenever it is read."""
-    return replace(recording, blocks=partial(_changed_blocks, recording, change))
+    return replace(recording, blocks=partial(_changed, recording, change))
 
 
-def _changed_blocks(
-    recording: Recording, change: Callable[[Window], Samples], size: int
-) -> Iterator[Samples]:
-    reader = Reader(change(window)[window.core] for window in windows(recording))
+def _changed(recording: Recording, change: Callable[[Window], Samples], size: int) -> Iterator[Samples]:
+    tape = Tape((change(window)[window.core] for window in windows(recording)), recording.samples)
     for start in range(0, recording.samples, size):
-        yield reader.take(min(size, recording.samples - start))
+        yield tape.read(start, min(start + size, recording.samples))
 
 
-class Reader:
-    """Hands out the rows of a series of arrays in any amounts."""
+def decimated(recording: Recording, channels: Sequence[int], factor: int, length: int) -> Iterator[Samples]:
+    """Sums of `factor` samples, as one array (channel, sample) of `length` after another."""
 
-    def __init__(self, pieces: Iterable[Samples]) -> None:
-        self._pieces = iter(pieces)
-        self._rest = next(self._pieces)
+    def sums() -> Iterator[Samples]:
+        for block in recording.blocks(BLOCK // factor * factor):
+            sound = np.array([block[: len(block) // factor * factor, channel] for channel in channels])
+            yield np.transpose(sum(sound[:, phase::factor] for phase in range(factor)))
 
-    def take(self, count: int) -> Samples:
-        parts = []
-        while count > len(self._rest):
-            parts.append(self._rest)
-            count, self._rest = count - len(self._rest), next(self._pieces)
-        last, self._rest = self._rest[:count], self._rest[count:]
-        return np.concatenate([*parts, last]) if parts else last
+    tape = Tape(sums(), recording.samples // factor)
+    for start in range(0, max(tape.samples, 1), length):
+        yield np.ascontiguousarray(tape.read(start, min(start + length, tape.samples)).T)

@@ -11,11 +11,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ..audio.recording import Samples
 from ..kernels import kernel
-from .cells import Cells, Fault, Floats
+from .cells import Cells, Fault, Floats, in_cells
 
 DRIVEN = 0.12  # of full scale: the peaks of speech at a lower level do not reach it
 ORDER = 12  # of the predictor: a pair of poles for each formant, and some to spare
-STRETCH = 6  # cells decided at a time. As many before and after them are looked at
+STRETCH = in_cells(0.012)  # decided at a time. As much before and after is looked at
 TURNS = 2  # the most k: peaks of five times full scale
 BEAM = 12  # paths that the search keeps
 SIZE = 0.02  # the cost of a sample's square beside that of its error: of two smooth paths the smaller wins
@@ -23,7 +23,7 @@ CALMER = 1.15  # unwrapping must cut the cost by this much
 ROUNDS = 5
 SURE = 0.6  # a missed wrap leaves an error near 2, so with none above this the search is over
 HOPELESS = 0.37  # with errors this large on average, one sample in a hundred or more gets the wrong turn
-APART = 100  # cells: wraps closer than this are reported as one
+APART = in_cells(0.2)  # wraps closer than this are reported as one
 RAIL = 0.9999  # of the peak: clipping piles samples up here, where a wrap leaves hardly any
 # Where the turns begin: a vowel's prediction-error filter, and those of hisses at a quarter and a half of the rate.
 STARTS = ((1, -1.6, 0.7), (1, 0, 0.7), (1, 1.2, 0.5))

@@ -11,8 +11,8 @@ from scipy import signal
 from flowbss import FlowbssError
 from flowbss.audio.recording import as_recording
 from flowbss.capture import clocks
-from flowbss.capture.clocks import Clock, find_clocks
-from flowbss.capture.resampling import resampled
+from flowbss.capture.clocks import find_clocks
+from flowbss.capture.resampling import Clock, resampled
 
 RATE, OVER = 8000, 16
 
@@ -169,7 +169,7 @@ def test_sound_that_repeats_is_no_offset():
     assert found(np.tile(room(2, 2, ((0, 100), (90, 0)), turns=2), (2, 1))) == {}
 
 
-def test_a_glance_is_enough_for_a_clean_recording(monkeypatch):
+def test_the_clock_check_is_enough_for_a_clean_recording(monkeypatch):
     monkeypatch.delattr(clocks, "find_match")
     assert found(room(delays=((0, 3, 1, 6), (3, 0, 2, 1)))) == {}
 

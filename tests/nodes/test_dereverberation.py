@@ -206,7 +206,7 @@ def test_a_stream_behind_it_keeps_its_pace_and_counts_only_its_own_passes():
     made, graph = scene(room__rt60=0.4), before("auxiva", {"stft.size": 1000})
     mix = made.mix[: 3 * RATE]
     (stream, sound), (_, again) = (streamed(graph, mix, size) for size in (len(mix), 77))
-    assert stream.team.hop == 128 and stream.delay == 512 + 1000
+    assert stream.runner.hop == 128 and stream.delay == 512 + 1000
     assert np.array_equal(sound, again) and len(sound) == len(mix) and stream.passes
     silent, _ = streamed(graph, 0 * mix[:RATE], RATE)
     assert not silent.passes and any("Nothing was learned" in note for note in silent.notes)

@@ -133,7 +133,7 @@ def test_mobile_live_fits_internal_memory_and_stores_what_it_says():
     total = graph.cost("c55x", internal=True, stream=True).totals()
     stream = graph.stream(RATE)
     stream.process(scene().mix)
-    stored = stream.team.run.states["store"].data.nbytes
+    stored = stream.runner.run.states["store"].data.nbytes
     assert total["fits"] and stored == total["stream"]["store_bytes"] < total["stream"]["samples_bytes"]
     assert not fb.load("mobile-plus").cost("c55x", internal=True, stream=True).fits
 

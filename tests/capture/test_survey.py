@@ -1,5 +1,4 @@
 import os
-import pickle
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,8 @@ import soundfile as sf
 from scipy.signal import fftconvolve, lfilter
 
 from flowbss.audio import as_recording, open_recording
-from flowbss.capture.checks import OneMicrophone, survey
+from flowbss.capture import capture
+from flowbss.capture.survey import survey
 from flowbss.errors import FlowbssError
 
 RATE = 16000
@@ -64,9 +64,8 @@ def test_two_microphones_pass_at_any_level_and_offset(case, level, offset):
     audio = (level * (PASSED[case] + np.array([offset, -offset / 3]))).astype("f4")
     found = survey(as_recording(audio, RATE))
     mean = audio.mean(axis=0, dtype="f8")
-    assert found.live.all()
+    assert found.live == [0, 1]
     np.testing.assert_allclose(found.offset, mean, atol=1e-9 * level, rtol=1e-9)
-    assert found.peak == pytest.approx(abs(audio - mean).max(), rel=1e-6, abs=0)
 
 
 @LEVELS
@@ -74,14 +73,16 @@ def test_two_microphones_pass_at_any_level_and_offset(case, level, offset):
 def test_refusals_hold_at_any_level_and_offset(case, level, offset):
     audio, cause = REFUSED[case]
     with pytest.raises(FlowbssError, match=cause):
-        survey(as_recording(level * (audio + offset * np.linspace(1, -0.3, audio.shape[1])), RATE))
+        raise survey(
+            as_recording(level * (audio + offset * np.linspace(1, -0.3, audio.shape[1])), RATE)
+        ).refusal
 
 
 @pytest.mark.parametrize("rate", [8000, 48000, 96000])
 @pytest.mark.parametrize("degrees", [(-10, 10), (0, 20), (70, 90)])
 def test_microphones_a_centimetre_apart_are_not_copies(rate, degrees):
     audio = dithered(0.2 * pair(0.01, degrees, rate, pole=1 - 800 / rate))
-    assert survey(as_recording(audio, rate)).live.all()
+    assert survey(as_recording(audio, rate)).why == {}
 
 
 @pytest.mark.parametrize("pan", [1, 0.8, 0.3])
@@ -92,14 +93,13 @@ def test_lossy_coding_makes_no_second_microphone_and_hides_none(tmp_path, codec,
         sf.write(path, dithered(audio * [1, pan]), RATE, codec)
         return as_recording(*sf.read(path))
 
-    with pytest.raises(OneMicrophone, match="copies"):
-        survey(coded(voice(1, pole=0.8)[:, None]))
-    assert survey(coded(pair(0.02, pole=0.8))).live.all()
+    assert "copies" in survey(coded(voice(1, pole=0.8)[:, None])).refusal.message
+    assert survey(coded(pair(0.02, pole=0.8))).why == {}
 
 
 def test_steady_noise_at_close_microphones_is_no_copy():
     noise = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(2, 2 * RATE)))
-    assert survey(as_recording(noise.T @ [[1, 1], [0, 0.2]], RATE)).live.all()
+    assert survey(as_recording(noise.T @ [[1, 1], [0, 0.2]], RATE)).why == {}
 
 
 TIME = np.arange(len(X)) / RATE
@@ -124,35 +124,33 @@ SMOOTH = np.hanning(1281) / 640
 @pytest.mark.parametrize("shape", SETTLINGS)
 def test_an_input_that_only_settles_is_left_out(shape, floor):
     found = survey(as_recording(np.column_stack([FLOORS[floor](-0.48 * SETTLINGS[shape]), X]), RATE))
-    assert found.live.tolist() == [False, True, True]
+    assert found.live == [1, 2]
     assert floor == "without its baseline" or found.why == {0: "is an unconnected input"}
 
 
 @pytest.mark.parametrize("shape", SETTLINGS)
 def test_a_quiet_microphone_that_settles_is_live(shape):
     audio = np.column_stack([0.01 * voice(3) - 0.48 * SETTLINGS[shape], X])
-    assert survey(as_recording(dithered(audio), RATE)).live.all()
+    assert survey(as_recording(dithered(audio), RATE)).why == {}
 
 
 def test_a_microphone_that_soon_dies_is_live():
-    assert survey(as_recording(X * np.column_stack([TIME < 0.4, TIME >= 0]) * [0.1, 1], RATE)).live.all()
+    assert survey(as_recording(X * np.column_stack([TIME < 0.4, TIME >= 0]) * [0.1, 1], RATE)).why == {}
 
 
 @pytest.mark.parametrize(
     ("audio", "channel", "why"),
     [(X * [0, 1], 1, {0: "is dead"}), (dithered(MONO), 0, {1: "is a copy of channel 1"})],
 )
-def test_the_last_microphone_is_named_in_any_process(audio, channel, why):
-    with pytest.raises(OneMicrophone) as raised:
-        survey(as_recording(audio, RATE))
-    error = pickle.loads(pickle.dumps(raised.value))
-    assert (error.channel, error.why, str(error)) == (channel, why, str(raised.value))
+def test_the_last_microphone_is_named(audio, channel, why):
+    found = survey(as_recording(audio, RATE))
+    assert (found.live, found.why) == ([channel], why) and found.refusal
 
 
 def test_an_array_only_loses_its_dead_and_repeated_channels():
     audio = np.column_stack([0 * X[:, 0], X[:, 0], X[:, 0], dithered(0 * X[:, 0]), X[:, 1]])
     found = survey(as_recording(audio, RATE))
-    assert found.live.tolist() == [False, True, False, False, True]
+    assert found.live == [1, 4]
     assert found.why == {0: "is dead", 2: "is a copy of channel 2", 3: "is dead"}
 
 
@@ -161,7 +159,7 @@ def test_a_bad_sample_is_located(value, word):
     audio = X.copy()
     audio[40000, 1] = value
     with pytest.raises(FlowbssError, match=rf"channel 2 holds {word} at 2\.500 s"):
-        survey(as_recording(audio, RATE))
+        capture(as_recording(audio, RATE))
 
 
 @pytest.mark.parametrize(
@@ -170,7 +168,7 @@ def test_a_bad_sample_is_located(value, word):
 )
 def test_other_refusals(audio, cause):
     with pytest.raises(FlowbssError, match=cause):
-        survey(as_recording(audio, RATE))
+        capture(as_recording(audio, RATE))
 
 
 @pytest.mark.skipif("FLOWBSS_CORPUS" not in os.environ, reason="FLOWBSS_CORPUS is not set")
@@ -179,7 +177,7 @@ def test_the_corpus_is_judged_rightly():
     usable = [path.with_name(path.name.replace(".truth", "")) for path in corpus.glob("awkward/*.truth.wav")]
     assert usable
     for path in [*usable, *corpus.glob("*/*/mix.wav")]:
-        assert survey(open_recording([path])).live.all(), path
+        assert survey(open_recording([path])).why == {}, path
     for name, cause in {
         "all_zero": "is silent",
         "dead_channel": "is live",
@@ -191,4 +189,4 @@ def test_the_corpus_is_judged_rightly():
         "mono": "is mono",
     }.items():
         with pytest.raises(FlowbssError, match=cause):
-            survey(open_recording([corpus / "awkward" / f"{name}.wav"]))
+            capture(open_recording([corpus / "awkward" / f"{name}.wav"]))

@@ -1,4 +1,4 @@
-"""Channels that carry sound, but are not microphones: a device's processed output, and playback references.
+"""The channel classifier. It finds a device's processed output and playback references, which are no microphones.
 
 The microphones of one device grow loud and soft together, which settles most recordings at once. Otherwise
 the channels fall into groups that do, and each group is compared with the largest others. Stretches of the
@@ -11,15 +11,19 @@ from functools import cache
 import numpy as np
 
 from ..audio.recording import Recording, Samples
-from .evidence import Evidence
-from .lowband import RATE, TINY, Phases, delay, envelopes, stretches, whitened
+from .lowband import RATE, TINY, Evidence
 from .playback import LEAD, playback
 from .processed import processed
+from .spectra import Spectra, phat
+from .windows import decimated
 
 PROCESSED = "is the device's own processed output"
 PLAYBACK = "is a playback reference, not a microphone"
 
-SHORTEST = 3 * RATE // 2  # samples: less shows nothing
+STRETCH = round(12.288 * RATE)  # several phrases
+SHORTEST = round(1.5 * RATE)  # less shows nothing
+FRAME = round(0.064 * RATE)  # over which a level is measured
+REACH = round(0.5 * RATE)  # more than the delay of a device's buffers
 SOFTEST = 0.03  # power, relative to a channel's mean; softer frames are ruled by its own noise
 TOGETHER = 0.8  # dB: how far the levels of microphones up to 10 cm apart waver against each other
 VARIED = 2  # dB: how far the level of speech wavers at the least, and that of steady noise does not
@@ -31,18 +35,18 @@ Vote = tuple[str, Evidence]
 CLEAR: Vote = ("", Evidence.AGAINST)
 
 
-def impostors(recording: Recording, channels: Sequence[int]) -> dict[int, str]:
+def classify(recording: Recording, channels: Sequence[int]) -> dict[int, str]:
     """Those of the live `channels` that are not microphones, each with what it is. In doubt it is one."""
     votes: list[list[Vote]] = [[] for _ in channels]
-    for low in stretches(recording, channels) if len(channels) > 1 else ():
-        for row, vote in _judge(low, {row for row, cast in enumerate(votes) if len(cast) < VOTES}).items():
+    for low in decimated(recording, channels, recording.rate // RATE, STRETCH) if len(channels) > 1 else ():
+        for row, vote in _judge(low, {row for row, own in enumerate(votes) if len(own) < VOTES}).items():
             votes[row].append(vote)
         if min(map(len, votes)) >= VOTES:
             break
     found = {}
-    for channel, cast in zip(channels, votes, strict=True):
-        if 2 * cast.count(CLEAR) < len(cast):
-            found[channel] = max(cast, key=lambda vote: vote[1])
+    for channel, own in zip(channels, votes, strict=True):
+        if 2 * own.count(CLEAR) < len(own):
+            found[channel] = max(own, key=lambda vote: vote[1])
     if len(channels) - len(found) < 2:
         found = {channel: vote for channel, vote in found.items() if vote[1] == Evidence.CERTAIN}
     return {channel: what for channel, (what, _) in found.items()} if len(found) < len(channels) else {}
@@ -57,13 +61,17 @@ def _judge(low: Samples, pending: set[int]) -> dict[int, Vote]:
         return dict.fromkeys(pending.intersection(groups[0]), CLEAR)
 
     @cache
-    def spectrum(row: int) -> Phases:
-        return whitened(low[row])
+    def phases(row: int) -> Spectra:
+        return phat(np.fft.rfft(np.diff(low[row]), 1 << (low.shape[1] + REACH).bit_length(), norm="ortho"))
 
     @cache
     def lag(first: int, second: int) -> int | None:
-        samples, clarity = delay(spectrum(first), spectrum(second))
-        return samples if clarity > RELATED else None
+        """By how many samples `second` follows, if at all. In GCC-PHAT neither bass nor echoes blur the peak."""
+        correlation = abs(
+            np.roll(np.fft.irfft(phases(second) * phases(first).conj()), REACH)[: 2 * REACH + 1]
+        )
+        related = correlation.max() > RELATED * np.sqrt(np.mean(correlation**2))
+        return int(correlation.argmax()) - REACH if related else None
 
     def vote(suspect: int, alone: bool, witnesses: dict[int, int]) -> Vote | None:
         """`witnesses` maps a row to the size of the group that it stands for."""
@@ -80,9 +88,8 @@ def _judge(low: Samples, pending: set[int]) -> dict[int, Vote]:
         if Evidence.AGAINST in played:
             return CLEAR
         agreeing = sum(witnesses[row] for row, evidence in zip(ahead, played, strict=True) if evidence)
-        enough = (
-            Evidence.LIKELY if agreeing > 1 else Evidence.CERTAIN
-        )  # one lavalier may miss another briefly
+        # One lavalier may miss another briefly.
+        enough = Evidence.LIKELY if agreeing > 1 else Evidence.CERTAIN
         return (PLAYBACK, max(played)) if max(played) >= enough else None
 
     votes: dict[int, Vote] = {}
@@ -95,8 +102,8 @@ def _judge(low: Samples, pending: set[int]) -> dict[int, Vote]:
         alone = len(group) == 1
         first = vote(rows[0], alone, witnesses)
         for row in rows:  # one row may clear its group, but each is accused on its own evidence
-            if cast := first if row == rows[0] or first in (None, CLEAR) else vote(row, alone, witnesses):
-                votes[row] = cast
+            if own := first if row == rows[0] or first in (None, CLEAR) else vote(row, alone, witnesses):
+                votes[row] = own
     return votes
 
 
@@ -104,7 +111,8 @@ def _groups(low: Samples) -> list[list[int]]:
     """The rows whose levels rise and fall together, the largest group first. Silent rows are in none, and
     in steady noise there are no groups.
     """
-    power = envelopes(low)
+    frames = low[:, : low.shape[1] // FRAME * FRAME].reshape(len(low), -1, FRAME)
+    power = (frames - frames[..., :1]).var(axis=2).astype(float)
     level = 10 * np.log10(power / (power.mean(axis=1, keepdims=True) + TINY) + SOFTEST)
     left, groups = np.flatnonzero(power.any(axis=1)), []
     if level.std(axis=1).max() < VARIED:

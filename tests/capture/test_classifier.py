@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import fftconvolve, lfilter, resample_poly
 
 from flowbss.audio import as_recording
-from flowbss.capture.impostors import PLAYBACK, PROCESSED, impostors
-from flowbss.capture.lowband import STRETCH, stretches
+from flowbss.capture.classifier import PLAYBACK, PROCESSED, STRETCH, classify
+from flowbss.capture.windows import Tape, decimated
 
 RATE, SAMPLES = 8000, 96000
 TIME = np.arange(SAMPLES) / RATE
@@ -73,7 +73,7 @@ def regulated(sound, seconds=0.25):
 
 def found(channels, rate=RATE):
     audio = resample_poly(np.transpose(channels), rate, RATE)
-    return impostors(as_recording(audio, rate), range(len(channels)))
+    return classify(as_recording(audio, rate), range(len(channels)))
 
 
 @SEEDS
@@ -169,7 +169,7 @@ def test_a_long_clean_recording_is_not_read_to_its_end():
             read.append(len(block))
             yield block
 
-    assert impostors(replace(recording, blocks=blocks), range(3)) == {}
+    assert classify(replace(recording, blocks=blocks), range(3)) == {}
     assert 0 < sum(read) < recording.samples / 2
 
 
@@ -177,5 +177,18 @@ def test_a_long_clean_recording_is_not_read_to_its_end():
 def test_the_low_band_adds_up_runs_of_samples(rate, channels):
     factor = rate // 4000
     audio = np.random.default_rng(0).normal(size=((STRETCH + 777) * factor + 1, channels)).astype("f4")
-    low = np.hstack(list(stretches(as_recording(audio, rate), [1, 0])))
+    low = np.hstack(list(decimated(as_recording(audio, rate), [1, 0], factor, STRETCH)))
     np.testing.assert_allclose(low, audio[:-1, [1, 0]].reshape(-1, factor, 2).sum(axis=1).T, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_tape_reads_any_rising_stretches(seed):
+    rng = np.random.default_rng(seed)
+    audio = rng.normal(size=(300, 2)).astype("f4")
+    tape, padded = (
+        Tape.of(as_recording(audio, RATE), rng.integers(1, 400)),
+        np.pad(audio, ((200, 400), (0, 0))),
+    )
+    for start in np.sort(rng.integers(-200, 450, 12)):
+        stop = start + rng.integers(0, 150)
+        np.testing.assert_array_equal(tape.read(start, stop), padded[start + 200 : stop + 200])
