@@ -42,7 +42,6 @@ class Driver(Execution):
     def __init__(self, runner: StreamRunner, calls: Calls, name: str) -> None:
         super().__init__(runner.talkers, True)
         self.runner, self.calls, self.macros = runner, calls, name.upper()
-        self.team = runner
         self.sites: list[Site] = []
         self.steps = list(needed(runner.pipeline, [runner.pipeline.output.node]))
         self.ids, self.tried = [step.id for step in self.steps], set[tuple[str, str]]()

@@ -14,7 +14,7 @@ from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers
 from ..signals import Context, Real
-from .team import Team
+from .runner import StreamRunner
 
 WARMING = 2  # seconds of noise: enough for a first pass
 
@@ -38,7 +38,7 @@ class Stream:
         self.rate = int(rate)
         self.channels = channels or max(pipeline.microphones, max(mics or [0]) + 1)
         self._mics = None if mics is None else checked_mics(mics, self.channels, "the stream")
-        self._new_runner = partial(Team, pipeline, self.rate, self.channels, self._mics)
+        self._new_runner = partial(StreamRunner, pipeline, self.rate, self.channels, self._mics)
         self.runner = self._new_runner(list(self._mics or range(self.channels)))
         self.talkers, self.delay, self._hop = self.runner.talkers, self.runner.delay, self.runner.hop
         self._capture = LiveCapture(self.rate, self.channels, self._mics, self._hop)
@@ -134,7 +134,8 @@ class Stream:
             self._unsuited[tuple(live)] = f"Channel {live[0] + 1} was passed through {when}: {error.message}"
             return
         if self._heard:
-            runner.follow(self.runner, np.concatenate(self._heard), np.concatenate(self._said))
+            said = np.concatenate(self._said)
+            runner.take_over(np.concatenate(self._heard), said if self.passes else said[:0])
         self.runner = runner
 
     def _take(self, count: int) -> Real:

@@ -75,7 +75,7 @@ class StreamRunner:
         return audio.data[self._order].T
 
     def take_over(self, heard: Real, said: Real) -> None:
-        """Replay the last seconds `heard`, from which the runner before gave `said`, if it had learned."""
+        """Replay the last seconds `heard`. `said` is what the runner before separated from them, if anything."""
         blocks = np.split(heard, range(size := self.block_hops * self.hop, len(heard), size))
         now = np.concatenate([self.step(block, None, learn=True) for block in blocks])
         length = min(len(now), len(said))
