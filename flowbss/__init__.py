@@ -66,8 +66,10 @@ from .signals import (
     Turns,
     demix,
 )
+from .signals.metrics import METRICS, metric
 
 __all__ = [
+    "METRICS",
     "SOUND_SPEED",
     "Array",
     "Audio",
@@ -134,6 +136,7 @@ __all__ = [
     "load_profile",
     "log2",
     "maximum",
+    "metric",
     "minimum",
     "nearest",
     "node_types",

@@ -13,6 +13,7 @@ from typing import Any
 
 from .errors import FlowbssError
 from .networks import warn_of_sessions
+from .signals.metrics import METRICS
 
 _types: dict[str, Any] = {}
 
@@ -64,8 +65,9 @@ def load_nodes(path: str | Path) -> None:
 
 
 def node_files() -> list[Path]:
-    """The files that `load_nodes` ran and whose nodes are known, for other processes to run too."""
-    modules = {node.__module__ for node in _types.values() if node.__module__.startswith("flowbss_local_")}
+    """The files that `load_nodes` ran and whose nodes or measures are known, for other processes to run too."""
+    known = [*_types.values(), *(metric.source for metric in METRICS.values() if metric.source)]
+    modules = {each.__module__ for each in known if each.__module__.startswith("flowbss_local_")}
     return sorted(Path(str(sys.modules[name].__file__)) for name in modules)
 
 

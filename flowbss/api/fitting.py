@@ -18,10 +18,11 @@ from ..graph.format import GraphFile
 from ..graph.pipeline import Pipeline
 from ..graph.run import Progress
 from ..stream.streamed import as_stream
-from ..study.design import make_variant, scene_list
+from ..study.design import make_variant
 from ..study.fitting import TIMES, Candidate, Space, Trial, race
 from ..study.live import LEAST_SCORED, SETTLING, too_short
 from ..study.scan import quantities
+from ..study.scenes import scene_list
 from ..views import budgets
 from ..views.units import duration, setting
 from .graph import Graph
@@ -93,10 +94,8 @@ def latency_budget(latency: float | str | None) -> float | None:
     """Seconds, from a number of them or from a time such as `20ms`."""
     if latency is None:
         return None
-    (amount,), unit = quantities([f"{latency}s" if isinstance(latency, int | float) else latency]) or (
-        [0],
-        "",
-    )
+    text = f"{latency}s" if isinstance(latency, int | float) else latency
+    (amount,), unit = quantities([text]) or ([0], "")
     if not (unit and amount > 0):
         raise FlowbssError(
             f"the latency budget is {latency}.", "Give a time above zero with its unit, like 20ms."
@@ -167,7 +166,7 @@ def fit(
     winner = candidates[[variant.name for variant in variants].index(trials[0].variant.name)]
     if output is not None:
         _check_output(Path(output), force, graph, profile)  # a file may have appeared during the search
-        limits = f"a load of {load:g}{' in internal memory' * internal}"
+        limits = f"a load of {load:g}{' in internal memory' if internal else ''}"
         use = (
             f"a stream with a latency of {duration(longest)}" if longest else "a stream" if live else "clips"
         )
@@ -213,7 +212,7 @@ def _write(output: Path, graph: str | Path, changes: dict[str, Any]) -> None:
         if str(name) in documents.bundled(kind):
             return str(name)
         path = Path(os.path.relpath(documents.locate(name, kind).resolve(), output.parent.resolve()))
-        return "./" * (str(path) in documents.bundled(kind)) + path.as_posix()
+        return f"./{path}" if str(path) in documents.bundled(kind) else path.as_posix()
 
     changes["profile"] = reference(changes["profile"], "profiles")
     if isinstance(array := changes.get("input", {}).get("array"), str | Path):

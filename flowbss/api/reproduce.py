@@ -1,5 +1,6 @@
 """The dissertation's results, computed again and set beside the printed ones."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,19 +18,33 @@ from ..views.table import Table
 from .records import COSTS, QUALITY
 
 
-@dataclass(frozen=True)
-class Reproduction:
-    """Tables of the dissertation beside ours. In a notebook it shows as those tables."""
-
-    comparisons: list[Comparison]
+class _Tables:
+    """In a notebook it shows as its tables."""
 
     def tables(self) -> list[Table]:
-        return [comparison_table(comparison) for comparison in self.comparisons]
+        raise NotImplementedError
 
     def markdown(self) -> str:
         return "\n".join(table.markdown() for table in self.tables())
 
     _repr_markdown_ = markdown
+
+    def _write(self, page: Path, figures: Iterable[tuple[str, Any]]) -> None:
+        parts = [self.markdown()]
+        for number, figure in figures:
+            save(figure, page.with_name(f"figure-{number}.svg"))
+            parts.append(f"![Figure {number}](figure-{number}.svg)\n")
+        page.write_text("\n".join(parts), encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Reproduction(_Tables):
+    """Tables of the dissertation beside ours."""
+
+    comparisons: list[Comparison]
+
+    def tables(self) -> list[Table]:
+        return [comparison_table(comparison) for comparison in self.comparisons]
 
     def as_dict(self) -> dict[str, Any]:
         """What `flowbss reproduce --json` prints."""
@@ -41,29 +56,22 @@ def reproduce_costs(output: str | Path | None = None, force: bool = False) -> Re
     found = Reproduction(cost_tables())
     if output is not None:
         with staged_folder(Path(output), COSTS, ["costs.md"], force) as folder:
-            page = [found.markdown()]
-            for comparison in found.comparisons:
-                if number := FIGURES.get(comparison.number):
-                    save(comparison_figure(comparison), folder / f"figure-{number}.svg")
-                    page.append(f"![Figure {number}](figure-{number}.svg)\n")
-            (folder / "costs.md").write_text("\n".join(page), encoding="utf-8")
+            drawn = (each for each in found.comparisons if each.number in FIGURES)
+            found._write(
+                folder / "costs.md", ((FIGURES[each.number], comparison_figure(each)) for each in drawn)
+            )
     return found
 
 
 @dataclass(frozen=True)
-class QualityReproduction:
-    """Our scores beside the printed ones, and a verdict on each claim. In a notebook it shows as tables."""
+class QualityReproduction(_Tables):
+    """Our scores beside the printed ones, and a verdict on each claim."""
 
     findings: Findings
 
     def tables(self) -> list[Table]:
         found = self.findings
         return [setting_table(found), *map(scored_table, found.tables), claims_table(found.claims)]
-
-    def markdown(self) -> str:
-        return "\n".join(table.markdown() for table in self.tables())
-
-    _repr_markdown_ = markdown
 
     def as_dict(self) -> dict[str, Any]:
         """What `flowbss reproduce quality --json` prints."""
@@ -95,9 +103,5 @@ def reproduce_quality(
             return QualityReproduction(measure_quality(Path(store), speech, workers, progress))
     with staged_folder(Path(output), QUALITY, ["quality.md"], force) as folder:
         found = QualityReproduction(measure_quality(Path(output, "cases"), speech, workers, progress))
-        page = [found.markdown()]
-        for number, figure in quality_figures(found.findings):
-            save(figure, folder / f"figure-{number}.svg")
-            page.append(f"![Figure {number}](figure-{number}.svg)\n")
-        (folder / "quality.md").write_text("\n".join(page), encoding="utf-8")
+        found._write(folder / "quality.md", quality_figures(found.findings))
     return found

@@ -12,6 +12,7 @@ from ..documents import Document
 from ..errors import FlowbssError
 from ..files import already_there, claimed
 from ..graph.run import Progress
+from ..signals.metrics import METRICS, metric, name_of
 from ..study import results
 from ..study.design import Study, load_study, make_study
 from ..study.running import remaining, run_study
@@ -44,16 +45,13 @@ class Sweep:
     def as_dict(self) -> dict[str, Any]:
         """What `summary.json` holds, but for its list of files."""
         study = self.study
-        facts = {
+        return {
+            "version": 1,
             "study": study.name,
             "profile": study.profile,
             "load": study.load,
             "scenes": len(study.scenes),
             "stream": study.stream,
-        }
-        return {
-            "version": 1,
-            **facts,
             "baseline": study.variants[study.baseline].name,
             "variants": self.summary,
         }
@@ -84,7 +82,7 @@ def sweep(
     """
     changes = {} if stream is None else {"stream": stream}
     if isinstance(study, Mapping):
-        data = json.dumps({"version": 1, **study, **changes}, default=str)
+        data = json.dumps({"version": 1, **study, **changes}, default=_as_text)
         study = make_study(Document("sweep", json.loads(data)))
     study = study if isinstance(study, Study) else load_study(study, changes)
     if stream not in (None, study.stream):
@@ -92,7 +90,7 @@ def sweep(
     folder, store = Path(output), Path(output, "cases")
     if folder.is_file():
         raise FlowbssError(f"{folder} is a file.", "Name a folder.")
-    names = [*STUDY_FILES, *(f"front-{metric}.{form}" for metric in study.measured for form in PLOTS)]
+    names = [*STUDY_FILES, *(f"front-{name}.{form}" for name in study.measured for form in PLOTS)]
     with claimed(folder, STUDY, names, force=True) as claim:
         for name in () if force else claim.earlier:  # unasked, only what the store can make again is replaced
             if not store.is_dir() or claim.edited(name):
@@ -110,6 +108,15 @@ def sweep(
     return done
 
 
+def _as_text(value: Any) -> str:
+    """A function or a node class among the `metrics` is declared, unless it already is, and stands by its name."""
+    if not callable(value):
+        return str(value)
+    if not any(known.source is value for known in METRICS.values()):
+        metric(value)
+    return name_of(value)
+
+
 def _write(done: Sweep, folder: Path) -> None:
     _write_csv(folder / "results.csv", results.columns(done.study), done.rows())
     _write_csv(folder / "summary.csv", [key for key in done.summary[0] if key != "reasons"], done.summary)
@@ -117,10 +124,10 @@ def _write(done: Sweep, folder: Path) -> None:
     (folder / "report.html").write_text(done.report(), encoding="utf-8")
     (folder / "table.tex").write_text(done.table().latex(), encoding="utf-8")
     (folder / "table.md").write_text(done.table().markdown(), encoding="utf-8")
-    for metric in done.study.measured:
+    for name in done.study.measured:
         for form in PLOTS:
-            figure = front_plot(done.study, done.summary, metric, spelled=form != "svg")
-            plotting.save(figure, folder / f"front-{metric}.{form}")
+            figure = front_plot(done.study, done.summary, name, spelled=form != "svg")
+            plotting.save(figure, folder / f"front-{name}.{form}")
     if plotting.undrawable(done.study.name + done.study.device + "".join(e["variant"] for e in done.summary)):
         logging.getLogger("flowbss").warning(
             "The plots' font lacks letters of some names, so the PDF files give their codes. "

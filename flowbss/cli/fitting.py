@@ -7,7 +7,6 @@ from typing import Annotated
 from typer import Option
 
 from ..api import fitting
-from ..cost.verdict import Verdict
 from ..graph.read import parse_settings
 from ..study.live import SETTLING
 from ..views import budgets
@@ -33,9 +32,7 @@ def fit(
     ] = None,
     settings: common.Settings = None,
     nodes: common.NodeFiles = None,
-    workers: Annotated[
-        int | None, Option("--workers", min=1, help="Processes. By default, one a core.")
-    ] = None,
+    workers: common.Workers = None,
     force: common.Force = False,
     json: common.Json = False,
 ) -> None:
@@ -70,29 +67,28 @@ def fit(
         common.notice("The winner fits, but it does not improve these scenes. Raise the budget.")
 
 
-def _latency(judged: Verdict, seconds: float) -> str:
-    limits = [limit._replace(needed=seconds) for limit in judged.limits if limit.name == "latency"]
-    return budgets.needed(limits[0]) if limits else duration(seconds)
-
-
 def _table(found: fitting.Fit) -> Table:
     cost, trials = found.cost, found.trials[:SHOWN]
     live = trials[0].variant.live
     judged = cost.verdict if live else replace(cost, live=found.streamed).verdict
     keys = [key for key in found.settings if not key.startswith("input.")]
+    figures = {"load": "load", "memory": "peak_bytes"} | ({"latency": "latency_seconds"} if live else {})
+    limits = {limit.name: limit for limit in judged.limits}
+
+    def needed(name: str, amount: float) -> str:
+        return budgets.needed(limits[name]._replace(needed=amount)) if name in limits else duration(amount)
+
     rows = [
         [
             *(setting(trial.variant.settings[key]) for key in keys),
-            budgets.needed(judged["load"]._replace(needed=trial.variant.cost["load"])),
-            budgets.needed(judged["memory"]._replace(needed=trial.variant.cost["peak_bytes"])),
-            *[_latency(judged, trial.variant.cost["latency_seconds"])] * live,
+            *(needed(name, trial.variant.cost[key]) for name, key in figures.items()),
             f"{trial.score:.1f} dB",
             str(trial.scenes),
             str(trial.faults),
         ]
         for trial in trials
     ]
-    header = [*keys, "Load", "Memory", *["Latency"] * live, "Score", "Scenes", "Faults"]
+    header = [*keys, *map(str.capitalize, figures), "Score", "Scenes", "Faults"]
     budget = "a load of " + " and ".join(map(budgets.allowed, judged.limits))
     use = f"{'a stream' if live else 'clips'} at {found.graph.pipeline.input.sample_rate} Hz"
     title = f"{cost.graph} on {cost.profile_name}, for {use}, within {budget}"

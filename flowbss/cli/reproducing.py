@@ -38,4 +38,6 @@ def reproduce(
         raise FlowbssError("costs are computed without any sound.", "Leave out --speech and --workers.")
     if json:
         return common.show_json(found.as_dict())
-    common.show(*found.tables(), *[f"Wrote the tables and figures to {output}."] * bool(output))
+    common.show(*found.tables())
+    if output:
+        common.show(f"\nWrote the tables and figures to {output}.")

@@ -10,6 +10,7 @@ from ..api.records import STUDY
 from ..errors import FlowbssError
 from ..graph.read import parse_settings
 from ..study.design import load_study
+from ..study.scan import parse_vary
 from . import common
 from .common import progress_bar, show, show_json
 
@@ -40,6 +41,10 @@ def sweep(
             help="Score and cost the variants as live streams. By default, if a graph is made for streams.",
         ),
     ] = None,
+    metrics: Annotated[
+        list[str] | None, Option("--metric", help="Like stoi, or one from --nodes. The first ranks.")
+    ] = None,
+    keep_audio: Annotated[bool, Option("--keep-audio", help="Store each case's separated talkers.")] = False,
     workers: common.Workers = None,
     scheduler: common.Scheduler = None,
     nodes: common.NodeFiles = None,
@@ -54,6 +59,8 @@ def sweep(
         "set": parse_settings(settings or ()),
         "profile": profile and _absolute(profile),
         "baseline": baseline,
+        "metrics": metrics,
+        "keep_audio": keep_audio,
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value}
     changes |= {key: value for key, value in (("load", load), ("stream", stream)) if value is not None}
@@ -88,12 +95,9 @@ def _is_study(name: str, has_scenes: bool) -> bool:
 
 
 def _grid(assignments: list[str]) -> dict[str, Any]:
-    grid = {}
-    for assignment in assignments:
-        key, _, values = assignment.partition("=")
-        if not (key.strip() and values.strip()) or key.strip() in grid:
-            raise FlowbssError(
-                f"--vary {assignment} needs a key of its own and values.", "Like selector.bins=32,64."
-            )
-        grid[key.strip()] = documents.parse(f"[{values}]", f"--vary {key}").data
+    grid = dict(map(parse_vary, assignments))
+    if len(grid) < len(assignments):
+        raise FlowbssError(
+            "each --vary needs a key of its own.", "Give all its values at once, like bins=32,64."
+        )
     return grid

@@ -20,6 +20,7 @@ import numpy as np
 
 from ..errors import FlowbssError
 from ..kernels import Kernel
+from ..networks import operations_of
 from .charges import Charge, charge
 from .functions import CHARGED_AS
 from .operations import KINDS
@@ -124,6 +125,9 @@ class _Tally:
         if isinstance(function, partial):
             return self.call(function.func, *function.args, *arguments, **function.keywords, **keywords)
         if isinstance(function, MethodType):
+            if network := operations_of(function, *arguments, **keywords):
+                self.charged[Charge(*(network.count(kind).value for kind in KINDS))] += 1
+                return function(*arguments, **keywords)
             return self.call(function.__func__, function.__self__, *arguments, **keywords)
         if isinstance(function, Kernel) or hasattr(function, "py_func"):
             return self.call(function.__wrapped__, *arguments, **keywords)

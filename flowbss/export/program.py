@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import nominal_context
+from ..networks import refuse_export
 from ..stream.runner import StreamRunner
 from . import scalars
 from .calls import Calls
@@ -61,6 +62,7 @@ class Program:
 
 
 def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEFAULT_NAME) -> Program:
+    refuse_export(pipeline.steps.values())
     context = nominal_context(pipeline)
     runner = StreamRunner(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
     token = WRITER.set(Writer(calls := Calls()))

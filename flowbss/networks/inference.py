@@ -158,7 +158,7 @@ class Model:
                 for name, each in inputs.items()
                 if each.value is not None
             },
-            [helper.make_opsetid("", self.version)],
+            opset_imports=[helper.make_opsetid("", self.version)],
         )
         outputs = []
         for each in (types[name].tensor_type for name in node.output if name):

@@ -77,7 +77,7 @@ def operations(
         case "AveragePool":
             return prod(output) * Ops(mul=1, add=prod(attributes["kernel_shape"]) - 1)
         case "RNN" | "GRU" | "LSTM":
-            (gates, rest), hidden = RECURRENT[operator], attributes["hidden_size"]
+            (gates, rest), hidden = RECURRENT[operator], int(attributes["hidden_size"])
             directions = 2 if attributes.get("direction") == b"bidirectional" else 1
             units = directions * prod(inputs[0][:2]) * hidden
             return _products(units * gates, inputs[0][2] + hidden) + units * rest

@@ -1,7 +1,6 @@
 """What learning finds on its way to a separator, and how well it did."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from ..arrays import SOUND_SPEED
 from ..formula import Size
 from ..shapes import Shape
 from .base import Complex, Real, Signal, Spectral
-
-LOST = -10.0  # dB of gain for a talker who has no output: far worse than leaving the mixture as it is
+from .metrics import LOST as LOST
+from .metrics import METRICS, Metric
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +62,9 @@ class Directions(Spectral):
         return np.asarray(np.degrees(np.arcsin(np.clip(sine, -1, 1))))
 
 
-def merit(measure: str, value: float) -> float:
-    """A score or a gain, with the sign that makes higher better."""
-    return -value if measure == "cepstral_distortion" else value
-
-
 @dataclass(frozen=True, eq=False)
 class Scores(Signal):
-    """Each measure in dB for each talker, beside what the unprocessed mixture scores."""
+    """Each measure for each talker, beside what the unprocessed mixture scores."""
 
     talkers: tuple[int, ...]  # counted from 1, like image_1.wav
     outputs: tuple[int, ...]  # the output that holds each, like source_1.wav
@@ -88,7 +82,7 @@ class Scores(Signal):
     def summary(self) -> dict[str, Any]:
         """Plain data: each measure's mean, the mixture's, their difference, and the worst talker's.
 
-        A lost talker counts as a gain of `LOST`, or as the worst gain if that is worse. So it never pays to
+        A lost talker counts as the measure's penalty, or as the worst gain if that is worse. So it never pays to
         drop a talker who is hard to separate.
         """
         summary: dict[str, Any] = {
@@ -97,15 +91,15 @@ class Scores(Signal):
             "lost": self.lost,
         }
         for name, scores in self.separated.items():
-            better = partial(merit, name)
+            metric = METRICS.get(name, Metric(name))
             gains, mixture = (scores - self.mixture[name]).tolist(), float(self.mixture[name].mean())
-            lost = [min(better(LOST), *gains, key=better)] * self.lost
+            lost = [min(metric.lost, *gains, key=metric.merit)] * self.lost
             everyone = [*scores.tolist(), *(mixture + gain for gain in lost)]
             summary[name] = {
                 "mean": float(np.mean(everyone)),
                 "mixture": mixture,
                 "gain": float(np.mean(gains + lost)),
-                "worst": min(everyone, key=better),
+                "worst": min(everyone, key=metric.merit),
                 "per_talker": scores.tolist(),
                 "mixture_per_talker": self.mixture[name].tolist(),
             }

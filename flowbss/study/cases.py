@@ -2,10 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..arrays import Array
 from ..audio import Recording
@@ -13,17 +15,16 @@ from ..capture import Microphones, capture
 from ..documents import Document
 from ..errors import DocumentError, FlowbssError
 from ..graph.check import check
-from ..graph.execute import UNSCORED, Execution, Trace
+from ..graph.execute import UNSCORED, Execution
 from ..graph.pipeline import INPUT, Pipeline
 from ..graph.run import heard, prepare, run_clip
-from ..outputs.turns import Levels
 from ..registry import load_nodes
-from ..signals import Real, Scores, Signal, Turns
-from ..signals.diarization import diarization_error
+from ..signals import Signal, Turns
 from ..stream.long import is_long, run_long
 from .design import Variant
 from .fingerprints import of_code
 from .live import run_live
+from .outcome import Outcome
 from .scenes import SceneRef
 from .store import Store
 
@@ -37,15 +38,17 @@ class Batch:
     store: Store
     node_files: list[Path]
     attempt: str  # names this run of the study
+    keep_audio: bool = False
 
     def pending(self) -> list[Variant]:
-        """Those without a result. A failure that may have been the computer's holds for one attempt only."""
-        cases = ((variant, self.store.get(self.scene.key, variant.key)) for variant in self.variants)
-        return [
-            variant
-            for variant, case in cases
-            if not case or case.get("attempt", self.attempt) != self.attempt
-        ]
+        return [variant for variant in self.variants if not self._finished(variant)]
+
+    def _finished(self, variant: Variant) -> bool:
+        """A failure that may have been the computer's holds for one attempt only."""
+        case = self.store.get(self.scene.key, variant.key)
+        if case and case["status"] == "ok":
+            return not self.keep_audio or self.store.audio(self.scene.key, variant.key).exists()
+        return bool(case and case.get("attempt", self.attempt) == self.attempt)
 
     def fail(self, variant: Variant, reason: str, lasting: bool) -> None:
         case = {"status": "failed", "reason": " ".join(reason.split())}
@@ -80,7 +83,15 @@ def run_batch(batch: Batch, finished: Callable[[], None] = lambda: None) -> None
             )
         try:
             pipeline = _suited(variant, data, recording, array)
-            case = run_live(pipeline, recording) if variant.live else shared.run(variant, pipeline)
+            outcome = Outcome(recording, batch.keep_audio)
+            case = run_live(pipeline, outcome) if variant.live else shared.run(variant, pipeline, outcome)
+            if absent := [name for name in variant.metrics if name not in case["metrics"]]:
+                raise FlowbssError(
+                    f"no node gave the measure {absent[0]}.", "Add it to the scores by that name."
+                )
+            if batch.keep_audio:
+                talkers = np.concatenate(outcome.blocks)[:, : case["found"]]
+                batch.store.put_audio(batch.scene.key, variant.key, talkers, recording.rate)
             batch.store.put(batch.scene.key, variant.key, case)
         except Exception as error:  # a fault in one variant's node is that case's result
             known = isinstance(error, FlowbssError)
@@ -101,27 +112,6 @@ def _suited(variant: Variant, data: dict[str, Any], recording: Recording, array:
     return pipeline
 
 
-class _Listener:
-    """Follows the outputs of a recording whose true turns are known."""
-
-    def __init__(self, recording: Recording) -> None:
-        self.truth, self.rate = recording.turns, recording.rate
-        self.levels: Levels | None = None
-
-    def hear(self, block: Real) -> None:
-        """(sample, talker)"""
-        if self.truth:
-            self.levels = self.levels or Levels(self.rate, block.shape[1])
-            self.levels.add(block.T)
-
-    def scores(self, trace: Trace, whole: bool) -> dict[str, Any]:
-        """A graph's own turns are scored if they cover the `whole` recording, and else those of the levels."""
-        if not self.levels:
-            return {}
-        own = [value.turns for value in trace.values.values() if isinstance(value, Turns) and whole]
-        return {"diarization": diarization_error(self.truth, own[-1] if own else self.levels.turns())}
-
-
 class _Shared:
     """Nodes' outputs and times by key, each held until its last use."""
 
@@ -129,12 +119,11 @@ class _Shared:
         self.recording, self.found, self.uses = recording, found, uses
         self.outputs: dict[str, tuple[list[Signal], float]] = {}
 
-    def run(self, variant: Variant, pipeline: Pipeline) -> dict[str, Any]:
+    def run(self, variant: Variant, pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
         job, (source, *keys) = prepare(pipeline, self.recording, self.found), variant.steps
         steps = dict(zip(keys, pipeline.steps.values(), strict=True))
-        listener = _Listener(self.recording)
         if is_long(job):
-            long = run_long(job, listener.hear)[1]
+            long = run_long(job, outcome.add)[1]
             trace, found, whole = long.trace, long.talkers, not long.relearned
         else:
             made = {source: [INPUT]} | {key: step.outputs for key, step in steps.items()}
@@ -152,26 +141,16 @@ class _Shared:
                             [run.trace.values[w] for w in wires],
                             run.trace.seconds.get(wires[0].node, 0),
                         )
-            output = heard(job, trace)
-            found, whole = len(output.references), True
-            listener.hear(output.data.T)
+            outcome.add(talkers := heard(job, trace).data.T)
+            found, whole = talkers.shape[1], True
         outside = {step.id for step in steps.values() if not step.node.on_device}
         for note in trace.notes:
             if note.startswith(UNSCORED):
                 raise FlowbssError(note)
-        *_, scores = _scores(trace)
-        return {
-            "status": "ok",
-            "talkers": len(self.recording.images),
-            "found": found,
-            "seconds": sum(seconds for id, seconds in trace.seconds.items() if id not in outside),
-            "metrics": scores.summary() | listener.scores(trace, whole),
-        }
+        seconds = sum(seconds for id, seconds in trace.seconds.items() if id not in outside)
+        values = (value for value in trace.values.values() if whole or not isinstance(value, Turns))
+        return outcome.record(values, found, seconds)
 
     def release(self, variant: Variant) -> None:
         self.uses.subtract(variant.steps)
         self.outputs = {key: held for key, held in self.outputs.items() if self.uses[key]}
-
-
-def _scores(trace: Trace) -> Iterator[Scores]:
-    return (value for value in trace.values.values() if isinstance(value, Scores))

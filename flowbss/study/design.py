@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -20,13 +20,13 @@ from ..graph.check import check
 from ..graph.costing import estimate
 from ..graph.pipeline import INPUT, Pipeline
 from ..graph.read import override, read_graph
+from ..signals import Scores
+from ..signals.metrics import METRICS, STANDARD
 from ..stream.streamed import made_for_streams, stream_estimate
 from . import fingerprints
-from .format import MAX_CASES, MAX_VARIANTS, METRICS, GraphEntry, Metric, StudyFile
+from .format import MAX_CASES, MAX_VARIANTS, GraphEntry, StudyFile
 from .live import UNMEASURED
-from .scenes import Form
-from .scenes import SceneRef as SceneRef
-from .scenes import scene_list as scene_list
+from .scenes import Form, SceneRef, scene_list
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class Variant:
     costs: Mapping[Form | None, dict[str, Any]] = field(default_factory=dict)  # for the scenes that suit it
     live: bool = False  # it is costed and scored as a stream
     oracle: bool = False  # it needs each talker alone, which no device has
+    metrics: Sequence[str] = ()  # those that its cases must give besides the standard ones
     no_stream: str = ""  # in a study of streams, why this one is taken as a clip
 
     @property
@@ -69,16 +70,17 @@ class Study:
     name: str
     variants: Sequence[Variant]
     scenes: Sequence[SceneRef]
-    metrics: Sequence[Metric] = METRICS
+    metrics: Sequence[str] = STANDARD
     baseline: int = 0
     profile: str = ""
     load: float = 1
     description: str = ""
     varied: Sequence[str] = field(default_factory=list)
     stream: bool = False
+    keep_audio: bool = False
 
     @property
-    def measured(self) -> list[Metric]:
+    def measured(self) -> list[str]:
         """The metrics that its cases give."""
         return [metric for metric in self.metrics if not (self.stream and metric == UNMEASURED)]
 
@@ -101,13 +103,12 @@ def make_variant(
     budget: Budget | None = None,
     forms: Collection[Form] = (),
     live: bool = False,
+    metrics: Sequence[str] = (),
 ) -> Variant:
     """Raises the graph's faults with these settings, if it has any."""
-    pipeline = check(override(document, settings))
+    pipeline = check(_scoring(override(document, settings), graph, metrics))
     if pipeline.problems:
         raise DocumentError(pipeline.problems)
-    if not any(step.node.type == "metrics" for step in pipeline.steps.values()):
-        raise FlowbssError(f"{graph} has no metrics node.", "Add one, so that it can be scored.")
     costing = stream_estimate if live else estimate
     cost = costing(pipeline, "counted", profile, budget).totals()
     costs: dict[Form | None, dict[str, Any]] = {}
@@ -121,8 +122,26 @@ def make_variant(
     text = json.dumps({**pipeline.as_dict(), "profile": "arm-1ghz"})
     code = fingerprints.of_code(step.node.type for step in pipeline.steps.values())
     steps = _step_keys(pipeline, settings)
-    return Variant(
-        name, graph, dict(settings), text, steps, cost, code, document, costs, live, bool(pipeline.oracles)
+    oracle = any(Scores not in pipeline.steps[id].node.outputs().values() for id in pipeline.oracles)
+    own = [name for name in metrics if name not in STANDARD]
+    return Variant(name, graph, dict(settings), text, steps, cost, code, document, costs, live, oracle, own)
+
+
+def _scoring(document: Document, graph: str, metrics: Sequence[str]) -> Document:
+    """Its `metrics` nodes compute the measures that are functions. One that is a node must be in the graph."""
+    nodes = document.data.get("nodes")
+    if not isinstance(nodes, dict):  # the check says so
+        return document
+    types = {id: spec.get("type") for id, spec in nodes.items() if isinstance(spec, dict)}
+    sources = {name: METRICS[name].source for name in metrics if METRICS[name].source}
+    for needed in ["metrics", *(source.type for source in sources.values() if hasattr(source, "type"))]:
+        if needed not in types.values():
+            raise FlowbssError(f"{graph} has no {needed} node.", "Add one, so that it can be scored.")
+    also = sorted(name for name, source in sources.items() if not hasattr(source, "type"))
+    return (
+        override(document, {f"{id}.also": also for id in types if types[id] == "metrics"})
+        if also
+        else document
     )
 
 
@@ -155,8 +174,7 @@ def _step_keys(pipeline: Pipeline, settings: Mapping[str, Any]) -> tuple[str, ..
     keys = {INPUT.node: fingerprints.digest(fingerprints.of_engine(), source)}
     for step in pipeline.steps.values():
         wires = {port: (keys[wire.node], wire.output) for port, wire in step.wires.items()}
-        code = fingerprints.of_node(type(step.node))
-        keys[step.id] = fingerprints.digest(step.node.type, code, step.node.model_dump(), wires)
+        keys[step.id] = fingerprints.digest(fingerprints.of_node(step.node), wires)
     return tuple(keys.values())
 
 
@@ -175,47 +193,44 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
     if count > MAX_VARIANTS:
         message = f"the grid has {count:,} variants, more than the limit of {MAX_VARIANTS:,}."
         raise document.refuse(("vary",), message, "Vary fewer settings at once.")
-    try:
+    with _blaming(document, "scenes"):
         scenes = scene_list(file.scenes, folder, file.speech, MAX_CASES // count)
-    except DocumentError:
-        raise
-    except FlowbssError as error:
-        raise document.refuse(("scenes",), error.message, error.fix) from None
-    profile = (file.profile, load_profile(file.profile, folder)) if file.profile else None
-    device: str | dict[str, Any] | None = file.profile
-    if file.profile and file.profile not in documents.bundled("profiles"):
-        device = str(documents.locate(file.profile, "profiles", folder).resolve())
-    budget, forms = Budget(file.load), {scene.form for scene in scenes if scene.form}
-    entries, problems = [], dict[tuple[str, str], Problem]()
+    graphs = []
     for number, entry in enumerate(file.graphs):
-        place = document.place("graphs", number)
-        try:
-            graph = read_graph(documents.locate(entry.graph, "graphs", folder))
-        except FlowbssError as error:
-            problems[place, ""] = Problem(place, error.message, error.fix)
-            continue
-        if not profile:
-            first = check(graph)
-            profile, device = (first.profile_name, first.profile), first.profile_entry
-        entries.append((place, entry, override(graph, {"profile": device})))
+        with _blaming(document, "graphs", number):
+            graphs.append(read_graph(documents.locate(entry.graph, "graphs", folder)))
+    first = check(graphs[0])
+    profile, device = (first.profile_name, first.profile), first.profile_entry
+    if file.profile:
+        profile, device = (file.profile, load_profile(file.profile, folder)), file.profile
+        if file.profile not in documents.bundled("profiles"):
+            device = str(documents.locate(file.profile, "profiles", folder).resolve())
+    entries = [
+        (entry, override(graph, {"profile": device}))
+        for entry, graph in zip(file.graphs, graphs, strict=True)
+    ]
     stream = file.stream
     if stream is None:  # one way for all, since a clip's figures cannot be compared with a stream's
-        stream = any(_made_for_streams(graph, file.set | entry.set) for _, entry, graph in entries)
-    variants = []
-    for place, entry, graph in entries:
-        label = entry.name or Path(entry.graph).name.removesuffix(".yaml")
+        stream = any(_made_for_streams(graph, file.set | entry.set) for entry, graph in entries)
+    metrics = list(dict.fromkeys(file.metrics))
+    if stream and metrics[0] == UNMEASURED:  # the next one ranks
+        metrics = [*(metrics[1:] or STANDARD[:1]), metrics[0]]
+    forms = {scene.form for scene in scenes if scene.form}
+    variants, problems = [], dict[tuple[str, str], Problem]()
+    for number, (entry, graph) in enumerate(entries):
+        place, label = (
+            document.place("graphs", number),
+            entry.name or Path(entry.graph).name.removesuffix(".yaml"),
+        )
         for name, settings in _grid(file, entry, label, folder):
-            make = partial(make_variant, name, label, graph, settings, profile, budget, forms)
+            make = partial(
+                make_variant, name, label, graph, settings, profile, Budget(file.load), forms, metrics=metrics
+            )
             try:
                 variants.append(_streaming(make) if stream else make())
             except FlowbssError as error:
-                faults = (
-                    error.problems
-                    if isinstance(error, DocumentError)
-                    else [Problem("", error.message, error.fix)]
-                )
-                for fault in faults:
-                    where = place if fault.place.startswith("--set") else fault.place or place
+                for fault in getattr(error, "problems", [Problem(place, error.message, error.fix)]):
+                    where = place if fault.place.startswith("--set") else fault.place
                     problems.setdefault(
                         (place, fault.message), Problem(where, f"in {name}, {fault.message}", fault.fix)
                     )
@@ -223,26 +238,48 @@ def make_study(document: Document, folder: Path = Path()) -> Study:
         raise DocumentError(list(problems.values()))
     if all(variant.no_stream for variant in variants):
         raise FlowbssError(variants[0].no_stream, "Study it on clips, with --no-stream or `stream: false`.")
-    names = [variant.name for variant in variants]
-    for name in (name for name, times in Counter(names).items() if times > 1):
-        raise document.refuse(
-            ("graphs",), f"two variants are called {name}.", "Give each a `name`, and no value twice."
-        )
-    matches = [names.index(file.baseline)] if file.baseline in names else []
-    matches += [n for n, variant in enumerate(variants) if file.baseline in (None, variant.graph)]
-    if not matches:
-        raise document.refuse(
-            ("baseline",), f"no variant is called {file.baseline}.", suggest(str(file.baseline), names[:50])
-        )
     varied = list(dict.fromkeys(key for entry in file.graphs for key in file.vary | entry.vary))
-    assert profile
-    name = Path(document.name).name.removesuffix(".yaml")
-    metrics = list(file.metrics)
-    if stream and metrics[0] == UNMEASURED:  # the next one ranks
-        metrics = [*(metrics[1:] or METRICS[:1]), metrics[0]]
-    return Study(
-        name, variants, scenes, metrics, matches[0], profile[0], file.load, file.description, varied, stream
+    name, baseline = (
+        Path(document.name).name.removesuffix(".yaml"),
+        _baseline(document, file.baseline, variants),
     )
+    return Study(
+        name,
+        variants,
+        scenes,
+        metrics,
+        baseline,
+        profile[0],
+        file.load,
+        file.description,
+        varied,
+        stream,
+        file.keep_audio,
+    )
+
+
+@contextmanager
+def _blaming(document: Document, *keys: str | int) -> Iterator[None]:
+    """A fault that has no place of its own is laid at these keys."""
+    try:
+        yield
+    except DocumentError:
+        raise
+    except FlowbssError as error:
+        raise document.refuse(keys, error.message, error.fix) from None
+
+
+def _baseline(document: Document, wanted: str | None, variants: Sequence[Variant]) -> int:
+    names = [variant.name for variant in variants]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        fix = "Give each a `name`, and no value twice."
+        raise document.refuse(("graphs",), f"two variants are called {repeated[0]}.", fix)
+    for choices in (names, [variant.graph for variant in variants]):
+        if wanted in choices:
+            return choices.index(wanted)
+    if wanted:
+        raise document.refuse(("baseline",), f"no variant is called {wanted}.", suggest(wanted, names[:50]))
+    return 0
 
 
 def _made_for_streams(graph: Document, settings: Mapping[str, Any]) -> bool:

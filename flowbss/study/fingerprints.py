@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..node import Node, node_types
+from ..signals.metrics import METRICS
 
 
 def digest(*parts: Any) -> str:
@@ -30,7 +31,7 @@ def _content(path: Path) -> str | None:
     try:
         status = path.stat()
         return _read(path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-    except OSError:
+    except (OSError, ValueError):
         return None
 
 
@@ -47,13 +48,30 @@ def of_engine() -> str:
     code = [
         path for path in sorted(root.rglob("*.py")) if path.relative_to(root).parts[0] not in ("views", "cli")
     ]
-    return digest(of_files(code), [version(name) for name in ("numpy", "scipy", "numba", "pyroomacoustics")])
+    return digest(
+        of_files(code),
+        [version(name) for name in ("numpy", "scipy", "numba", "pyroomacoustics", "onnxruntime", "pystoi")],
+    )
+
+
+def of_node(node: Node) -> str:
+    """Its code, its parameters, the files that they name, such as a model, and the measures that they name."""
+    parameters = node.model_dump()
+    files = [
+        Path(value) for value in parameters.values() if isinstance(value, str | Path) and Path(value).suffix
+    ]
+    functions = [METRICS[name].source for name in node.also] if node.type == "metrics" else []  # type: ignore[attr-defined]
+    held = [
+        (_of_source(f), f.__defaults__, inspect.getclosurevars(f).nonlocals)
+        for f in map(inspect.unwrap, functions)
+    ]
+    return digest(node.type, _of_source(type(node)), parameters, of_files(files), repr(held))
 
 
 @cache
-def of_node(node: type[Node]) -> str:
-    """The source of the node's whole package or file, and of the user's own modules that it imports."""
-    module = sys.modules[node.__module__]
+def _of_source(definition: Any) -> str:
+    """The source of its whole package or file, and of the user's own modules that it imports."""
+    module = sys.modules[definition.__module__]
     installed = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
     used = {inspect.getmodule(value) for value in vars(module).values()}
     own = [
@@ -68,7 +86,7 @@ def of_node(node: type[Node]) -> str:
 def of_code(types: Iterable[str]) -> str:
     """Everything that a graph of these node types runs."""
     known = node_types()
-    return digest(of_engine(), [of_node(known[name]) if name in known else None for name in sorted(types)])
+    return digest(of_engine(), [_of_source(known[name]) if name in known else None for name in sorted(types)])
 
 
 def _of_package(name: str) -> str:

@@ -16,11 +16,12 @@ from ..graph.costing import estimate
 from ..graph.pipeline import Pipeline
 from ..graph.read import override
 from ..graph.run import Progress
-from ..signals.learned import LOST
+from ..signals.metrics import LOST
 from ..stream.streamed import stream_estimate, streamed
-from .design import SceneRef, Study, Variant
+from .design import Study, Variant
 from .results import rows
 from .running import run_study
+from .scenes import SceneRef
 
 WINDOWS = (1, 1 / 2, 2, 1 / 4, 1 / 8)  # multiples of the graph's own
 EFFORTS = (1 / 8, 1 / 4, 1 / 2, 1, 2)  # multiples of its share of the bins, and of its iterations

@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..audio import Recording
 from ..errors import FlowbssError
-from ..graph.pipeline import Pipeline
+from ..graph.pipeline import INPUT, Pipeline
 from ..node import call
-from ..outputs.turns import Levels
-from ..signals import Audio, Context, Images, Real
-from ..signals.diarization import diarization_error
+from ..signals import Audio, Context, Images, Real, Scores
 from ..stream.live import Stream
+from .outcome import Outcome
 from .scenes import SceneRef
 
 SETTLING = 3  # seconds that are not scored
@@ -28,12 +26,10 @@ def too_short(scene: SceneRef) -> bool:
     return recording.samples < (SETTLING + LEAST_SCORED) * recording.rate
 
 
-def run_live(pipeline: Pipeline, recording: Recording) -> dict[str, Any]:
+def run_live(pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
     """SIR is not given: a stream does not carry each talker's share along."""
-    rate = recording.rate
+    recording, rate = outcome.recording, outcome.recording.rate
     first = max(0, min(SETTLING * rate, recording.samples - LEAST_SCORED * rate))
-    if not recording.images:
-        raise FlowbssError(f"{recording.name} lacks each talker alone, so it cannot be scored.")
     stream, mix = Stream(pipeline, rate, recording.channels), recording.read()
     whole = np.concatenate([stream.process(mix), stream.flush()])[stream.delay :].T
     talkers = whole[:, first:]
@@ -44,17 +40,15 @@ def run_live(pipeline: Pipeline, recording: Recording) -> dict[str, Any]:
     mixture = Audio(context, mix[first:].T, tuple(range(recording.channels)), Images.of(images))
     mics = tuple(np.array(stream.reference_mics)[sounding].tolist())
     unknown = Images.of([np.zeros_like(talkers[sounding])] * len(images))
-    scorer = next(step.node for step in pipeline.steps.values() if step.node.type == "metrics")
-    scores = call(scorer.run, {"audio": Audio(context, talkers[sounding], mics, unknown), "mixture": mixture})
-    metrics = {name: value for name, value in scores.summary().items() if name != UNMEASURED}
-    if recording.turns:
-        levels = Levels(rate, len(mics))
-        levels.add(whole[sounding])
-        metrics["diarization"] = diarization_error(recording.turns, levels.turns())
-    return {
-        "status": "ok",
-        "talkers": len(images),
-        "found": len(mics),
-        "seconds": sum(stream.timings.values()),
-        "metrics": metrics,
-    }
+    audio, scores = Audio(context, talkers[sounding], mics, unknown), list[Scores]()
+    for step in pipeline.steps.values():
+        if Scores in step.node.outputs().values():
+            ports = {
+                port: mixture if wire == INPUT else scores[-1] if pipeline.kind(wire) is Scores else audio
+                for port, wire in step.wires.items()
+            }
+            scores.append(call(step.node.run, ports))
+    for each in scores:
+        each.separated.pop(UNMEASURED, None)
+    outcome.add(whole[sounding].T)
+    return outcome.record(scores, len(mics), sum(stream.timings.values()))

@@ -8,36 +8,19 @@ from typing import Any
 
 from ..cost.verdict import Limit, Verdict
 from ..kernels import library
-from ..signals.learned import LOST
-from ..signals.learned import merit as merit
+from ..signals.metrics import METRICS
 from .design import Study, Variant
 from .store import Store
 
 COST = ("operations", "operations_per_second", "load", "peak_bytes", "fits")
-# These follow `pareto`, so that the columns before it keep their places in `summary.csv`.
-LATER = (
-    "comparable",
-    "paired",
-    "costed_on",
-    "memory_budget",
-    "stream",
-    "oracle",
-    "lost",
-    "talkers",
-    "reasons",
-)
 PARTS = {"": "mean", "_mixture": "mixture", "_gain": "gain", "_worst": "worst"}
 
 
 def columns(study: Study) -> list[str]:
     scores = [metric + part for metric in study.metrics for part in PARTS]
     case = ["status", "reason", "talkers", "found", *scores, "diarization_error", *COST, "seconds", "version"]
-    case += ["stream", "oracle"]
+    case += ["stream", "oracle", "audio"] if study.keep_audio else ["stream", "oracle"]
     return ["variant", "graph", *(key for key in study.varied if key not in case), "scene", *case]
-
-
-def _cost(figures: dict[str, Any]) -> dict[str, Any]:
-    return {key: figures[key] for key in COST}
 
 
 def _rows_of(study: Study, variant: Variant, store: Path) -> Iterator[dict[str, Any]]:
@@ -52,9 +35,11 @@ def _rows_of(study: Study, variant: Variant, store: Path) -> Iterator[dict[str, 
             for part, name in PARTS.items()
         }
         found["diarization_error"] = scores.get("diarization", {}).get("error")
+        if study.keep_audio and case["status"] == "ok":
+            found["audio"] = Store(Path(store.name)).audio(scene.key, key).as_posix()
         yield {
             **common,
-            **_cost(variant.cost_on(scene)),
+            **{key: variant.cost_on(scene)[key] for key in COST},
             "scene": scene.name,
             "reason": "",
             **case,
@@ -94,19 +79,14 @@ def summarise(study: Study, store: Path) -> list[dict[str, Any]]:
         _entry(study, each, list(_rows_of(study, each, store)), mixtures, base) for each in study.variants
     ]
     on_front, chosen = set(front(study, summary, study.metrics[0])), _best(study, summary)
-    return [
-        {key: value for key, value in entry.items() if key not in LATER}
-        | {"pareto": number in on_front, "best": number == chosen}
-        | {key: entry[key] for key in LATER}
-        for number, entry in enumerate(summary)
-    ]
+    return [entry | {"pareto": n in on_front, "best": n == chosen} for n, entry in enumerate(summary)]
 
 
 def _scored(own: list[dict[str, Any]], mixtures: dict[str, dict[str, float]]) -> list[dict[str, Any]]:
     """A variant's scores on each scene that has `mixtures`. It has none if it failed everywhere."""
 
     def lost(scene: str) -> dict[str, float]:
-        gains = {f"{metric}_gain": merit(metric, LOST) for metric in mixtures[scene]}
+        gains = {f"{metric}_gain": METRICS[metric].lost for metric in mixtures[scene]}
         return gains | {metric: score + gains[f"{metric}_gain"] for metric, score in mixtures[scene].items()}
 
     if all(row["status"] != "ok" for row in own):
@@ -126,21 +106,24 @@ def _entry(
         if row["status"] != "ok":
             reasons.setdefault(row["reason"], []).append(row["scene"])
     counted = [row for row in own if row["scene"] in mixtures] or own
-    dearest = max(counted, key=lambda row: (not row["fits"], row["load"]))
-    cost, scored = variant.cost_on(study.scenes[own.index(dearest)]), _scored(own, mixtures)
+    costliest = max(counted, key=lambda row: (not row["fits"], row["load"]))
+    cost, scored = variant.cost_on(study.scenes[own.index(costliest)]), _scored(own, mixtures)
     errors = [row["diarization_error"] for row in good if row["diarization_error"] is not None]
-    entry = {
+    return {
         "variant": variant.name,
         "graph": variant.graph,
         "scenes": len(own),
         "failures": len(own) - len(good),
         "reason": next(iter(reasons), ""),
-        **_cost(cost),
+        **{key: cost[key] for key in COST},
         "miscounts": sum(row["found"] != row["talkers"] for row in good),
         "diarization_error": fmean(errors) if errors else None,
+        **_means(study, scored, base),
+        "pareto": False,
+        "best": False,
         "comparable": 0 < len(good) == len(mixtures),
         "paired": len(scored) if base else 0,
-        "costed_on": dearest["scene"],
+        "costed_on": costliest["scene"],
         "memory_budget": cost["memory_budget"],
         "stream": variant.live,
         "oracle": variant.oracle,
@@ -148,25 +131,24 @@ def _entry(
         "talkers": sum(row["talkers"] for row in good),
         "reasons": reasons,
     }
+
+
+def _means(study: Study, scored: list[dict[str, Any]], base: list[dict[str, Any]]) -> dict[str, float | None]:
+    means = {}
     for metric in study.metrics:
         gain, figures = f"{metric}_gain", [math.inf] * 5
         if scored and metric in study.measured:
             figures[:2] = [fmean(row[key] for row in scored) for key in (metric, gain)]
             if base:  # gains, since outputs of different graphs may be heard at different microphones
                 figures[2:] = interval([a[gain] - b[gain] for a, b in zip(scored, base, strict=True)])
-        names = (metric + part for part in ("", "_gain", "_difference", "_low", "_high"))
-        entry |= {
-            name: value if math.isfinite(value) else None for name, value in zip(names, figures, strict=True)
-        }
-    return entry
-
-
-def failed_scenes(entry: dict[str, Any]) -> set[str]:
-    return {scene for scenes in entry["reasons"].values() for scene in scenes}
+        for part, value in zip(("", "_gain", "_difference", "_low", "_high"), figures, strict=True):
+            means[metric + part] = value if math.isfinite(value) else None
+    return means
 
 
 def failed_by_all(summary: Sequence[dict[str, Any]]) -> set[str]:
-    return set.intersection(*map(failed_scenes, summary))
+    failed = ({scene for scenes in entry["reasons"].values() for scene in scenes} for entry in summary)
+    return set.intersection(*failed)
 
 
 def is_reference(study: Study, entry: dict[str, Any]) -> bool:
@@ -181,7 +163,9 @@ def front(study: Study, summary: Sequence[dict[str, Any]], metric: str) -> list[
         for n, entry in enumerate(summary)
         if entry["comparable"] and not is_reference(study, entry)
     }
-    sound = [(summary[n]["load"], -merit(metric, gain), n) for n, gain in gains.items() if gain is not None]
+    sound = [
+        (summary[n]["load"], -METRICS[metric].merit(gain), n) for n, gain in gains.items() if gain is not None
+    ]
     best, chosen = math.inf, []
     for _, loss, number in sorted(sound):
         if loss < best:
@@ -196,7 +180,7 @@ def _best(study: Study, summary: Sequence[dict[str, Any]]) -> int | None:
 
     def rank(n: int) -> tuple[int, float, float]:
         entry = summary[n]
-        return -entry["failures"], merit(metric, entry[f"{metric}_gain"]), -entry["load"]
+        return -entry["failures"], METRICS[metric].merit(entry[f"{metric}_gain"]), -entry["load"]
 
     able = [
         n

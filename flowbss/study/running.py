@@ -21,7 +21,7 @@ def _batches(study: Study, store: Path, attempt: str, pieces: int = 1) -> Iterat
         {variant.key: variant for variant in study.variants}.values(), key=lambda each: each.steps
     )
     for scene in {scene.key: scene for scene in study.scenes}.values():
-        whole = Batch(scene, variants, Store(store.resolve()), node_files(), attempt)
+        whole = Batch(scene, variants, Store(store.resolve()), node_files(), attempt, study.keep_audio)
         pending = whole.pending()
         size = max(1, -(-len(pending) // pieces))
         yield from (replace(whole, variants=pending[at : at + size]) for at in range(0, len(pending), size))

@@ -5,12 +5,20 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ProcessPoolExecutor, wait
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ..errors import FlowbssError
 from ..kernels import library
@@ -48,50 +56,57 @@ def run_all(
 ) -> Iterator[tuple[Job, Outcome | None]]:
     """Each job with its outcome, as they finish. None means that the job kills the process that runs it."""
     task, waiting = partial(single_threaded, function), iter(jobs)
+
+    def run(jobs: Iterator[Job], workers: int) -> Generator[tuple[Job, Outcome], None, list[Job]]:
+        with _cluster(scheduler) if scheduler else _pool(workers) as pool:
+            return (yield from _until_a_death(task, jobs, pool))
+
     # A dying worker takes all its jobs along. Only one that also dies when it runs alone is to blame.
-    if scheduler:
-        with _client(scheduler) as client:
-            for job in (yield from _on_cluster(task, waiting, client, scheduler)):
-                if (yield from _on_cluster(task, iter([job]), client, scheduler)):
-                    yield job, None
-        return
-    while suspects := (yield from _on_pool(task, waiting, workers)):
+    while suspects := (yield from run(waiting, workers)):
         for job in suspects:
-            if (yield from _on_pool(task, iter([job]), 1)):
+            if (yield from run(iter([job]), 1)):
                 yield job, None
 
 
-def _on_pool(task: Callable[[Job], Outcome], jobs: Iterator[Job], workers: int) -> Any:
-    """Yields finished jobs, and returns those that were running if a worker died."""
+class _Pool(NamedTuple):
+    executor: Executor
+    size: Callable[[], int]  # a cluster may grow
+    death: type[Exception]  # what a job raises if its worker died
+
+
+def _until_a_death(
+    task: Callable[[Job], Outcome], jobs: Iterator[Job], pool: _Pool
+) -> Generator[tuple[Job, Outcome], None, list[Job]]:
+    """Yields finished jobs, and returns those that were lost with a worker."""
     running: dict[Future[Outcome], Job] = {}
-    with _pool(workers) as pool:
-        while True:
-            for job in islice(jobs, 2 * workers - len(running)):
-                try:
-                    running[pool.submit(task, job)] = job
-                except BrokenExecutor:
-                    return [*running.values(), job]
-            if not running:
-                return []
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if isinstance(future.exception(), BrokenExecutor):
-                    return list(running.values())
+    lost: list[Job] = []
+    while True:
+        for job in islice(jobs, 0 if lost else max(0, 2 * pool.size() - len(running))):
+            try:  # bound in a partial, the job is not searched for Dask's own task syntax
+                running[pool.executor.submit(partial(task, job))] = job
+            except BrokenExecutor:
+                lost.append(job)
+        if not running:
+            return lost
+        for future in wait(running, return_when=FIRST_COMPLETED).done:
+            if isinstance(future.exception(), pool.death):
+                lost.append(running.pop(future))
+            else:
                 yield running.pop(future), future.result()
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[ProcessPoolExecutor]:
+def _pool(workers: int) -> Iterator[_Pool]:
     preload("numba", "scipy.linalg")
-    context = multiprocessing.get_context(START)
     others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(workers, context, _start_worker) as pool:
+    with ProcessPoolExecutor(workers, multiprocessing.get_context(START), _start_worker) as executor:
         try:
-            if pool.submit(int).exception():  # no job is to blame for a worker that dies of an empty one
+            if executor.submit(int).exception():  # no job is to blame for a worker that dies of an empty one
                 raise FlowbssError(
                     "a worker process stopped as it started. On macOS and Windows each one imports your script.",
                     'Put the script\'s work under `if __name__ == "__main__":`, or pass workers=1.',
                 )
-            yield pool
+            yield _Pool(executor, lambda: workers, BrokenExecutor)
         except BaseException:
             for child in set(multiprocessing.active_children()) - others:
                 child.kill()
@@ -111,36 +126,22 @@ def _start_worker() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _client(address: str) -> Any:
+@contextmanager
+def _cluster(address: str) -> Iterator[_Pool]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
-        raise FlowbssError(
-            "a scheduler needs Dask.", 'Install the extra: pip install ".[cluster]".'
-        ) from None
+        fix = 'Install the extra: pip install ".[cluster]".'
+        raise FlowbssError("a scheduler needs Dask.", fix) from None
     try:
-        return Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise FlowbssError(f"no Dask scheduler answers at {address}: {error}", "Check the address.") from None
-
-
-def _on_cluster(task: Callable[[Job], Outcome], jobs: Iterator[Job], client: Any, address: str) -> Any:
-    """Yields finished jobs, and returns those that Dask gave up on because their workers died."""
-    from distributed import KilledWorker, as_completed
-
-    running: dict[Any, Job] = {}
-    finished, suspects = as_completed(loop=client.loop), list[Job]()
-    while True:
-        for job in islice(jobs, max(0, 2 * max(1, sum(client.nthreads().values())) - len(running))):
-            # Bound in a partial, the job is not searched for Dask's own task syntax.
-            running[future := client.submit(partial(task, job), pure=False)] = job
-            finished.add(future)
-        if not running:
-            return suspects
-        future = next(finished)
-        if future.status == "cancelled":
-            raise FlowbssError(f"the scheduler at {address} went away.", "Run this again to go on from here.")
-        if isinstance(future.exception(), KilledWorker):
-            suspects.append(running.pop(future))
-        else:
-            yield running.pop(future), future.result()
+    with client:
+        try:
+            yield _Pool(
+                client.get_executor(pure=False), lambda: sum(client.nthreads().values()) or 1, KilledWorker
+            )
+        except CancelledError:
+            fix = "Run this again to go on from here."
+            raise FlowbssError(f"the scheduler at {address} went away.", fix) from None

@@ -8,13 +8,12 @@ from ..cost.estimate import Budget
 from ..cost.verdict import Verdict
 from ..graph.costing import estimate
 from ..graph.pipeline import Pipeline
-from ..signals.learned import LOST
+from ..signals.metrics import METRICS
 from ..stream.streamed import as_stream
 from ..study.design import Study
 from ..study.live import SETTLING
-from ..study.results import failed_by_all, featured, is_reference, merit, verdict_of
+from ..study.results import failed_by_all, featured, is_reference, verdict_of
 from . import budgets
-from .scores import MEASURES
 from .table import Table
 from .units import si
 
@@ -24,11 +23,11 @@ NAMED = 3  # variants or scenes that a sentence lists
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _some(names: Collection[str]) -> str:
-    more = f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
     return ", ".join(list(names)[:NAMED]) + more
 
 
@@ -68,7 +67,7 @@ def recommendation(study: Study, summary: Summary) -> str:
             none = f"No variant fits {device}, but for those that are only for reference."
         words = [none, f"The nearest to fitting is {entry['variant']}, which needs {needs}."]
     else:
-        gain = f"{MEASURES[study.metrics[0]]} gain"
+        gain = f"{METRICS[study.metrics[0]].label} gain"
         words = [f"The best variant that fits {device}, by {gain}, is {entry['variant']}. It needs {needs}."]
     if judged.stream and judged.stream.fits != judged.fits:
         words += [budgets.outcome(judged), *budgets.caveats(replace(judged, fixed_point=False))]
@@ -108,24 +107,26 @@ def failures(summary: Summary, most: int) -> list[str]:
         f"{'Every variant' if 1 < len(names) == len(summary) else _some(names)} failed on {_some(scenes)}: {reason}"
         for (reason, scenes), names in struck.items()
     ]
-    return lines[:most] + [f"{counted(len(lines) - most, 'more reason')}: see results.csv."] * (
-        len(lines) > most
-    )
+    if len(lines) > most:
+        lines[most:] = [f"{counted(len(lines) - most, 'more reason')}: see results.csv."]
+    return lines
 
 
 def _row(study: Study, entry: dict[str, Any], baseline: dict[str, Any], memory_digits: int) -> list[str]:
+    digits = ".2f" if METRICS[study.metrics[0]].unit == "dB" else "#.3g"
+
     def figure(part: str, form: str, lowered: bool = False) -> str:
         value = entry[f"{study.metrics[0]}_{part}"]
-        return "" if value is None else format(value, form) + (LOWERED if lowered else "")
+        return "" if value is None else format(value, form + digits) + (LOWERED if lowered else "")
 
-    low, high, judged = figure("low", "+.2f"), figure("high", "+.2f"), verdict_of(study, entry)
+    low, high, judged = figure("low", "+"), figure("high", "+"), verdict_of(study, entry)
     against = [
-        figure("difference", "+.2f", is_lowered(entry) or is_lowered(baseline)),
+        figure("difference", "+", is_lowered(entry) or is_lowered(baseline)),
         low and f"{low} to {high}",
     ]
     return [
-        labelled(study, entry) + " *" * entry["pareto"],
-        figure("gain", ".2f", is_lowered(entry)),
+        labelled(study, entry) + (" *" if entry["pareto"] else ""),
+        figure("gain", "", is_lowered(entry)),
         *(["baseline", ""] if entry is baseline else against),
         si(entry["operations_per_second"]),
         budgets.needed(judged["load"]),
@@ -141,7 +142,8 @@ def _marks(study: Study, shown: Summary) -> list[str]:
     if any(entry["pareto"] for entry in shown):
         notes.append("* On the Pareto front: no comparable variant with less load is better.")
     if any(is_lowered(entry) and entry["failures"] < entry["scenes"] for entry in shown):
-        lost = f"{-LOST:g} dB worse than the mixture"
+        metric = METRICS[study.metrics[0]]
+        lost = f"{metric.penalty:g} {metric.unit}".strip() + " worse than the mixture"
         notes.append(f"{LOWERED} Each lost talker counts as {lost}, and so does each failed case.")
     if any(entry["oracle"] for entry in shown):
         notes.append(
@@ -160,7 +162,7 @@ def listed(study: Study, summary: Summary, most: int) -> list[int]:
 
     def rank(n: int) -> tuple[bool, bool, bool, int, float]:
         entry = summary[n]
-        loss = -merit(metric, entry[f"{metric}_gain"] or 0)
+        loss = -METRICS[metric].merit(entry[f"{metric}_gain"] or 0)
         return n not in first, not entry["pareto"], not entry["fits"], entry["failures"], loss
 
     return sorted(sorted(range(len(summary)), key=rank)[:most])
@@ -174,7 +176,8 @@ def figures_table(study: Study, summary: Summary, most: int) -> Table:
     digits = max(budgets.digits_for(verdict_of(study, entry)["memory"]) for entry in shown)
     rows = [_row(study, entry, summary[study.baseline], digits) for entry in shown]
     over = counted(total, "scene") if scored == total else f"the {scored:,} of {total:,} scenes that ran"
-    title = f"means in dB over {over}" if scored else "no scene ran"
+    unit = METRICS[study.metrics[0]].unit
+    title = f"means{unit and f' in {unit}'} over {over}" if scored else "no scene ran"
     load = budgets.allowed(verdict_of(study, summary[0])["load"])
     budget = f"a load of {load} and {si(summary[0]['memory_budget'], 'B', digits)} of memory"
     notes, use = _marks(study, shown), "a live stream" if study.stream else "clips"
@@ -183,13 +186,13 @@ def figures_table(study: Study, summary: Summary, most: int) -> Table:
             f"A stream is scored after its first {SETTLING} s, or on a shorter scene's last second, and has no SIR."
         )
     notes += [
-        f"Costs are for {use} on {study.device}, on each variant's dearest scene. The budget is {budget}."
+        f"Costs are for {use} on {study.device}, on each variant's most expensive scene. The budget is {budget}."
     ]
-    notes += ["They presume a port to fixed point."] * study.variants[0].cost["presumes_fixed_point"]
-    notes += [f"{counted(len(summary) - len(rows), 'more variant')}: see summary.csv."] * (
-        len(summary) > most
-    )
-    quality = [f"{MEASURES[study.metrics[0]]} gain", "Against baseline", "95% interval"]
+    if study.variants[0].cost["presumes_fixed_point"]:
+        notes.append("They presume a port to fixed point.")
+    if len(summary) > most:
+        notes.append(f"{counted(len(summary) - len(rows), 'more variant')}: see summary.csv.")
+    quality = [f"{METRICS[study.metrics[0]].label} gain", "Against baseline", "95% interval"]
     header = ["Variant", *quality, "Per second", "Load", "Memory", "Fits", "Failed"]
     return Table(f"{study.name}: {title}", header, rows, "lrrrrrrrr", notes=notes)
 

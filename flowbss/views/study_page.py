@@ -3,12 +3,12 @@
 from typing import Any
 
 from ..cost.estimate import Budget
+from ..signals.metrics import METRICS
 from ..study.design import Study
 from ..study.results import featured, verdict_of
 from . import web
 from .plotting import new_figure, rendered
 from .report import graph_parts
-from .scores import MEASURES
 from .studies import (
     Summary,
     counted,
@@ -29,7 +29,7 @@ def _plot(study: Study, summary: Summary, metric: str) -> dict[str, Any]:
     """The picture holds no names. They stand beside it as text, which wraps and needs no font of ours."""
     plot, figure = FrontPlot(study, summary, metric), new_figure(*PLOT)
     plot.draw(figure.subplots())
-    caption = f"{MEASURES[metric]} against load."
+    caption = f"{METRICS[metric].label} against load."
     return {
         "caption": caption,
         "image": web.drawing_image(rendered(figure, "svg"), caption),

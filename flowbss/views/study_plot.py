@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..signals.metrics import METRICS
 from ..study.design import Study
 from ..study.results import front, is_reference, verdict_of
 from .plotting import COLOURS, GREY, legend, new_figure, plain, spell, wrapped
-from .scores import MEASURES
 from .studies import Summary, counted, is_lowered, labelled, listed
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ class FrontPlot:
         unscored = len(summary) - len(self.points)
         signs = [
             (any(self.marks[each] is OTHER for each in rest), OTHER, "Other graphs"),
-            (self.best, BEST, f"The best that fits, by {MEASURES[self.study.metrics[0]]}"),
+            (self.best, BEST, f"The best that fits, by {METRICS[self.study.metrics[0]].label}"),
             (self.too_big, TOO_BIG, f"Needs more memory than {device} has"),
             (self.partial, PARTIAL, "Hollow: it lost talkers or failed, which lowers its mean"),
             (self.references, REFERENCE, "Only for reference: an oracle, or a clip among streams"),
@@ -130,9 +130,10 @@ class FrontPlot:
         plot(self.too_big, TOO_BIG, zorder=5)
         plot(self.references, REFERENCE, zorder=5)
         plot(self.best, BEST, zorder=5)
-        better = "lower" if self.metric == "cepstral_distortion" else "higher"
+        metric = METRICS[self.metric]
+        better, unit = "lower" if metric.lower_is_better else "higher", metric.unit and f", {metric.unit}"
         axes.set(xscale="log", xlabel="Load, as a share of the processor")
-        axes.set_ylabel(f"{MEASURES[self.metric]} less the mixture's, dB\n({better} is better)")
+        axes.set_ylabel(plain(f"{metric.label} less the mixture's{unit}") + f"\n({better} is better)")
         axes.margins(0.1)
         ticks = load_ticks(*axes.get_xlim())
         axes.set_xticks(ticks, [f"{tick:.12g}" for tick in ticks])

@@ -1,15 +1,18 @@
-"""Scores of a separated signal against its reference, in decibels.
+"""Scores of a separated signal against its reference, in decibels but for STOI.
 
 Time is the last axis, and the other axes broadcast: 1-D signals give one number, and rows give one each.
 No score changes when both signals are scaled together, and all are finite, even for silence.
 """
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
+
+import flowbss as fb
 
 Floats = NDArray[np.float64]
 Scores = Any  # a float for 1-D signals, an array for rows
@@ -75,6 +78,21 @@ def sir(parts: ArrayLike, talker: int) -> float:
     """
     energy = _energy(np.asarray(parts, np.float64))
     return float(_decibels(energy[talker], np.delete(energy, talker).sum()))
+
+
+def stoi(reference: ArrayLike, estimate: ArrayLike, rate: int) -> float:
+    """Short-time objective intelligibility (Taal et al., 2011) of a 1-D signal, from about 0 to 1, by pystoi."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "Not enough STFT frames")
+        try:
+            return float(fb.library("pystoi").stoi(reference, estimate, rate))
+        except RuntimeWarning:
+            raise fb.FlowbssError(
+                "STOI needs 0.4 s of each talker's speech.", "Use a longer scene."
+            ) from None
+
+
+fb.metric(stoi, label="STOI", penalty=1)
 
 
 def match(references: ArrayLike, estimates: ArrayLike) -> list[tuple[int, int]]:

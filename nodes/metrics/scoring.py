@@ -1,6 +1,8 @@
+from inspect import isroutine
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
@@ -18,6 +20,9 @@ class Metrics(fb.Node):
     equation = r"\mathrm{SDR} = 10 \log_{10} \frac{\| h * s \|^2}{\| y - h * s \|^2}"
     on_device = False
     needs_images = True
+    also: tuple[str, ...] = Field(
+        (), description="Further measures, whose cost is not counted: `stoi`, or functions of your own."
+    )
 
     def run(self, audio: fb.Audio, mixture: Annotated[fb.Audio, fb.Port(default="input")]) -> fb.Scores:
         rate, mics = audio.context.rate, list(audio.references)
@@ -35,6 +40,7 @@ class Metrics(fb.Node):
                     "segmental_snr": measures.segmental_snr(truth, both, rate),
                     "cepstral_distortion": measures.cepstral_distortion(truth, both, rate),
                 }
+                | {name: [_scored(name, truth, heard, rate) for heard in both] for name in self.also}
             )
         separated, unprocessed = (
             {n: np.array([s[n][side] for s in scores]) for n in scores[0]} for side in (0, 1)
@@ -45,6 +51,10 @@ class Metrics(fb.Node):
         return fb.Scores(talkers, outputs, separated, unprocessed, lost, notes=(missed,) if lost else ())
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
+        known = [name for name, metric in fb.METRICS.items() if isroutine(metric.source)]
+        if unknown := [name for name in self.also if name not in known]:
+            fix = f"Choose from {', '.join(known)}, or pass the file that declares it with --nodes."
+            raise fb.ParameterError("also", f"names {unknown[0]}, which is not a measure's function.", fix)
         return audio.but(sources=fb.minimum(audio.sources, audio.channels))
 
     def finds(self) -> tuple[str, ...]:
@@ -58,3 +68,10 @@ class Metrics(fb.Node):
             mul=(36 + 6 * audio.sources) * n, add=(26 + 6 * audio.sources) * n, other=4 * n, div=7 * n
         )
         return out.sources * (sdr + 8 * n / frame * fb.ops.fft(frame) + sums)
+
+
+def _scored(name: str, reference: fb.Real, estimate: fb.Real, rate: int) -> float:
+    score = fb.METRICS[name].source(reference.astype(float), estimate.astype(float), rate)
+    if np.ndim(score) or not np.isrealobj(score) or score is None or not np.isfinite(score):
+        raise fb.FlowbssError(f"the measure {name} gave {score!s:.40}.", "Return one finite number.")
+    return float(score)
