@@ -14,7 +14,7 @@ SOUND_SPEED = 340.0  # metres per second, as in the dissertation
 MAX_MICROPHONES = 256
 MIN_SPAN, MAX_SPAN = 0.002, 4.0  # metres between the two farthest microphones
 MIN_SPACING, MAX_SPACING = 0.0001, 3.0  # and between the two closest: spaced pairs reach 3 m
-MAX_RADIUS = 0.5
+MAX_RADIUS = 0.5  # metres: a larger sphere was most likely typed in another unit
 SILENCE = np.float64(1e-200)  # keeps a product of two powers from dividing by zero
 
 Points = NDArray[np.float64]

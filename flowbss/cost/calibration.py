@@ -21,9 +21,9 @@ from .operations import Ops, Work
 from .profile import Profile
 
 CLOCK = 1e9  # nominal: the real clock varies from moment to moment, and only its product with a speed counts
-ROUNDS = 6
+ROUNDS = 6  # timings of each probe, of which the best counts
 SPELL = 0.03  # seconds for one timing: two ticks of the coarsest processor-time clock
-ASSUMED_MEMORY = 8e9
+ASSUMED_MEMORY = 8e9  # bytes, as in a usual laptop, where the system does not tell
 
 
 class Probe(NamedTuple):

@@ -44,7 +44,8 @@ def _inexact(value: Any) -> bool:
 def _elementwise(name: str, arguments: Sequence[Any], result: Any) -> Charge | None:
     if isinstance(result, list | tuple):  # joining or repeating sequences
         return Charge() if name in ("add", "mul") else None
-    first, second = ([np.iscomplexobj(each) for each in arguments if not callable(each)] + [False] * 2)[:2]
+    are_complex = (np.iscomplexobj(each) for each in arguments if not callable(each))
+    first, second = next(are_complex, False), next(are_complex, False)
     if name == "square" or (name == "pow" and np.ndim(arguments[1]) == 0 and arguments[1] == 2):
         name, second = "mul", first
     if name == "bincount":

@@ -200,14 +200,9 @@ def _source(function: Any) -> tuple[ast.FunctionDef | ast.Lambda, Any, str]:
     """Its definition, the names around it, and its file."""
     if isinstance(function, Closure):
         return function.definition, function.scope, ""
-    return (
-        _definition(code := function.__code__),
-        function.__globals__
-        | dict(
-            zip(code.co_freevars, (cell.cell_contents for cell in function.__closure__ or ()), strict=True)
-        ),
-        code.co_filename,
-    )
+    code, cells = function.__code__, (cell.cell_contents for cell in function.__closure__ or ())
+    names = function.__globals__ | dict(zip(code.co_freevars, cells, strict=True))
+    return _definition(code), names, code.co_filename
 
 
 def _bound(function: Any, definition: Any, given: tuple[Any, ...], named: dict[str, Any]) -> dict[str, Any]:

@@ -36,10 +36,9 @@ def _cut(part: slice, size: Number) -> tuple[Number, int, Number]:
             return held(least(most(end, first), last), "end")
         return held(least(most(wrapped(end, size), first), last), "end")
 
-    start, stop = (
-        default if end is None else clamped(end)
-        for end, default in zip((part.start, part.stop), (first, last)[:: 1 if step > 0 else -1], strict=True)
-    )
+    begins, ends = (first, last) if step > 0 else (last, first)
+    start = begins if part.start is None else clamped(part.start)
+    stop = ends if part.stop is None else clamped(part.stop)
     length = most(stop - start if step > 0 else start - stop, 0)
     return start, step, length if abs(step) == 1 else (length + (abs(step) - 1)) // abs(step)
 
@@ -48,7 +47,7 @@ def _spelled_out(x: Array, key: Any) -> list[Any]:
     """With no ellipsis, a part for each axis, and masks as the positions that they mark."""
     parts = []
     for part in _parts(key):
-        if not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part)):
+        if _is_advanced(part):
             part = as_array(part, "positions")
             if part.kind == "bool" and part.ndim > 1:
                 raise Refusal("a mask of several axes picks elements.", "Use np.where.")
@@ -119,10 +118,7 @@ def _rows(x: Array, axis: int, picks: Array) -> Array:
 
 def get(x: Array, key: Any) -> Any:
     found = view(x, key)
-    if any(
-        not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part))
-        for part in _parts(key)
-    ):
+    if any(map(_is_advanced, _parts(key))):
         found = replace(found, loans=tuple(loan for loan in x.loans if loan.sharing))  # numpy copies these
         x.check()
     if not found.ndim and any(part is Ellipsis for part in _parts(key)):
@@ -132,6 +128,11 @@ def get(x: Array, key: Any) -> Any:
 
 def _parts(key: Any) -> tuple[Any, ...]:
     return key if isinstance(key, tuple) else (key,)
+
+
+def _is_advanced(part: Any) -> bool:
+    """Whether it picks by positions or by a mask, which numpy calls advanced indexing."""
+    return not (part is None or part is Ellipsis or isinstance(part, slice) or is_number(part))
 
 
 def _may_read(part: Any, x: Array) -> bool:

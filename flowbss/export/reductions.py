@@ -320,10 +320,8 @@ def array_equal(a: Any, b: Any) -> Number:
     return reduce(partial(scalars.logic, True), sizes, every(operate("eq", view(a, shared), view(b, shared))))
 
 
-every, some = (
-    partial(fold, partial(scalars.logic, True), True),
-    partial(fold, partial(scalars.logic, False), False),
-)
+every = partial(fold, partial(scalars.logic, True), True)
+some = partial(fold, partial(scalars.logic, False), False)
 REDUCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("np.sum", ".sum"), total),
     "prod": product,

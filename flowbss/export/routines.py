@@ -20,9 +20,7 @@ class Signature:
 
     general: bool  # it takes any sizes, so that one function serves all calls
     passed: dict[Variable, tuple[str, Variable | None]] = field(default_factory=dict)
-    numbers: dict[str, Scalar] = field(
-        default_factory=dict
-    )  # by the caller's text, so that equal sizes stay equal
+    numbers: dict[str, Scalar] = field(default_factory=dict)  # by the caller's text, so equal sizes stay so
     outside: dict[Variable, Scalar] = field(default_factory=dict)
 
     def formal(self, x: Any, name: str) -> Any:
@@ -46,10 +44,8 @@ class Signature:
         while len(axes) > 1 and axes[0].axis is None:
             pointer += f"[{text(axes.pop(0).start)}]"
         if axes[0].through is None and axes[0].step > 0 and not scalars.same(axes[0].start, 0):
-            pointer, axes[0] = (
-                f"{pointer} + {text(axes[0].start, scalars.PRODUCT)}",
-                replace(axes[0], start=0),
-            )
+            pointer = f"{pointer} + {text(axes[0].start, scalars.PRODUCT)}"
+            axes[0] = replace(axes[0], start=0)
         shape = source.shape[-len(axes) :]
         variable = writer().variable(
             source.kind, shape, name, named=True, home="parameter", constant=source.constant, argument=source
@@ -69,10 +65,8 @@ class Signature:
         if isinstance(x, Scalar):
             if x.variable in self.outside:
                 return self.outside[x.variable]
-            inner, outer = (
-                w.variable(x.kind, hint=f"{name or 'result'}_out", home="result"),
-                w.variable(x.kind, hint=name),
-            )
+            inner = w.variable(x.kind, hint=f"{name or 'result'}_out", home="result")
+            outer = w.variable(x.kind, hint=name)
             scalars.assign(str(inner), x.kind, x, inner)
             self.passed[inner] = f"&{outer}", outer
             return scalars.of_variable(outer, **scalars.covering(x))
@@ -84,11 +78,9 @@ class Signature:
         assert isinstance(x.source, Variable)
         with w.inside(Block()):
             outer = w.variable(x.source.kind, x.source.shape, x.source.hint)
-        x.source.home, self.passed[x.source], outer.natural = (
-            "parameter",
-            (str(outer), outer),
-            x.source.natural,
-        )
+        x.source.home = "parameter"
+        self.passed[x.source] = (str(outer), outer)
+        outer.natural = x.source.natural
         sizes = tuple(self.result(size, "count") if isinstance(size, Scalar) else size for size in x.shape)
         return replace(
             x,
@@ -138,39 +130,31 @@ class Call:
 
     def _routine(self, parameters: list[Variable], layout: Layout) -> str:
         """Its token. It is named once it is known which versions are still called."""
-        w, printer, returns = (
-            writer(),
-            Printer(layout),
-            TYPES[self.returned.kind] if self.returned else "void",
-        )
-        w.names.add(
-            name := free_name(f"{self.python.__module__.rpartition('.')[2]}_{self.python.__name__}", set())
-        )
+        w = writer()
+        printer = Printer(layout)
+        returns = TYPES[self.returned.kind] if self.returned else "void"
+        name = free_name(f"{self.python.__module__.rpartition('.')[2]}_{self.python.__name__}", set())
+        w.names.add(name)
         head = ", ".join(declaration(each, printer.declare(each)) for each in parameters) or "void"
         head = "\n".join(wrapped(f"static {returns} {name}({head})", ""))
         source = f"{head}\n{{\n{printer.body(self.body)}}}\n"
         if source not in w.routines:
             about = inspect.getdoc(self.python)
-            whole = (comment(about) + "\n" if about else "") + source.replace(
-                f" {name}(", f" \x05{len(w.routines)}\x05(", 1
-            )
+            whole = source.replace(f" {name}(", f" \x05{len(w.routines)}\x05(", 1)
+            if about:
+                whole = f"{comment(about)}\n{whole}"
             w.routines[source] = Routine(len(w.routines), name, whole, frozenset(printer.tables))
         return f"\x05{w.routines[source].number}\x05"
 
 
 def outlined(python: Any, arguments: dict[str, Any], run: Callable[[dict[str, Any]], Any]) -> Any:
-    w, signature, returned = (
-        writer(),
-        Signature(python.__name__ in prelude.GENERAL and python.__module__ == prelude.__name__),
-        None,
-    )
+    w = writer()
+    signature = Signature(python.__name__ in prelude.GENERAL and python.__module__ == prelude.__name__)
+    returned = None
     inner = {}
     for name, value in arguments.items():
-        value = (
-            Scalar(str(value), "int", low=0)
-            if signature.general and type(value) is int and value >= 0
-            else value
-        )
+        if signature.general and type(value) is int and value >= 0:
+            value = Scalar(str(value), "int", low=0)
         inner[name] = mapped(
             signature.formal, value if isinstance(value, Scalar) else settled(value, sharing=True), name
         )

@@ -40,9 +40,7 @@ class Scalar:
     step: tuple[str, str, str] | None = None  # its two sides and their sign, for writing `+=`
     reach: float = STORED  # the most that an integer without a range can be in size
     origin: Any = None  # of a held number: its expression, and when the variables in that had last changed
-    axisless: bool = (
-        False  # in Python it may be an array without axes, which `+=` changes under all its names
-    )
+    axisless: bool = False  # in Python it may be a 0-d array, which `+=` changes under all its names
 
     def __bool__(self) -> NoReturn:
         raise Refusal(
@@ -331,11 +329,9 @@ def extreme(pick: Any, a: Number, b: Number, contagious: bool = False) -> Number
     if (kind := widest(kind_of(a), kind_of(b))) == "float":
         if contagious and not isinstance(a, Scalar):
             a, b = b, a
-        name = (
-            f"fb_{pick.__name__}imum"
-            if contagious and (isinstance(b, Scalar) or math.isnan(b))
-            else f"fb_{pick.__name__}"
-        )
+        name = f"fb_{pick.__name__}"
+        if contagious and (isinstance(b, Scalar) or math.isnan(b)):
+            name += "imum"  # fb_minimum and fb_maximum are numpy's
         return function(name, kind, cast(a, kind), cast(b, kind), low=low, high=high)
     for first, second in ((a, b), (b, a)):
         if compare("le" if pick is min else "ge", first, second) is True:
@@ -399,9 +395,8 @@ def binary(name: str, a: Number, b: Number) -> Number:
         name, b = "sub" if name == "add" else "add", -b
     low, high = range_of(name, a, b)
     first, second = reach(a), reach(b)
-    size = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}.get(
-        name, first + second
-    )
+    sizes = {"mul": first * second if first and second else 0, "floordiv": first, "mod": second}
+    size = sizes.get(name, first + second)
     if name in ("floordiv", "mod") and min(span(a)[0], span(b)[0]) < 0:  # C rounds toward zero
         return function(f"fb_{name}", kind, a, b, low=low, high=high, reach=size)
     binds = SUM if name in ("add", "sub") else PRODUCT
@@ -474,12 +469,8 @@ def counting(
     """A `for` loop. If it runs just `once`, no loop is written."""
     w, brief = writer(), isinstance(stop, Scalar) and stop.stable and len(stop.text) < BRIEF
     stop = stop if brief else held(stop, "stop")
-    if (
-        once
-        and not isinstance(start, Scalar)
-        and not isinstance(stop, Scalar)
-        and len(range(start, stop, step)) == 1
-    ):
+    known = not isinstance(start, Scalar) and not isinstance(stop, Scalar)
+    if once and known and len(range(start, stop, step)) == 1:
         yield int(start)
         return
     i = w.variable("int", hint=hint, named=True, home="counter")

@@ -37,13 +37,12 @@ class Sequel(Symbolic):
 
 def ranged(*ends: Number) -> Sequel:
     start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
-    start, stop = (
-        scalars.fitting(
-            end if getattr(end, "stable", True) else scalars.held(end, hint)
-        )  # a loop may change it
-        for end, hint in ((start, "start"), (stop, "stop"))
-    )
-    return Sequel(start, stop, int(step), lambda i: i)
+
+    def fixed(end: Number, hint: str) -> Number:
+        """As it is now, since the loop may change it."""
+        return scalars.fitting(end if getattr(end, "stable", True) else scalars.held(end, hint))
+
+    return Sequel(fixed(start, "start"), fixed(stop, "stop"), int(step), lambda i: i)
 
 
 def sequel(value: Any) -> Sequel | None:

@@ -33,9 +33,8 @@ class Note(str):
     def refuse(self, *_: Any) -> NoReturn:
         raise Refusal("it decides by text that depends on the sound.", "Use a number.")
 
-    __eq__ = __ne__ = __lt__ = __gt__ = startswith = endswith = __bool__ = __len__ = __contains__ = (
-        __getitem__
-    ) = refuse
+    __eq__ = __ne__ = __lt__ = __gt__ = startswith = endswith = refuse
+    __bool__ = __len__ = __contains__ = __getitem__ = refuse
     __hash__ = object.__hash__
 
 
@@ -100,10 +99,8 @@ def outside(value: Any) -> Any:
 
 def check_change(value: Any) -> None:
     """Of an object that only Python has. The change is made once, now, so it must be on the path that made it."""
-    w, keys = (
-        writer(),
-        (id(value), id(getattr(value, "base", None) if isinstance(value, np.ndarray) else value)),
-    )
+    w = writer()
+    keys = (id(value), id(getattr(value, "base", None) if isinstance(value, np.ndarray) else value))
     paths = [w.homes[key][1] for key in keys if key in w.homes]
     elsewhere = any(path is not w.path for path in paths) if paths else w.depth
     if elsewhere or any(w.outside.get(key) is not None for key in keys):

@@ -16,6 +16,8 @@ from .scene import POSTURES, Scene, Seat, Talker
 MAX_SAMPLES = 500_000_000  # in the images and the mixture: 2 GB
 MAX_ORDER = 200  # the image sources then take about 2 GB
 MAX_ARRIVALS = 2_000_000_000  # image sources, summed over microphones and talkers
+SPHERE_CLEARANCE = 1.1  # radii from its centre: for a nearer talker, the series converges too slowly
+CLEARANCE = 0.005  # metres from a microphone: the level grows without bound as a talker nears one
 
 Fault = tuple[Keys, str, str]
 
@@ -124,8 +126,9 @@ def _seat(seat: Seat, sway: float, scene: Scene, array: Array) -> Iterator[Fault
             message = f"{'can sway' if sway else 'is'} outside the room, at ({where}) m."
             yield ("distance",), message, "Lower distance or enlarge the room."
         points = array.points - array.centre
-        on_sphere = array.body != "open" and seat.distance - sway < 1.1 * np.linalg.norm(points, axis=1).max()
-        if on_sphere or np.linalg.norm(points - seat.offset, axis=1).min() - sway < 0.005:
+        radius = np.linalg.norm(points, axis=1).max()
+        on_sphere = array.body != "open" and seat.distance - sway < SPHERE_CLEARANCE * radius
+        if on_sphere or np.linalg.norm(points - seat.offset, axis=1).min() - sway < CLEARANCE:
             yield ("distance",), "touches the array.", "Raise distance."
 
 

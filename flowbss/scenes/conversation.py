@@ -11,9 +11,13 @@ from .scene import Conversation, Scene
 Dry = NDArray[np.float32]
 
 FRAME = 0.01  # seconds over which a voice's level is taken, and in which a turn fades in and out
-QUIET = 1e-3  # a frame with this part of the mean power is a pause
-LONGEST_PAUSE = 20  # frames. A longer one would make the turn's truth wrong, so it is cut to this
+PAUSE_LEVEL = -30.0  # dB against the mean power: a fainter frame is a pause
+LONGEST_PAUSE = 0.2  # seconds. A longer one would make the turn's truth wrong, so it is cut to this
 SPREAD = 0.5  # a drawn turn's length lies within this part of the mean
+OVERLAP = (
+    0.25,
+    0.75,
+)  # of the shorter turn: an interruption is plain to hear, and leaves both some time alone
 
 
 class Voice:
@@ -23,9 +27,9 @@ class Voice:
         self.frame, self.spoken = round(FRAME * rate), 0
         frames = np.pad(dry, (0, -len(dry) % self.frame)).reshape(-1, self.frame)
         power, index = np.square(frames).mean(1), np.arange(len(frames))
-        loud = power >= QUIET * power.mean()
+        loud = power >= 10 ** (PAUSE_LEVEL / 10) * power.mean()
         last_loud = np.maximum.accumulate(np.where(loud, index, -np.inf))
-        kept = index - last_loud <= LONGEST_PAUSE
+        kept = index - last_loud <= round(LONGEST_PAUSE / FRAME)
         self.frames, self.loud = frames[kept], loud[kept]
 
     def phrase(self, wanted: int, least: int, most: int) -> int:
@@ -61,7 +65,7 @@ def _drawn(
         least, most = round(turn * (1 - SPREAD)), round(turn * (1 + SPREAD))
         length = voices[talker].phrase(int(rng.integers(least, most + 1)), least, most)
         if floor not in (-1, talker) and rng.random() < talk.overlap:
-            start = end - round(rng.uniform(0.25, 0.75) * min(end - alone, length))
+            start = end - round(rng.uniform(*OVERLAP) * min(end - alone, length))
         else:
             start = end + int(rng.uniform(0, 2 * pause))
         if start + least > scene.samples:

@@ -31,10 +31,8 @@ def _truth(rendering: Rendering) -> str:
 def _simulated(folder: Path, record: dict[str, Any]) -> Iterator[str]:
     """Without a record, a scene is known by its geometry, to the letter, and by libsndfile's float header."""
     with suppress(FlowbssError):
-        text, sounds = (
-            opening(folder / "array.yaml"),
-            (opening(folder / name)[:80] for name in SCENE_FILES[:2]),
-        )
+        text = opening(folder / "array.yaml")
+        sounds = (opening(folder / name)[:80] for name in SCENE_FILES[:2])
         if (
             text
             and all("PEAK" in header for header in sounds)

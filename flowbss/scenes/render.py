@@ -22,7 +22,7 @@ from .scene import POSTURES, Scene, Talker
 from .speech import read_response, read_speech
 
 LOUDNESS = 0.03  # a talker's RMS over all the microphones, while they speak
-PEAK = 0.99
+PEAK = 0.99  # of full scale: a louder scene is turned down, so that it can be saved as integers
 
 Progress = Callable[[float], None]
 
@@ -67,11 +67,8 @@ def _places(
             if seat.response:
                 yield read_response(Path(seat.response), scene.sample_rate), 0, parts
             else:
-                yield (
-                    receiver.response(scene.room, seat.offset + postures[posture]),
-                    receiver.width // 2,
-                    parts,
-                )
+                response = receiver.response(scene.room, seat.offset + postures[posture])
+                yield response, receiver.width // 2, parts
 
 
 def _add(image: NDArray[np.float32], start: int, dry: Dry, response: Taps) -> None:
@@ -79,11 +76,9 @@ def _add(image: NDArray[np.float32], start: int, dry: Dry, response: Taps) -> No
     from scipy import fft
 
     length = len(dry) + response.shape[1]
-    size, first, last = (
-        fft.next_fast_len(length, real=True),
-        max(start, 0),
-        min(start + length, image.shape[1]),
-    )
+    size = fft.next_fast_len(length, real=True)
+    first = max(start, 0)
+    last = min(start + length, image.shape[1])
     spectrum = fft.rfft(dry, size)
     for row, taps in zip(image, response, strict=True):
         row[first:last] += fft.irfft(spectrum * fft.rfft(taps, size), size)[first - start : last - start]

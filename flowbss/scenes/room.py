@@ -15,6 +15,8 @@ Taps = NDArray[np.float32]
 DECAY = 0.85  # reflections are followed for this part of RT60, that is down to about -50 dB
 ANGLES = 181  # a reflection's angle on the sphere is rounded to a degree
 FRACTIONS = 64  # and its delay to this part of a sample
+ROLL_OFF = 0.04  # of the sample rate: the band below Nyquist over which a pulse fades, which keeps it short
+HIGH_PASS = 50  # Hz: below any voice
 
 
 def reach(room: Room, distance: float) -> float:
@@ -36,9 +38,8 @@ def wall_reflection(room: Room) -> float:
     """
     steps = (np.arange(48) + 0.5) / 48
     z, turn = (grid.ravel() for grid in np.meshgrid(steps, steps * np.pi / 2))
-    walls = np.c_[np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z] @ (
-        1 / np.array(room.size)
-    )
+    directions = np.c_[np.sqrt(1 - z**2) * np.cos(turn), np.sqrt(1 - z**2) * np.sin(turn), z]
+    walls = directions @ (1 / np.array(room.size))
     s = np.linspace(0, 9 / walls.min(), 400)
     energy = np.exp(-np.outer(s, walls)) @ (1 / walls)
     decibels = 10 * np.log10(energy / energy[0])
@@ -78,7 +79,7 @@ class Receiver:
     def _pulses(self, gains: Complex, late: Real) -> Taps:
         """(pulse, tap) from gains by frequency and delays in samples. The roll-off keeps them short."""
         cycles = self.hertz / self.rate
-        roll_off = np.sin(np.pi / 2 * np.minimum((0.5 - cycles) / 0.04, 1)) ** 2
+        roll_off = np.sin(np.pi / 2 * np.minimum((0.5 - cycles) / ROLL_OFF, 1)) ** 2
         delay = np.exp(-2j * np.pi * np.outer(late + self.width / 2, cycles))
         return np.fft.irfft(gains * roll_off * delay).astype(np.float32)
 
@@ -121,5 +122,5 @@ class Receiver:
             for tap, column in enumerate(pulses.T):
                 row[tap : tap + starts] += column
         # All the pulses are positive, so they pile up into a slow swell that no real room has.
-        high_pass = signal.butter(2, 50, "highpass", fs=self.rate, output="sos")
+        high_pass = signal.butter(2, HIGH_PASS, "highpass", fs=self.rate, output="sos")
         return np.asarray(signal.sosfilt(high_pass, taps), np.float32)

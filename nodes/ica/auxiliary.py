@@ -12,7 +12,7 @@ from .common import finish, finish_cost, plan_ica
 from .pairwise import levels, sweep
 from .start import ABOUT, Start, first_outputs, from_channels, start_cost
 
-FLOOR = 1e-4  # of an output's mean power: keeps the weights of silent frames finite
+FLOOR = 1e-4  # of an output's mean power (-40 dB): keeps the weights of silent frames finite
 
 
 class Auxiliary(fb.Node):

@@ -8,7 +8,7 @@ from .common import finish, finish_cost, plan_ica
 from .pairwise import levels, sweep
 from .start import ABOUT, Start, first_outputs, from_channels, start_cost
 
-FLOOR = 1e-6  # of an output's mean power in the bin: keeps the weights of silent frames finite
+FLOOR = 1e-6  # of an output's mean power in the bin (-60 dB): keeps the weights of silent frames finite
 LEAST = 1e-10  # of a factor, since a multiplicative update never leaves zero
 SPREAD = 0.1  # of the factors' random start. Near flat, the data and not chance shape the first weights
 ONE = np.float32(1)
@@ -87,7 +87,8 @@ def learn(
                 weights(basis[k], activity, phi)
                 gather(p, phi, basis[k], above, below)
         if done < iterations:
-            update_activity(activity, above, below)
+            # V <- V sqrt(sum T p / r^2 / sum T / r), over the bins
+            activity[:] = np.maximum(activity * np.sqrt(above / (below + 1e-30)), LEAST)
     return power, changes
 
 
@@ -145,14 +146,3 @@ def gather(p: fb.Real, phi: fb.Real, basis: fb.Real, above: fb.Real, below: fb.R
                 share = gain * phi[i, t]
                 above[i, b, t] += share * p[i, t] * phi[i, t]
                 below[i, b, t] += share
-
-
-@fb.kernel
-def update_activity(activity: fb.Real, above: fb.Real, below: fb.Real) -> None:
-    """V <- V sqrt(sum T p / r^2 / sum T / r), over the bins."""
-    outputs, bases, frames = activity.shape
-    for i in range(outputs):
-        for b in range(bases):
-            for t in range(frames):
-                step = np.sqrt(above[i, b, t] / (below[i, b, t] + 1e-30))
-                activity[i, b, t] = max(activity[i, b, t] * step, LEAST)

@@ -16,6 +16,7 @@ FLOOR = 0.1  # of an output's mean power (-10 dB), added before the logarithm so
 LEAST = 0.01  # of a score, so that every bin keeps some say
 UNIT_COST = fb.Ops(mul=2, add=1)  # of `unit`, for each real value
 ENVELOPE_COST = UNIT_COST + fb.Ops(mul=2, add=3, other=1, div=1)  # of `envelopes`, for each value
+PER_OUTPUT = ("signatures", "separated", "spatial", "temporal")  # the fields that move with an output
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,13 +40,11 @@ class Tracks(fb.Demixing):
 
     def take(self, order: fb.Indices) -> Self:
         rows = np.arange(len(order))[:, None]
-        names = ("signatures", "separated", "spatial", "temporal")
-        return replace(super().take(order), **{name: getattr(self, name)[rows, order] for name in names})
+        return replace(super().take(order), **{name: getattr(self, name)[rows, order] for name in PER_OUTPUT})
 
     def reordered(self, order: fb.Indices) -> Self:
         moved = super().reordered(order)
-        names = ("signatures", "separated", "spatial", "temporal")
-        return replace(moved, **{name: getattr(self, name)[:, order] for name in names})
+        return replace(moved, **{name: getattr(self, name)[:, order] for name in PER_OUTPUT})
 
     def picture(self, figure: Any) -> str:
         axes, (bins, tracks) = figure.subplots(), self.valid.shape
