@@ -5,10 +5,10 @@ import numpy as np
 import flowbss as fb
 
 from ..ica.common import on_channels
-from ..linalg.products import planar
 from ..linalg.vectors import squared, unit
 from ..permuter.tracks import UNIT_COST, nearness
-from .beams import QUIET, weighted_covariances
+from ..statistics.weighted import weighted_covariances, weighted_covariances_cost
+from .beams import QUIET
 from .guides import ACTIVITY_OCTAVES, TINY
 from .polish import complete, complete_cost
 from .template import at_microphones
@@ -25,7 +25,8 @@ def fill_quietest(demixing: fb.Demixing, spectra: fb.Subspace, refinements: int)
         shared = (near[k] @ known).reshape(talkers, -1)
         r = shared = shared * (1 / (shared.mean(axis=1, keepdims=True) + TINY))
         for _ in range(refinements + 1):
-            found[k] = np.linalg.eigh(weighted_covariances(planar(z), 1 / (r + QUIET)))[1][:, :, 0].conj()
+            v = weighted_covariances(z[None], 1 / (r[None] + QUIET))[:, 0]
+            found[k] = np.linalg.eigh(v)[1][:, :, 0].conj()
             r = 0.5 * (shared + squared(found[k] @ z))
     return at_microphones(complete(found), spectra).take(np.tile(np.arange(talkers), (len(near), 1)))
 
@@ -35,8 +36,7 @@ def fill_quietest_cost(demixing: fb.Shape, spectra: fb.Shape, refinements: fb.Si
     outputs = fb.ops.matmul(talkers, n, frames) + talkers * frames * fb.ops.POWER
     known = outputs + fb.ops.matmul(talkers, mics, n) + 2 * talkers * n * UNIT_COST
     shared = fb.ops.matmul(1, demixing.bins, talkers * frames, real=True) + talkers * frames * fb.Ops(1, 1)
-    products = fb.Ops(mul=2 * n**2 * frames, add=n**2 * frames, work="loop")
-    each = frames * fb.Ops(1, 2, div=1) + fb.ops.matmul(1, frames, n**2, real=True) + fb.ops.eigh(n)
+    each = frames * fb.Ops(1, 2, div=1) + fb.ops.eigh(n)
     ending = complete_cost(talkers, n) + fb.ops.solve(n, n) + 2 * fb.ops.matmul(n, n, mics)
-    passes = (refinements + 1) * (products + talkers * each + outputs)
+    passes = (refinements + 1) * (weighted_covariances_cost(talkers, n, frames) + talkers * each + outputs)
     return demixing.bins * known + spectra.bins * (shared + passes + ending)

@@ -4,11 +4,10 @@ import numpy as np
 
 import flowbss as fb
 
-from ..linalg.products import planar
 from ..linalg.vectors import squared
+from ..statistics.weighted import weighted_covariances, weighted_covariances_cost
 
 ROUNDING = 1e-10  # of a bin's power: a fainter dimension holds only rounding errors
-LOADING = 1e-5  # added to the diagonal of a matrix whose diagonal is 1, so that it has an inverse
 
 
 def hermitian(a: fb.Complex) -> fb.Complex:
@@ -51,45 +50,16 @@ def nmf_step(part: fb.Real, other: fb.Real, observed: fb.Real, modelled: fb.Real
 def iterative_projection(q: fb.Complex, z: fb.Complex, variance: fb.Real) -> fb.Complex:
     """Each row in turn lets least through while its component should be quiet."""
     q, eye = q.copy(), np.eye(q.shape[1])
-    for m, v in enumerate(weighted(planar(z), 1 / variance)):
+    for m, v in enumerate(weighted_covariances(z, 1 / variance)):
         column = np.linalg.solve(q @ v, eye[None, :, m : m + 1])
         q[:, m : m + 1] = of_unit_power(hermitian(column), v)
     return q
 
 
 def iterative_projection_cost(order: fb.Size, frames: fb.Size) -> fb.Ops:
-    pairs = order * (order + 1) / 2
-    sums = frames * (pairs * (fb.ops.COMPLEX_MUL + order * fb.Ops(2, 2)) + order * fb.Ops(add=1, div=1))
+    sums = weighted_covariances_cost(order, order, frames) + fb.Ops(div=order * frames, work="loop")
     rows = fb.ops.matmul(order + 1, order, order) + fb.ops.solve(order, 1) + order * fb.Ops(8, 4)
-    return sums.run_as("loop") + order * rows
-
-
-@fb.kernel
-def weighted(z: fb.Real, weights: fb.Real) -> fb.Complex:
-    """(component, bin, row, column): the mean of z z^H under each component's weights. `z` is planar."""
-    bins, n, frames = weights.shape
-    v = np.empty((n, bins, n, n), np.complex128)
-    re, im, scale = np.empty(frames, np.float32), np.empty(frames, np.float32), 1 / frames
-    for k in range(bins):
-        for i in range(n):
-            for j in range(i + 1):
-                for t in range(frames):
-                    re[t] = z[k, i, t] * z[k, j, t] + z[k, n + i, t] * z[k, n + j, t]
-                    im[t] = z[k, n + i, t] * z[k, j, t] - z[k, i, t] * z[k, n + j, t]
-                for m in range(n):
-                    a = b = np.float32(0)
-                    for t in range(frames):
-                        a += weights[k, m, t] * re[t]
-                        b += weights[k, m, t] * im[t]
-                    v[m, k, i, j] = complex(scale * a, scale * b)
-                    v[m, k, j, i] = complex(scale * a, -scale * b)
-        for m in range(n):
-            total = np.float32(0)
-            for t in range(frames):
-                total += weights[k, m, t]
-            for i in range(n):
-                v[m, k, i, i] = v[m, k, i, i].real + LOADING * scale * total
-    return v
+    return sums + order * rows
 
 
 def masked_powers(y: fb.Complex) -> fb.Real:

@@ -8,8 +8,8 @@ import flowbss as fb
 
 from ..linalg.vectors import squared
 from ..selector.limits import bins_up_to
+from ..statistics.weighted import LOADING
 from .components import (
-    LOADING,
     first_rows,
     first_rows_cost,
     hermitian,

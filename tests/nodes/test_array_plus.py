@@ -18,8 +18,7 @@ from flowbss_nodes import (
     TemplateFiller,
     TrackingPermuter,
 )
-from flowbss_nodes.filler.beams import solve_each, weighted_covariances
-from flowbss_nodes.linalg.products import planar
+from flowbss_nodes.filler.beams import QUIET, beams
 from flowbss_nodes.permuter.tracks import envelopes, likeness
 
 
@@ -129,21 +128,17 @@ def test_the_filler_separates_every_bin_and_the_outputs_add_up(rate):
     np.testing.assert_allclose((scaled.matrices @ spectra.data).sum(axis=1), spectra.data[:, 0], atol=1e-4)
 
 
-def test_weighted_covariances():
-    rng = np.random.default_rng(0)
-    z, weights = gaussian(rng, 4, 30), rng.random((2, 30), np.float32)
-    expected = np.einsum("st,it,jt->sij", weights, z, z.conj())
-    np.testing.assert_allclose(weighted_covariances(planar(z), weights), expected, atol=1e-3)
-
-
 @pytest.mark.parametrize("order", [1, 2, 7])
-def test_cholesky_solves_as_lapack_would(order):
+def test_each_beam_is_the_weighted_mpdr_solution(order):
     rng = np.random.default_rng(order)
-    root, b = gaussian(rng, 3, order, 20), gaussian(rng, 3, order).astype(np.complex64)
-    matrices = (root @ root.conj().mT).astype(np.complex64)
-    expected = np.linalg.solve(matrices, b[:, :, None])[:, :, 0]
-    solve_each(matrices, b)
-    np.testing.assert_allclose(b, expected, rtol=1e-4)
+    z, columns, v = (
+        gaussian(rng, 11, order, 40),
+        gaussian(rng, 11, 3, order),
+        rng.random((11, 3, 40), np.float32),
+    )
+    covariances = np.einsum("kst,kit,kjt->ksij", 1 / (v + QUIET), z, z.conj()) / 40
+    passed = np.einsum("ksij,ksj->ksi", covariances, beams(z, v, columns).conj())
+    np.testing.assert_allclose(passed, columns, atol=1e-3)
 
 
 def test_likeness_is_of_every_two_components():

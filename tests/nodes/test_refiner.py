@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 
 import flowbss as fb
-from flowbss_nodes.linalg.products import planar
-from flowbss_nodes.refiner.components import LOADING, weighted
 from flowbss_nodes.refiner.lengthen import Lengthen
 from flowbss_nodes.refiner.shorten import Shorten
+from flowbss_nodes.statistics.weighted import LOADING, weighted_covariances
 from flowbss_nodes.stft.forward import Stft
 from support.mixtures import gain, scene
 
@@ -54,7 +53,7 @@ def test_weighted_covariances():
     z, weights = rng.standard_normal((2, 3, 40, 2)) @ [1, 1j], rng.uniform(size=(2, 3, 40))
     expected = np.einsum("kmt,kit,kjt->mkij", weights, z, z.conj()) / 40
     expected += LOADING * weights.mean(axis=2).T[:, :, None, None] * np.eye(3)
-    np.testing.assert_allclose(weighted(planar(z), weights.astype(np.float32)), expected, atol=1e-5)
+    np.testing.assert_allclose(weighted_covariances(z, weights.astype(np.float32)), expected, atol=1e-5)
 
 
 def test_refinement_gains_in_an_echoing_room_and_beats_two_of_the_microphones():
