@@ -1,9 +1,14 @@
-"""Voice activity detection (VAD) by level: a frame is speech if its power is a margin above the noise floor."""
+"""Voice activity detection (VAD) by level: a frame is speech if its power is a margin above the noise floor.
+
+With the whole sound at hand, the floor is a low quantile of its frames. On a stream it is the minimum of the recent
+ones, which needs no sorting.
+"""
 
 import numpy as np
 
 import flowbss as fb
 
+SPEECH_BAND = (300, 3400)  # Hz
 QUIET = 0.1  # of the time: even a fluent talker pauses for so much, which shows their noise
 LEVEL_COST = fb.Ops(mul=2, add=2)  # of `levels`, for each sample
 
@@ -27,5 +32,14 @@ def quantile(rows: fb.Real, share: float) -> fb.Real:
 
 
 def above_floor(power: fb.Real, margin: fb.Real | float) -> fb.Real:
-    """Which frames (..., frame) are speech. The noise floor is a low quantile of them all."""
+    """Which frames (..., frame) are speech."""
     return np.asarray(power > margin * quantile(power, QUIET))
+
+
+@fb.kernel
+def above_running_floor(power: float, margin: float, recent: fb.Real) -> bool:
+    """Whether one frame is speech, given the powers of the recent ones in any order."""
+    floor = power
+    for before in recent:
+        floor = min(floor, before)
+    return power > margin * floor

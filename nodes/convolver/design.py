@@ -16,7 +16,7 @@ TINY = 1e-30
 
 
 class ResponseDesign(fb.Node):
-    """Turns demixing matrices into short impulse responses that look only a little ahead.
+    """Weighted least-squares FIR design: short impulse responses from demixing matrices, with little look-ahead.
 
     The exact responses are a frame long, and half of that lies in the future. Cutting them would spoil their
     nulls. These are the short ones whose output on the mixture comes closest, found by conjugate gradients from
@@ -47,8 +47,8 @@ class ResponseDesign(fb.Node):
         target = second_row(demixing.matrices, demixing.valid, grid.bins, late)
         weights, inverse = weighting(covariance.matrices, len(late))
         taps = closest(target, weights, inverse, length, self.iterations)
-        if earlier is not None:
-            taps += np.float32(self.smoothing * (earlier.talkers == talkers)) * (earlier.taps - taps)
+        if earlier is not None and earlier.talkers == talkers:
+            taps += np.float32(self.smoothing) * (earlier.taps - taps)
         return Responses(grid.context, taps, ahead, (0,) * len(demixing.references), talkers)
 
     def extent(self, rate: float, size: int) -> tuple[int, int]:
@@ -64,9 +64,8 @@ class ResponseDesign(fb.Node):
             raise fb.ParameterError("in.demixing", message, "Give the scaler `reference: first`.")
         if covariance.bins.value != covariance.band.value or "whitened" in covariance.facts:
             message = "needs the microphones' covariance in every bin."
-            raise fb.ParameterError(
-                "in.covariance", message, "Compute it from the excerpt, with no selection."
-            )
+            fix = "Compute it from the excerpt, with no selection."
+            raise fb.ParameterError("in.covariance", message, fix)
         length, ahead = self.extent(demixing.rate.value, round(demixing.fft.value))
         return demixing.but(taps=fb.symbol("N_C", "taps", length), ahead=ahead)
 

@@ -28,7 +28,7 @@ class Lines:
 
 
 class Convolver(fb.FrameNode):
-    """Separates in time, so that the delay is a few milliseconds however long the frames that learning uses.
+    """Time-domain FIR filtering: the delay is a few milliseconds, however long the frames that learning uses.
 
     The second output is the microphones convolved with the responses, and the first is what that leaves of the
     first microphone. Until there are responses, that is all of it. New responses fade in, so they do not click.
@@ -79,10 +79,8 @@ class Convolver(fb.FrameNode):
         span = responses.taps.value + ahead - responses.ahead.value
         for name, has, needs in (("ahead", ahead, responses.ahead.value), ("length", length, span)):
             if has < needs:
-                fix = f"Raise it, or lower the design's `{name}`."
-                raise fb.ParameterError(
-                    name, f"is less than the responses' {1000 * needs / rate:.4g} ms.", fix
-                )
+                message = f"is less than the responses' {1000 * needs / rate:.4g} ms."
+                raise fb.ParameterError(name, message, f"Raise it, or lower the design's `{name}`.")
         # A device calls every node at one pace, so the block divides the STFT's hop.
         block = max(n for n in range(1, max(1, samples(self.block, rate)) + 1) if frame_hop % n == 0)
         out = audio.but(channels=responses.outputs, hop=fb.symbol("N_V", "samples in a block", block))

@@ -27,10 +27,8 @@ class Responses(fb.Signal):
         return dict(zip(self.axes, self.taps.shape, strict=True)) | {"outputs": len(self.references)}
 
     def picture(self, figure: Any) -> str:
-        axes, times = (
-            figure.subplots(),
-            (np.arange(self.taps.shape[1]) - self.ahead) * 1000 / self.context.rate,
-        )
+        axes = figure.subplots()
+        times = (np.arange(self.taps.shape[1]) - self.ahead) * 1000 / self.context.rate
         axes.axvspan(times[0], 0, color="0.5", alpha=0.15, lw=0)
         axes.plot(times, self.taps.T, lw=1, label=["Microphone 1", "Microphone 2"])
         axes.set(xlabel="Time, ms", ylabel="Tap")

@@ -1,6 +1,6 @@
 """What predicts the late echoes, and the frame node that takes them away."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -42,15 +42,8 @@ class Prediction(fb.Spectral):
         return "How much of each earlier frame is taken away. Blank bins pass through."
 
 
-@dataclass
-class Earlier:
-    """The last frames of every bin: the mixture's first, then each image's."""
-
-    tails: list[fb.Complex] = field(default_factory=list)
-
-
 class Dereverberate(fb.FrameNode):
-    """Takes the late echoes that `wpe` predicts out of every channel (Nakatani and others, 2010).
+    """Delayed linear prediction: takes the late echoes that `wpe` predicts out of every channel (Nakatani and others, 2010).
 
     Bins that have no prediction pass through. It looks only back, so it adds no delay.
     """
@@ -58,20 +51,23 @@ class Dereverberate(fb.FrameNode):
     type = "dereverberate"
     equation = r"\mathbf{y}(k,l) = \mathbf{x}(k,l) - \sum_\tau \mathbf{G}_\tau^H(k) \, \mathbf{x}(k,l-D-\tau)"
 
-    def start(self) -> Earlier:
-        return Earlier()
+    def start(self) -> list[fb.Complex]:
+        return []  # the last frames of every bin: the mixture's first, then each image's
 
     def step(
-        self, state: Earlier, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)], prediction: Prediction
+        self,
+        state: list[fb.Complex],
+        spectra: Annotated[fb.Spectra, fb.Port(whitened=False)],
+        prediction: Prediction,
     ) -> fb.Spectra:
         sounds, span = 1 + len(spectra.images), prediction.span
         bins = spectra.grid.locate(prediction.grid)
-        if len(state.tails) != sounds:
-            state.tails = [np.zeros((*spectra.data.shape[:2], span), np.complex64) for _ in range(sounds)]
+        if len(state) != sounds:
+            state[:] = [np.zeros((*spectra.data.shape[:2], span), np.complex64) for _ in range(sounds)]
 
         def dry(n: int, chunk: fb.Complex) -> fb.Complex:
-            x = joined([state.tails[n], chunk])
-            state.tails[n], y = x[:, :, -span:].copy(), x[:, :, span:]
+            x = joined([state[n], chunk])
+            state[n], y = x[:, :, -span:].copy(), x[:, :, span:]
             y[bins] = subtract(prediction.filters, prediction.delay, x[bins])
             return y
 
@@ -79,9 +75,7 @@ class Dereverberate(fb.FrameNode):
         return replace(spectra, data=dry(0, spectra.data), images=fb.Images.of(images))
 
     def plan(self, spectra: fb.Shape, prediction: fb.Shape) -> fb.Shape:
-        if any(
-            spectra.sizes[size].value != prediction.sizes[size].value for size in ("fft", "hop", "channels")
-        ):
+        if any(spectra.sizes[n].value != prediction.sizes[n].value for n in ("fft", "hop", "channels")):
             message = "has other frames or channels than the prediction was learned on."
             raise fb.ParameterError("in.spectra", message, "Wire it to the same STFT as `wpe`.")
         return spectra

@@ -11,9 +11,7 @@ from ..linalg.packed import split
 from .prediction import Prediction, joined, subtract, subtract_cost
 
 FLOOR = 1e-10  # of a bin's loudest frame: the least power that a weight is taken from, as nara_wpe has it
-LOADING = (
-    1e-10  # of R's mean diagonal: added to it, so that copied channels need no filters too large for float32
-)
+LOADING = 1e-10  # of R's mean diagonal: copied channels then need no filters too large for float32
 MOST_UNKNOWNS = 128  # channels times taps. Memory grows with their square
 EVIDENCE = 2  # frames for each unknown. With fewer, a filter predicts the speech itself
 BATCH = 32  # bins that are solved at once, so that their work stays in the processor's cache
@@ -52,7 +50,7 @@ class Memory:
 
 
 class Wpe(fb.StateNode):
-    """Learns to predict the late echoes by weighted prediction error (WPE; Nakatani and others, 2010; Yoshioka and Nakatani, 2012).
+    """Weighted prediction error (WPE): learns the late echoes (Nakatani and others, 2010; Yoshioka and Nakatani, 2012).
 
     What can be predicted from frames that lie `delay` or more back is echo. The filters minimise the rest, with each
     frame weighted by one over its remaining power, so each iteration needs the filters of the last. `dereverberate`
@@ -98,7 +96,7 @@ class Wpe(fb.StateNode):
             self.settle(sums)
         bins, needed = sums.grid.bins, EVIDENCE * sums.correlations.shape[1]
         short = f"Nothing was dereverberated: `taps: {self.taps}` needs {needed} frames of sound. Use fewer taps or shorter frames."
-        notes = (short,) * bool(sums.heard[bins].max() < needed)
+        notes = (short,) if sums.heard[bins].max() < needed else ()
         return Prediction(sums.grid, sums.filters[bins], self.delay, notes=notes)
 
     def empty(self, spectra: fb.Spectra) -> Sums:
@@ -132,13 +130,11 @@ class Wpe(fb.StateNode):
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape | None) -> fb.Shape:
         if "excerpt" in spectra.extras or spectra.bins.value != spectra.band.value:
-            raise fb.ParameterError(
-                "in.spectra", "needs all frames in order, and every bin.", "Wire it to the STFT."
-            )
+            message = "needs all frames in order, and every bin."
+            raise fb.ParameterError("in.spectra", message, "Wire it to the STFT.")
         if selection and selection.fft.value != spectra.fft.value:
-            raise fb.ParameterError(
-                "in.selection", "has the bins of another STFT.", "Select from the same one."
-            )
+            message = "has the bins of another STFT."
+            raise fb.ParameterError("in.selection", message, "Select from the same one.")
         if (channels := int(spectra.channels.value)) * self.taps > MOST_UNKNOWNS:
             message = (
                 f"is {self.taps} for each of {channels} channels, and the most in all is {MOST_UNKNOWNS}."
@@ -160,10 +156,8 @@ class Wpe(fb.StateNode):
         each_block = edges.run_as("loop") + solved_cost(unknowns, m)
         each_bin = out.frames * each_frame.run_as("loop") + blocks * each_block
         fade = blocks * out.bins * fb.Ops(mul=2 * unknowns * (unknowns + m))
-        return (
-            self.parameter("iterations", "N_I") * (out.bins * each_bin + out.frames * subtract_cost(out))
-            + fade
-        )
+        each_iteration = out.bins * each_bin + out.frames * subtract_cost(out)
+        return self.parameter("iterations", "N_I") * each_iteration + fade
 
     def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
         unknowns, frames = out.channels * out.taps, fb.minimum(out.frames, self._room(out)) + out.span

@@ -6,8 +6,8 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..activity.vad import SPEECH_BAND
 from ..linalg.vectors import squared
-from .gate import SPEECH_BAND
 
 PROBES = 24  # bins examined
 PROBED_CHANNELS = 4
@@ -15,11 +15,11 @@ SILENT = 1e-8  # of a loud frame: below it there is not even noise
 
 
 class Excerpt(fb.Node):
-    """The frames that learning sees: all of a short clip, and a choice from the whole of a longer one.
+    """Leverage-score sampling of the frames that learning sees: all of a short clip, and a choice from a longer one.
 
     Frames are drawn at even steps of their cumulative leverage, which is their power once the channels are
-    whitened. Silence has none, and digital silence is always left out, as is a bang. Whitening gives each direction the same total, so a talker who speaks little
-    is not crowded out by one who speaks a lot.
+    whitened. Silence has none, and digital silence is always left out, as is a bang. Whitening gives each direction
+    the same total, so a talker who speaks little is not crowded out by one who speaks a lot.
     """
 
     type = "excerpt"
@@ -78,9 +78,7 @@ def leverage(x: fb.Complex) -> fb.Real:
 
 def spread(weight: fb.Real, count: int, length: int) -> fb.Indices:
     """`count` frames in runs of `length`, each run drawn at most once, with a chance that follows its weight."""
-    runs = np.add.reduceat(
-        weight[: len(weight) // length * length], np.arange(len(weight) // length) * length
-    )
+    runs = weight[: len(weight) // length * length].reshape(-1, length).sum(axis=1)
     wanted = min(-(-count // length), len(runs))
     # A run that would be drawn twice is taken once, and the others share what is left.
     runs = runs + 1e-9 * runs.mean() + 1e-200

@@ -6,17 +6,17 @@ from pydantic import Field
 
 import flowbss as fb
 
-SPEECH_BAND = (300, 3400)  # Hz
-RECENT = 3.0  # seconds over which the noise floor and the live channels are judged
+from ..activity.vad import SPEECH_BAND, above_running_floor
+
 DROPPED = 1e-7  # of the loudest channel's power: a channel below it has dropped out
 
 
 @dataclass(frozen=True, eq=False)
 class Worth(fb.Signal):
-    """Which frames are worth learning from."""
+    """The frames' weights for learning, from a voice activity detector (VAD)."""
 
     axes = ("frames",)
-    power: fb.Real  # (frame,): in the speech band, or 0 for a frame that is not
+    power: fb.Real  # (frame,): in the speech band, or 0 for a frame without speech
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
@@ -29,20 +29,25 @@ class Worth(fb.Signal):
         axes = figure.subplots()
         axes.plot(10 * np.ma.log10(np.ma.masked_equal(self.power, 0)), ".", ms=3)
         axes.set(xlabel="Frame", ylabel="Level, dB", xlim=(0, max(1, len(self.power))))
-        return f"The level of each frame that is worth learning from: {np.count_nonzero(self.power):,} of {len(self.power):,}."
+        return (
+            f"The level of each frame with speech: {np.count_nonzero(self.power):,} of {len(self.power):,}."
+        )
 
 
 class Gate(fb.FrameNode):
-    """Marks the frames worth learning from: above the noise floor, and with no microphone dropped out.
+    """An energy VAD with a minimum-statistics noise floor: it marks the frames that a stream learns from.
 
-    The floor is the quietest frame of the last three seconds. So a pause adds nothing to a store, and pushes
-    nothing out of it.
+    The floor is the quietest recent frame. So a pause adds nothing to a store, and pushes nothing out of it.
+    Nor does a frame in which a microphone has dropped out.
     """
 
     type = "gate"
     equation = r"p(l) = \sum_{k \in \text{speech}} \|\mathbf{x}(k,l)\|^2 > \theta \min_{l' \le l} p(l')"
 
     threshold: float = Field(2, ge=0, le=1e6, description="Times the floor that a frame must exceed.")
+    window: float = Field(
+        3, ge=0.1, le=60, description="Seconds over which the floor and dropouts are judged."
+    )
 
     def start(self) -> dict[str, fb.Real]:
         return {}
@@ -51,11 +56,10 @@ class Gate(fb.FrameNode):
         grid, (_, channels, frames) = spectra.grid, spectra.data.shape
         overlaps = grid.size // grid.hop
         if not state:
-            state["levels"] = np.full(max(8, round(RECENT * grid.context.rate / grid.hop)), np.inf)
+            state["levels"] = np.full(max(8, round(self.window * grid.context.rate / grid.hop)), np.inf)
             state["liveness"], state["counts"] = np.zeros(channels), np.array([0, overlaps])
-        low, high = np.searchsorted(
-            grid.bins, [hertz * grid.size // grid.context.rate + 1 for hertz in SPEECH_BAND]
-        )
+        edges = [hertz * grid.size // grid.context.rate + 1 for hertz in SPEECH_BAND]
+        low, high = np.searchsorted(grid.bins, edges)
         spoiled = np.zeros(frames, bool) if spectra.spoiled is None else spectra.spoiled
         x, memory = spectra.by_frame(), (state["levels"], state["liveness"], state["counts"])
         return Worth(weigh(x, low, high, spoiled, *memory, overlaps, self.threshold))
@@ -69,11 +73,11 @@ class Gate(fb.FrameNode):
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         speech = fb.minimum(spectra.bins, (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate)
         each_channel = speech * fb.Ops(mul=2, add=2) + fb.Ops(mul=2, add=3, other=5, div=1)
-        floor = fb.Ops(other=RECENT * spectra.rate / spectra.hop)
+        floor = fb.Ops(other=self.window * spectra.rate / spectra.hop)
         return (spectra.frames * (spectra.channels * each_channel + floor)).run_as("loop")
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
-        return RECENT * spectra.rate / spectra.hop + 2 * spectra.channels
+        return self.window * spectra.rate / spectra.hop + 2 * spectra.channels
 
 
 @fb.kernel
@@ -114,8 +118,6 @@ def weigh(
         elif counts[1]:  # a frame that is partly silence would pass for a low noise floor
             counts[1] -= 1
         else:
-            levels[counts[0]], counts[0], floor = level, (counts[0] + 1) % len(levels), level
-            for before in levels:
-                floor = min(floor, before)
-            power[t] = level if level > threshold * floor else 0.0
+            levels[counts[0]], counts[0] = level, (counts[0] + 1) % len(levels)
+            power[t] = level if above_running_floor(level, threshold, levels) else 0.0
     return power

@@ -8,7 +8,7 @@ import flowbss as fb
 from .frames import LOUDEST
 from .gate import Worth
 
-AVERAGED = 30  # frames in the running mean of the power
+AVERAGED = 0.96  # seconds of speech in the running mean of the power
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Sums:
 
 
 class RunningCovariance(fb.StateNode):
-    """The covariance of a stream, in which each frame's weight falls as newer speech comes (section 5.3.2).
+    """Recursive averaging of the covariance: each frame's weight falls as newer speech comes (section 5.3.2).
 
     Bins can then be chosen without storing any. A very loud frame is scaled down first.
     """
@@ -39,35 +39,35 @@ class RunningCovariance(fb.StateNode):
         grid, (bins, channels, _) = spectra.grid, spectra.data.shape
         if state.total is None:
             state.grid, state.total = grid, np.zeros((bins, channels, channels), complex)
-        kept = self.forgetting ** (grid.hop / grid.context.rate)
-        accumulate(state.total, spectra.by_frame(), worth.power, state.power, kept)
+        step = grid.hop / grid.context.rate
+        kept, pace = self.forgetting**step, min(1.0, step / AVERAGED)
+        accumulate(state.total, spectra.by_frame(), worth.power, state.power, kept, pace)
         state.fresh = state.fresh or bool(worth.power.any())
 
     def learn(self, state: Sums) -> fb.Covariance | None:
         fresh, state.fresh = state.fresh, False
-        return (
-            fb.Covariance(state.grid, state.total)
-            if fresh and state.grid and state.total is not None
-            else None
-        )
+        if fresh and state.grid and state.total is not None:
+            return fb.Covariance(state.grid, state.total)
+        return None
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         return spectra
 
     def cost(self, spectra: fb.Shape, worth: fb.Shape) -> fb.Ops:
         n = spectra.channels
-        return (
-            worth.kept * spectra.bins * fb.Ops(mul=2 * n + 3 * n * (n + 1), add=2 * n * (n + 1), work="loop")
-        )
+        update = fb.Ops(mul=2 * n + 3 * n * (n + 1), add=2 * n * (n + 1), work="loop")
+        return worth.kept * spectra.bins * update
 
 
 @fb.kernel
-def accumulate(r: fb.Complex, x: fb.Complex, power: fb.Real, usual: fb.Real, kept: float) -> None:
+def accumulate(
+    r: fb.Complex, x: fb.Complex, power: fb.Real, usual: fb.Real, kept: float, pace: float
+) -> None:
     for t in range(len(x)):
         if not power[t]:
             continue
         weight = min(1.0, LOUDEST * usual[0] / power[t]) if usual[0] else 1.0
-        usual[0] += (weight * power[t] - usual[0]) / AVERAGED
+        usual[0] += pace * (weight * power[t] - usual[0])
         for k in range(len(r)):
             for i in range(x.shape[1]):
                 scaled = weight * complex(x[t, i, k])

@@ -27,7 +27,7 @@ class Ready(NamedTuple):
 
 
 class SelectedStore(Store):
-    """A store of the selected bins alone, which takes less room than the samples would (section 5.3.2).
+    """A frame buffer of the selected bins alone, which takes less room than the samples would (section 5.3.2).
 
     A bin that enters takes over the slot of one that leaves, and starts empty. ICA runs in it once it fills half
     the store; until then the filler covers it. While a talker is silent their stored frames are all there is of
@@ -70,10 +70,8 @@ class SelectedStore(Store):
 
     def all_speak(self, state: Slots) -> bool:
         """Whether everybody who has been heard has also been heard lately."""
-        recent, heard = (
-            state.sure(self.talkers, self.strictness)[state.held // 2 :],
-            state.talkers[: state.held],
-        )
+        recent = state.sure(self.talkers, self.strictness)[state.held // 2 :]
+        heard = state.talkers[: state.held]
         return all(np.mean(recent == n) >= SPEAKING or not (heard == n).any() for n in range(self.talkers))
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape) -> tuple[fb.Shape, fb.Shape]:  # type: ignore[override]

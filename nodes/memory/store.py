@@ -10,12 +10,11 @@ from .frames import Frames, Labels, Stored
 from .gate import Worth
 from .wiring import wire_memory
 
-LEAST_SECONDS = 0.75  # of speech, before the first pass
 FEWEST = 4  # frames that a store holds
 
 
 class Store(fb.StateNode):
-    """The frames that learning sees on a stream: the newest, and each talker's last however long ago they were.
+    """The frame buffer of block-online learning: the newest frames, and each talker's last however old.
 
     Half of it is reserved for the talkers' last frames, as the tracker labelled them in the pass before. So a
     pause or a monologue never leaves learning with fewer talkers than it has heard. In a pause it gives nothing,
@@ -34,11 +33,9 @@ class Store(fb.StateNode):
         0.4, ge=0, le=1, description="The part of a talker's clearest margin that a reserved frame needs."
     )
     block: float | None = Field(
-        None,
-        gt=0,
-        le=600,
-        description="The most seconds that can wait for the next pass. By default, as it holds.",
+        None, gt=0, le=600, description="The most seconds that can wait for a pass. By default, as it holds."
     )
+    warm_up: float = Field(0.75, ge=0.05, le=600, description="Seconds of speech before the first pass.")
 
     @classmethod
     def install(cls, graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
@@ -63,25 +60,22 @@ class Store(fb.StateNode):
     def room(self, grid: fb.Grid) -> tuple[int, int]:
         """The frames that it holds, and that can wait."""
         each_second = grid.context.rate / grid.hop
-        return max(FEWEST, round(self.seconds * each_second)), math.ceil(
-            (self.block or self.seconds) * each_second
-        )
+        held = max(FEWEST, round(self.seconds * each_second))
+        return held, math.ceil((self.block or self.seconds) * each_second)
 
     def settle(self, state: Frames, labels: Labels | None) -> int:
         """Take in the frames that have come, and say how many they were."""
         if fresh := state.fresh:
             assert state.grid
             state.label(labels)
-            state.take_in(
-                self.talkers, self.strictness, self.forgetting ** (state.grid.hop / state.grid.context.rate)
-            )
+            each_frame = self.forgetting ** (state.grid.hop / state.grid.context.rate)
+            state.take_in(self.talkers, self.strictness, each_frame)
         return fresh
 
     def too_short(self, state: Frames) -> bool:
         assert state.grid
-        return state.held < min(
-            math.ceil(LEAST_SECONDS * state.grid.context.rate / state.grid.hop), state.data.shape[2]
-        )
+        needed = math.ceil(self.warm_up * state.grid.context.rate / state.grid.hop)
+        return state.held < min(needed, state.data.shape[2])
 
     def stored(self, state: Frames, grid: fb.Grid, data: fb.Complex, fresh: int) -> Stored:
         sure, channels = state.sure(self.talkers, self.strictness), tuple(range(data.shape[1]))

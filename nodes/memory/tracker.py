@@ -8,15 +8,14 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..activity.vad import SPEECH_BAND
 from .frames import UNKNOWN, Labels, Stored
-from .gate import SPEECH_BAND
 
 PROBES = 64  # bins
-MARGIN = 3.5  # dB over every other output; with less, the frame is nobody's
 PLAIN = 12.0  # dB: a wider margin is no surer
-ECHO_FALL = 40.0  # dB a second
+HOLD_RELEASE = 40.0  # dB a second: an output's peak is held against its echoes, which an RT60 under 1.5 s lets fall faster
 SETTLED = 2.0  # seconds: a talker heard for this long is not given up when one pass misses them
-HABIT = (20, 40)  # passes: the fewest that make a habit, and how many are remembered
+FEWEST, REMEMBERED = 20, 40  # passes: the fewest that make an order usual, and how many are counted
 USUAL = 0.8  # of them must have needed the same order
 KNOWN = 0.05  # of the stored frames: a talker with fewer sure ones may be only another's echoes
 PATIENCE = 1.5  # times the store: by then a passing voice has left it
@@ -38,7 +37,7 @@ class Tracked(NamedTuple):
 
 
 class Tracker(fb.StateNode):
-    """Keeps each talker in their output from one learning pass to the next.
+    """Permutation alignment between blocks: it keeps each talker in their output from one pass to the next.
 
     It labels each stored frame with the output that dominates it, and the store remembers the labels. New filters
     take the order that agrees with them most. Filters that have lost a talker are not taken at all. In a file,
@@ -49,19 +48,17 @@ class Tracker(fb.StateNode):
     equation = r"\pi = \arg\max_\pi \sum_l (L - l) \, [\pi(c_{new}(l)) = c_{old}(l)]"
     passes_on = "separator"
 
-    talkers: int = Field(
-        2, ge=1, le=256, description="The stream's outputs. Those with no talker are silent."
-    )
+    talkers: int = Field(2, ge=1, le=256, description="The stream's outputs. Any with no talker are silent.")
+    margin: float = Field(3.5, gt=0, le=PLAIN, description="dB by which an output must lead to own a frame.")
     live: bool = Field(
         True, description="Whoever spoke first has been heard in the first output, and stays there."
     )
     steady: bool = Field(
-        False,
-        description="Hold on to an order that most recent passes needed, for a graph that numbers by direction.",
+        False, description="Keep the order that most recent passes needed, if a graph numbers by direction."
     )
 
     def start(self) -> Memory:
-        return Memory(np.zeros((HABIT[1], self.talkers), np.intp))
+        return Memory(np.zeros((REMEMBERED, self.talkers), np.intp))
 
     def learn(
         self,
@@ -75,17 +72,17 @@ class Tracker(fb.StateNode):
         talkers = min(separator.talkers, self.talkers)
         settled = math.ceil(SETTLED * spectra.grid.context.rate / spectra.grid.hop)
         if last and talkers < state.talkers and state.heard >= settled:
-            return Tracked(None, who_speaks(last, spectra))
-        now = who_speaks(separator, spectra)
+            return Tracked(None, who_speaks(last, spectra, self.margin))
+        now = who_speaks(separator, spectra, self.margin)
         before = np.zeros_like(now.talkers) if self.live and not last else spectra.sure
         order = continuing_order(before, now.talkers, self.talkers, len(separator.references))
-        order = habitual(state, order) if self.steady else order
+        order = usual_order(state, order) if self.steady else order
         places = (now.talkers[:, None] == order) & (order >= 0)
         now = replace(now, talkers=np.where(places.any(axis=1), places.argmax(axis=1), UNKNOWN))
         if not self.live and state.waited < PATIENCE * len(before) and merges(before, now.talkers):
             state.waited += spectra.fresh
             return Tracked(None, replace(now, talkers=np.full_like(before, UNKNOWN)))
-        state.heard = min(settled, spectra.fresh + state.heard * (talkers == state.talkers))
+        state.heard = min(settled, spectra.fresh + (state.heard if talkers == state.talkers else 0))
         state.talkers, state.waited, pair = talkers, 0, not self.live and self.talkers == 2
         return Tracked(separator.reordered(order), without_departed(now, spectra.fresh) if pair else now)
 
@@ -116,10 +113,10 @@ class Tracker(fb.StateNode):
         return (outputs + shares).run_as("loop") + n * frames * fb.Ops(add=3, other=4, div=1)
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
-        return (HABIT[1] + 2 * spectra.frames) * self.talkers
+        return (REMEMBERED + 2 * spectra.frames) * self.talkers
 
 
-def who_speaks(separator: fb.Separator, spectra: Stored) -> Labels:
+def who_speaks(separator: fb.Separator, spectra: Stored, margin: float) -> Labels:
     """A talker's echoes count as theirs, whichever output they reach."""
     grid, frames = separator.grid, spectra.data.shape[2]
     low, high = (hertz * grid.size / grid.context.rate for hertz in SPEECH_BAND)
@@ -129,12 +126,11 @@ def who_speaks(separator: fb.Separator, spectra: Stored) -> Labels:
         return Labels(np.full(frames, UNKNOWN), np.zeros(frames), spectra.serial)
     count = min(PROBES, len(speech))
     levels = np.log10(separator.shares(spectra, speech[np.arange(count) * len(speech) // count]) + 1e-30)
-    traces = np.maximum.accumulate(
-        levels + np.arange(frames) * (ECHO_FALL / 10 * grid.hop / grid.context.rate), axis=1
-    )
+    release = HOLD_RELEASE / 10 * grid.hop / grid.context.rate
+    traces = np.maximum.accumulate(levels + np.arange(frames) * release, axis=1)
     ranked = np.sort(traces, axis=0)
     margins = np.minimum(10 * (ranked[-1] - ranked[-2]), PLAIN) if len(ranked) > 1 else np.full(frames, PLAIN)
-    return Labels(np.where(margins >= MARGIN, traces.argmax(axis=0), UNKNOWN), margins, spectra.serial, count)
+    return Labels(np.where(margins >= margin, traces.argmax(axis=0), UNKNOWN), margins, spectra.serial, count)
 
 
 def continuing_order(before: fb.Indices, now: fb.Indices, outputs: int, found: int) -> fb.Indices:
@@ -174,15 +170,12 @@ def without_departed(labels: Labels, fresh: int) -> Labels:
     return replace(labels, margins=margins)
 
 
-def habitual(state: Memory, order: fb.Indices) -> fb.Indices:
+def usual_order(state: Memory, order: fb.Indices) -> fb.Indices:
     """A graph that numbers its outputs by direction outlives a monologue in which the labels have gone wrong."""
     state.orders[1:] = state.orders[:-1]
-    state.orders[0], state.passes = order, min(state.passes + 1, HABIT[1])
+    state.orders[0], state.passes = order, min(state.passes + 1, REMEMBERED)
     recent = state.orders[: state.passes]
     times = np.array([(recent == past).all(axis=1).sum() for past in recent])
     usual = recent[times.argmax()]
-    return (
-        usual.copy()
-        if times.max() >= max(HABIT[0], USUAL * len(recent)) and usual.max() <= order.max()
-        else order
-    )
+    established = times.max() >= max(FEWEST, USUAL * len(recent))
+    return usual.copy() if established and usual.max() <= order.max() else order

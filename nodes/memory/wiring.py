@@ -1,13 +1,12 @@
 """What a graph written for clips needs in order to relearn, as settings that anyone could have written.
 
-- Learning cannot hold a stream whole, so it reads a `store` in its place, behind a `gate`.
+- Learning cannot hold a stream whole, so it reads a `store` in its place, behind a VAD (`gate`).
 - Each pass numbers the talkers anew, so a `tracker` stands before whatever uses the separator: a frame node,
   or if none takes one, the node that makes a frame node's filters from it.
 - Live, the store is the excerpt. If bins are selected from the covariance and nothing needs the others, the
   covariance runs, and only the selected bins are stored.
 """
 
-from itertools import count
 from typing import Any
 
 import flowbss as fb
@@ -20,11 +19,14 @@ Wire = tuple[str, str]  # a node and one of its outputs
 
 def wire_memory(graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
     """`graph` is as `Graph.to_networkx` gives it."""
+    block, window, forgetting, outputs, live = relearning
     nodes: dict[str, Any] = {}
     edges = list(graph.edges(keys=True, data=True))
 
     def add(name: str, spec: dict[str, Any]) -> str:
-        id = next(id for n in count(1) if (id := name + f"_{n}" * (n > 1)) not in graph and id not in nodes)
+        id, number = name, 1
+        while id in graph or id in nodes:
+            id = f"{name}_{(number := number + 1)}"
         nodes[id] = spec
         return id
 
@@ -42,27 +44,18 @@ def wire_memory(graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
         ports, sound = readers(tap, whole=True), {"spectra": ".".join(tap)}
         sound["worth"] = add("gate", {"type": "gate", "in": dict(sound)})
         first = [id for id, _ in ports]
-        for id in [id for id in first if relearning.live and isinstance(graph.nodes[id]["node"], Excerpt)]:
+        for id in [id for id in first if live and isinstance(graph.nodes[id]["node"], Excerpt)]:
             ports, nodes[id] = [each for each in ports if each[0] != id] + readers((id, "spectra")), None
-        spec = {
-            "seconds": relearning.window,
-            "block": relearning.block,
-            "talkers": relearning.outputs,
-            "in": dict(sound),
-        }
+        spec: dict[str, Any] = {"seconds": window, "block": block, "talkers": outputs, "in": dict(sound)}
         store = add("store", spec)
-        if relearning.live and (found := _selecting(graph, {id for id, _ in ports})):
+        if live and (found := _selecting(graph, {id for id, _ in ports})):
             covariance, selector = found
-            nodes[covariance] = {
-                "type": "covariance.running",
-                "forgetting": relearning.forgetting,
-                "in": sound,
-            }
+            nodes[covariance] = {"type": "covariance.running", "forgetting": forgetting, "in": sound}
             ports = [each for each in ports if each[0] != covariance]
             rewire([(to, port) for _, to, port in graph.out_edges(selector, keys=True)], f"{store}.selection")
             spec |= {"type": "store.selected", "in": sound | {"selection": selector}}
         else:
-            spec |= {"type": "store", "forgetting": relearning.forgetting}
+            spec |= {"type": "store", "forgetting": forgetting}
         rewire(ports, store)
         stores[store] = first
 
@@ -75,19 +68,15 @@ def wire_memory(graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
     for separator in dict.fromkeys((by, e["output"]) for by, e in applied):
         behind = {separator[0], *networkx.ancestors(graph, separator[0])}
         for store in [store for store, first in stores.items() if behind.intersection(first)][-1:]:
-            spec = {"type": "tracker", "talkers": relearning.outputs, "live": relearning.live}
-            spec |= {
-                "steady": nodes[store]["type"] != "store",
-                "in": {"separator": ".".join(separator), "spectra": store},
-            }
-            tracker = add("tracker", spec)
+            steady = nodes[store]["type"] != "store"
+            spec = {"type": "tracker", "talkers": outputs, "live": live, "steady": steady}
+            tracker = add("tracker", spec | {"in": {"separator": ".".join(separator), "spectra": store}})
             rewire(readers(separator), tracker)
             rewire([(tracker, "last")], f"previous {tracker}.separator")
             rewire([(store, "labels")], f"previous {tracker}.labels")
     if stores and not applied:
-        raise fb.FlowbssError(
-            "it learns no separator.", "Let `apply`, or a frame node of your own, take one."
-        )
+        fix = "Let `apply`, or a frame node of your own, take one."
+        raise fb.FlowbssError("it learns no separator.", fix)
     return nodes
 
 

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
@@ -10,7 +11,6 @@ from ..statistics.noise import Noise
 
 PROBES = 64
 BAND = (200, 3500)  # Hz
-LEAST_SWING = 6.8  # dB
 NOISE_ALLOWANCE = 4.0  # dB: noise in the pauses narrows the swing of outputs that are well apart
 LEAST_SECONDS = 1.75
 
@@ -33,7 +33,7 @@ class Assessment(fb.Signal):
 
 
 class Assessor(fb.Node):
-    """Estimates whether separation worked, and says why when it probably did not.
+    """A non-intrusive quality estimate: whether separation worked, and why if it probably did not.
 
     Talkers come and go at different times, so the level of one well-separated output swings far above and
     below another's. Leakage, echoes, noise and further talkers all narrow that swing.
@@ -43,6 +43,8 @@ class Assessor(fb.Node):
     reports = True
     equation = r"\frac{1}{2} (Q_{90\%} - Q_{10\%}) \{ 10 \log_{10} e_i(l) / e_j(l) \}"
     on_device = False
+
+    swing: float = Field(6.8, ge=0, le=60, description="The least swing in dB that passes, without noise.")
 
     def run(
         self,
@@ -54,12 +56,12 @@ class Assessor(fb.Node):
         if live.sum() < 2:
             lone = "Only one talker was found, so the first output is the first microphone as it is."
             same = "Talkers in the same direction, or in heavy noise, cannot be told apart."
-            return Assessment(0, False, notes=(f"{lone} {same}",) * (grid.context.sources != 1))
+            return Assessment(0, False, notes=() if grid.context.sources == 1 else (f"{lone} {same}",))
         rows = np.searchsorted(grid.hertz, np.linspace(*BAND, PROBES)).clip(max=len(grid.bins) - 1)
         p = output_powers(separator.matrices[rows][:, live], spectra.data[spectra.grid.locate(grid)[rows]])
         swing = least_swing((p * (p.sum(axis=(1, 2), keepdims=True) + 1e-30) ** -0.5).sum(axis=0))
         seconds, level = spectra.data.shape[2] * grid.hop / grid.context.rate, noise.level if noise else 0
-        if swing >= LEAST_SWING - NOISE_ALLOWANCE * level and seconds >= LEAST_SECONDS:
+        if swing >= self.swing - NOISE_ALLOWANCE * level and seconds >= LEAST_SECONDS:
             return Assessment(swing, False)
         why = reason(seconds, level, separator.mixing[rows[PROBES // 2 :]][:, :, live])
         return Assessment(swing, True, notes=(f"Separation probably did not work well. {why}",))
@@ -70,14 +72,11 @@ class Assessor(fb.Node):
     def cost(self, separator: fb.Shape, spectra: fb.Shape) -> fb.Ops:
         n = separator.outputs
         envelopes = output_powers_cost(PROBES, n, spectra) + PROBES * n * spectra.frames * fb.Ops(1, 2)
-        return fb.minimum(1, n - 1) * (
-            envelopes
-            + fb.Ops(div=n * spectra.frames)
-            + n**2 * (fb.ops.sort(spectra.frames) + fb.Ops(add=spectra.frames))
-        )
+        swings = n**2 * (fb.ops.sort(spectra.frames) + fb.Ops(add=spectra.frames))
+        return fb.minimum(1, n - 1) * (envelopes + fb.Ops(div=n * spectra.frames) + swings)
 
     def picture(self, figure: Any, out: Assessment, noise: Noise | None = None) -> str:
-        axes, needed = figure.subplots(), LEAST_SWING - NOISE_ALLOWANCE * (noise.level if noise else 0)
+        axes, needed = figure.subplots(), self.swing - NOISE_ALLOWANCE * (noise.level if noise else 0)
         axes.bar_label(axes.barh(["Needed", "Found"], [needed, out.swing], 0.6), fmt=" %.1f")
         axes.set(xlabel="Swing between outputs, dB", xmargin=0.15)
         verdict = "Here it is doubtful." if out.doubtful else "Here it seems to have worked."

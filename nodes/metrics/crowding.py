@@ -54,7 +54,7 @@ class Crowding(fb.Signal):
 
 
 class CrowdingAssessor(fb.Node):
-    """Says when two microphones hear more than two talkers, whom two outputs would merge.
+    """Source counting by clustering: says when two microphones hear more talkers than two outputs can hold.
 
     It forces the points of some bins into three clusters. With two talkers the third is their echoes, the noise or
     a part of one of them, and never has a frame to itself. A third talker at times outweighs both others. It looks
@@ -100,14 +100,8 @@ class CrowdingAssessor(fb.Node):
         bars = axes.barh(["Sure", "Doubtful", "Found"], [100 * SURE, 100 * DOUBTFUL, 100 * out.lead], 0.6)
         axes.bar_label(bars, fmt=" %.0f")
         axes.set(xlabel="The third cluster's share of its best frames, %", xmargin=0.15)
-        verdict = (
-            "Here there is one."
-            if out.sure
-            else "Here there may be one."
-            if out.doubtful
-            else "Here there is none."
-        )
-        verdict = verdict if out.probes else "Here it was not looked for."
+        found = "is one" if out.sure else "may be one" if out.doubtful else "is none"
+        verdict = f"Here there {found}." if out.probes else "Here it was not looked for."
         return f"A third talker would at times outweigh the other two. {verdict}"
 
 

@@ -10,11 +10,9 @@ from ..separator.apply import by_frame
 from .level import SMOOTHING, Leakage
 from .many import MEMORY, REACH, SMOOTHED, TINY, WIDTH, fractions, moved
 
-RETURNED = 0.8  # of what leaked goes back to its own output: not all, since some of it is misjudged
-
 
 class LeakagePostfilter(fb.FrameNode):
-    """Moves what leaked into one output back to the other, and turns down what is only noise.
+    """A crosstalk-suppressing Wiener postfilter: it moves leakage back to its own output, and turns noise down.
 
     A bin of a frame is leakage when it is no louder than the other output, times the level that leaks there.
     It works on the separating STFT's own frames and looks only back, so it adds no delay. Of more than two
@@ -22,10 +20,13 @@ class LeakagePostfilter(fb.FrameNode):
     """
 
     type = "postfilter.leakage"
-    equation = r"u_i = (\alpha \lambda_i s_j / s_i)^{3/2}, \quad E_i = Y_i \frac{u_i}{1 + u_i}, \quad Y_i \leftarrow Y_i - E_i + 0.8 \, E_j"
+    equation = r"u_i = (\alpha \lambda_i s_j / s_i)^{3/2}, \quad E_i = Y_i \frac{u_i}{1 + u_i}, \quad Y_i \leftarrow Y_i - E_i + \rho E_j"
 
     strength: float = Field(
         2.2, ge=0, le=100, description="More removes more of the other talker, and distorts more."
+    )
+    returned: float = Field(
+        0.8, ge=0, le=1, description="The part of leakage that goes back. Some is misjudged."
     )
 
     def start(self) -> list[fb.Real]:
@@ -44,12 +45,10 @@ class LeakagePostfilter(fb.FrameNode):
             state.append(np.zeros((outputs, len(spectra.data)), np.float32))
         if outputs > 2:
             return self._among_many(state[0], spectra, leakage)
-        weights = decide(
-            by_frame(spectra.data), state[0], np.float32(self.strength) * leakage.leaks, leakage.noise
-        )
-
+        leaks = np.float32(self.strength) * leakage.leaks
+        weights = decide(by_frame(spectra.data), state[0], leaks, leakage.noise)
         # What leaked is heard at the wrong microphone if each talker has their own, and is then only removed.
-        returned = np.float32(RETURNED * (spectra.references[0] == spectra.references[1]))
+        returned = np.float32(self.returned if spectra.references[0] == spectra.references[1] else 0)
 
         def move(data: fb.Complex) -> fb.Complex:
             return exchange(by_frame(data), weights, returned).T
@@ -57,31 +56,23 @@ class LeakagePostfilter(fb.FrameNode):
         return replace(spectra, data=move(spectra.data), images=spectra.images.map(move))
 
     def _among_many(self, before: fb.Real, spectra: fb.Spectra, leakage: Leakage) -> fb.Spectra:
-        parts, mics = (
-            fractions(spectra.data, before, self.strength * leakage.leaks),
-            np.array(spectra.references),
-        )
-        returned = RETURNED * ((mics[:, None] == mics) - np.eye(len(mics)))
+        parts = fractions(spectra.data, before, self.strength * leakage.leaks)
+        mics = np.array(spectra.references)
+        returned = self.returned * ((mics[:, None] == mics) - np.eye(len(mics)))
         images = spectra.images.map(lambda image: moved(image, *parts, returned))
         return replace(spectra, data=moved(spectra.data, *parts, returned), images=images)
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         if spectra.extras.get("reference") not in ("first", "nearest"):
-            message = "needs both outputs at the same microphone."
-            raise fb.ParameterError(
-                "in.spectra", message, "Wire it to apply, and set the scaler's reference to first or nearest."
-            )
+            fix = "Wire it to apply, and set the scaler's reference to first or nearest."
+            raise fb.ParameterError("in.spectra", "needs both outputs at the same microphone.", fix)
         return spectra
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         n, many = spectra.channels, fb.switch(spectra.channels - 2)
-        general = n * spectra.bins * spectra.frames * (SMOOTHED + fb.Ops(7 + 2 * n, 4 + 2 * n, 1, div=4))
-        return many * general + (1 - many) * (
-            (spectra.channels - 1)
-            * spectra.bins
-            * spectra.frames
-            * (SMOOTHING + fb.Ops(mul=4 + 5 + 14, add=2 + 7 + 6, other=2, div=7, work="loop"))
-        )
+        general = n * (SMOOTHED + fb.Ops(7 + 2 * n, 4 + 2 * n, 1, div=4))
+        pair = (n - 1) * (SMOOTHING + fb.Ops(mul=4 + 5 + 14, add=2 + 7 + 6, other=2, div=7, work="loop"))
+        return spectra.bins * spectra.frames * (many * general + (1 - many) * pair)
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
         return (9 + 8 * spectra.channels * fb.switch(spectra.channels - 2)) * spectra.bins

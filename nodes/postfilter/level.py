@@ -6,6 +6,7 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.vectors import squared
 from ..statistics.noise import Noise
 from .many import MEMORY, REACH, SMOOTHED, TINY, WIDTH, levels
 
@@ -41,7 +42,7 @@ class Leakage(fb.Spectral):
 
 
 class LeakageLevel(fb.Node):
-    """Learns how much of each talker the linear filters leave in the other's output.
+    """Crosstalk estimation: how much of each talker the linear filters leave in the other's output.
 
     The other output outweighs this one most when only the other talker speaks, and by just as much as the
     filter cancels. The root mean square of their ratio is ruled by those frames. Of more than two
@@ -58,21 +59,17 @@ class LeakageLevel(fb.Node):
         subspace: fb.Subspace | None = None,
         noise: Noise | None = None,
     ) -> Leakage:
-        grid = demixing.grid.whole()
+        grid, bins = demixing.grid.whole(), demixing.grid.bins
         _, outputs, microphones = demixing.matrices.shape
         leaks, floor = np.zeros((max(outputs, 2), grid.band), np.float32), np.zeros(grid.band, np.float32)
         if microphones > 2:
             if demixing.talkers > 1:
-                leaks[:, demixing.grid.bins] = levels(demixing.used @ spectra.at(demixing).data)
+                leaks[:, bins] = levels(demixing.used @ spectra.at(demixing).data)
         elif demixing.valid.any(axis=0).sum() == 2:
-            leaks[:, demixing.grid.bins] = learn(
-                demixing.matrices.astype(np.complex64), spectra.at(demixing).data
-            )
+            leaks[:, bins] = learn(demixing.matrices.astype(np.complex64), spectra.at(demixing).data)
             if subspace and noise:
-                rows = (demixing.matrices.real**2 + demixing.matrices.imag**2).sum(axis=(1, 2))
-                floor[demixing.grid.bins] = (
-                    rows * (noise.shares[:, 0] * subspace.eigenvalues[:, 0])[demixing.grid.bins]
-                )
+                gains = squared(demixing.matrices).sum(axis=(1, 2))
+                floor[bins] = gains * (noise.shares[:, 0] * subspace.eigenvalues[:, 0])[bins]
         return Leakage(grid, leaks, floor)
 
     def plan(self, demixing: fb.Shape, subspace: fb.Shape | None, noise: fb.Shape | None) -> fb.Shape:
@@ -125,8 +122,6 @@ def learn(w: fb.Complex, x: fb.Complex) -> fb.Real:
                 second = near[1, t + 1] + np.float32(MEMORY) * near[1, t] + TINY
                 up += (second / (first + np.float32(1e-6) * second)) ** 2
                 down += (first / (second + np.float32(1e-6) * first)) ** 2
-            leaks[0, ahead - REACH], leaks[1, ahead - REACH] = (
-                math.sqrt(frames / up),
-                math.sqrt(frames / down),
-            )
+            leaks[0, ahead - REACH] = math.sqrt(frames / up)
+            leaks[1, ahead - REACH] = math.sqrt(frames / down)
     return leaks

@@ -10,7 +10,7 @@ from ..separator.apply import by_frame
 
 
 class SharePostfilter(fb.FrameNode):
-    """Turns an output down wherever the others are louder, as the masking of section 5.3.1 does.
+    """A power-ratio mask: it turns an output down wherever the others are louder, as in section 5.3.1.
 
     What leaks into an output is loudest where the talker it belongs to is loud. A mask by each output's share
     of the power removes it, and some of the talker too, so a small exponent keeps the mask gentle. It helps
@@ -27,14 +27,13 @@ class SharePostfilter(fb.FrameNode):
 
     def step(self, state: None, spectra: Annotated[fb.Spectra, fb.Port(default="apply")]) -> fb.Spectra:
         power = np.square(abs(by_frame(spectra.data)), dtype=np.float64)
-        share, mics = np.empty(power.shape, np.float32), np.array(spectra.references) * self.by_microphone
+        share = np.empty(power.shape, np.float32)
+        mics = np.array(spectra.references if self.by_microphone else [0])
         for mic in np.unique(mics):
             rivals = mics == mic if mics.any() else slice(None)
             share[:, rivals] = power[:, rivals] / (power[:, rivals].sum(axis=1, keepdims=True) + 1e-200)
         mask = (share**self.exponent).T
-        return replace(
-            spectra, data=mask * spectra.data, images=spectra.images.map(lambda image: mask * image)
-        )
+        return replace(spectra, data=mask * spectra.data, images=spectra.images.map(lambda x: mask * x))
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         return spectra

@@ -36,7 +36,7 @@ class Pending:
 
 
 class Stft(fb.FrameNode):
-    """Cuts sound into overlapping frames and takes the spectrum of each.
+    """The short-time Fourier transform (STFT): the spectrum of each of a sound's overlapping frames.
 
     A room convolves each talker with a long echo. In frames longer than the echo, that becomes a plain
     product in every bin, x = A s, which a small matrix can undo. Both ends are padded with zeros, so that
@@ -88,14 +88,15 @@ class Stft(fb.FrameNode):
         if [len(tail) for tail in state.tails] != [len(chunk) for chunk in chunks]:
             state.tails = [np.zeros((len(chunk), size), np.float32) for chunk in chunks]
         phase = state.phase % hop
-        held, count = size - hop + phase, (phase + samples + (size - 1) * audio.final) // hop
+        held, count = size - hop + phase, (phase + samples + (size - 1 if audio.final else 0)) // hop
         data = analyse(state.tails[0], held, audio.data, count, grid)
         images = [
             partial(analyse, tail.copy(), held, chunk, count, grid)
             for tail, chunk in zip(state.tails[1:], chunks[1:], strict=True)
         ]
-        for tail, chunk in zip(state.tails, chunks * (not audio.final), strict=False):
-            hold(tail, held, np.ascontiguousarray(chunk, np.float32), count * hop)
+        if not audio.final:
+            for tail, chunk in zip(state.tails, chunks, strict=True):
+                hold(tail, held, np.ascontiguousarray(chunk, np.float32), count * hop)
         spoiled = state.spoil(audio.spoiled, count, grid)
         state.phase, state.seen = (phase + samples) % hop, state.seen + samples
         length = state.seen if audio.final else None

@@ -17,7 +17,7 @@ class Overlap:
 
 
 class Istft(fb.FrameNode):
-    """Turns spectra back into sound, by overlapping and adding their frames.
+    """The inverse STFT, by weighted overlap-add: it turns spectra back into sound.
 
     The synthesis window is the dual of the STFT's, so untouched spectra give back every sample.
     """
@@ -37,18 +37,14 @@ class Istft(fb.FrameNode):
         first = min(max(0, padding - state.dropped), count)
         last = count if spectra.length is None else first + spectra.length - state.given
         data = synthesise(spectra.data, state.tails[0], grid)[:, first:last]
-        images = [
-            synthesise(image, state.tails[n], grid)[:, first:last]
-            for n, image in enumerate(spectra.images.untimed(), 1)
-        ]
+        alone = enumerate(spectra.images.untimed(), 1)
+        images = fb.Images.of([synthesise(image, state.tails[n], grid)[:, first:last] for n, image in alone])
         state.dropped, state.given = state.dropped + first, state.given + count - first
         top, rate = (grid.band - 1) * grid.context.rate / grid.size, grid.context.rate
         lost = f"Only 0 to {round(top, -2):g} Hz is separated. The recording goes up to {rate / 2:g} Hz."
-        final, notes = spectra.length is not None, (lost,) * (grid.band <= grid.size // 2)
+        final, notes = spectra.length is not None, (() if grid.band > grid.size // 2 else (lost,))
         spoiled = None if spectra.spoiled is None else np.repeat(spectra.spoiled, grid.hop)[first:last]
-        return fb.Audio(
-            grid.context, data, spectra.references, fb.Images.of(images), final, spoiled=spoiled, notes=notes
-        )
+        return fb.Audio(grid.context, data, spectra.references, images, final, spoiled=spoiled, notes=notes)
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         return spectra
