@@ -1,6 +1,5 @@
 from array import array
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -38,7 +37,7 @@ class LevelTurns(fb.StateNode):
 
     type = "turns"
     on_device = False
-    finishing: ClassVar[bool] = True
+    finishing = True
     equation = r"p_i(l) > \max(\theta \, \text{floor}_i, \; \mu \, \text{leakage}_{ij} \max_j p_j(l))"
 
     margin: float = Field(8, ge=0, le=60, description="dB above the noise floor. Steady noise swings less.")

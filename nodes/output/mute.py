@@ -1,6 +1,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -34,7 +34,7 @@ class Mute(fb.FrameNode):
 
     type = "mute"
     on_device = False
-    finishing: ClassVar[bool] = True
+    finishing = True
     equation = r"y_i(n) = g_i(n) \, s_i(n)"
 
     hold: float = Field(

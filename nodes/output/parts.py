@@ -1,7 +1,6 @@
 """A recording in parts that sum to it: the talkers, and the background."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 import numpy as np
 
@@ -48,7 +47,7 @@ class Background(fb.FrameNode):
 
     type = "background"
     on_device = False
-    finishing: ClassVar[bool] = True
+    finishing = True
     equation = r"b(n) = x_m(n) - \sum_i s_{i,m}(n)"
 
     def start(self) -> Waiting:
@@ -86,7 +85,7 @@ class AllMics(fb.FrameNode):
 
     type = "all_mics"
     on_device = False
-    finishing: ClassVar[bool] = True
+    finishing = True
     equation = r"\mathbf{H}(k) = E[\mathbf{x} \mathbf{s}^H] \, E[\mathbf{s} \mathbf{s}^H]^{-1}"
 
     def start(self) -> Waiting:
