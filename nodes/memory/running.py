@@ -8,7 +8,7 @@ import flowbss as fb
 from .frames import LOUDEST
 from .gate import Worth
 
-AVERAGED = 0.96  # seconds of speech in the running mean of the power
+AVERAGED = 30  # frames in the running mean of the power: a number of observations, whatever the hop
 
 
 @dataclass
@@ -39,9 +39,8 @@ class RunningCovariance(fb.StateNode):
         grid, (bins, channels, _) = spectra.grid, spectra.data.shape
         if state.total is None:
             state.grid, state.total = grid, np.zeros((bins, channels, channels), complex)
-        step = grid.hop / grid.context.rate
-        kept, pace = self.forgetting**step, min(1.0, step / AVERAGED)
-        accumulate(state.total, spectra.by_frame(), worth.power, state.power, kept, pace)
+        kept = self.forgetting ** (grid.hop / grid.context.rate)
+        accumulate(state.total, spectra.by_frame(), worth.power, state.power, kept)
         state.fresh = state.fresh or bool(worth.power.any())
 
     def learn(self, state: Sums) -> fb.Covariance | None:
@@ -60,14 +59,12 @@ class RunningCovariance(fb.StateNode):
 
 
 @fb.kernel
-def accumulate(
-    r: fb.Complex, x: fb.Complex, power: fb.Real, usual: fb.Real, kept: float, pace: float
-) -> None:
+def accumulate(r: fb.Complex, x: fb.Complex, power: fb.Real, usual: fb.Real, kept: float) -> None:
     for t in range(len(x)):
         if not power[t]:
             continue
         weight = min(1.0, LOUDEST * usual[0] / power[t]) if usual[0] else 1.0
-        usual[0] += pace * (weight * power[t] - usual[0])
+        usual[0] += (weight * power[t] - usual[0]) / AVERAGED
         for k in range(len(r)):
             for i in range(x.shape[1]):
                 scaled = weight * complex(x[t, i, k])
