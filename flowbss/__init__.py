@@ -40,6 +40,7 @@ from .registry import load_nodes
 from .shapes import Shape
 from .signals import (
     Audio,
+    Choice,
     Complex,
     Context,
     Covariance,
@@ -74,6 +75,7 @@ __all__ = [
     "Array",
     "Audio",
     "Builder",
+    "Choice",
     "Complex",
     "Context",
     "Covariance",

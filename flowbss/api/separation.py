@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from .. import documents
 from ..audio import Recording, as_recording
 from ..capture import capture
 from ..errors import FlowbssError
@@ -25,6 +26,7 @@ from .result import Extras, Result
 from .running import run_decided, write_decided
 
 MOST_TALKERS = 64
+ARRAY_ORDER, SPARE = 20, 2  # the dimensions that an array's graphs keep, and how many of them noise needs
 
 
 @dataclass(frozen=True)
@@ -81,18 +83,21 @@ def choose_for(
 
 @lru_cache(maxsize=16)
 def _separate(sources: int | None, linear: bool) -> Pipeline:
-    graph = Graph.of(
-        check(override(read_graph("separate"), {"input.sources": sources, "verdict.linear": linear}))
-    )
+    settings: dict[str, Any] = {"input.sources": sources, "verdict.linear": linear}
+    if sources and sources + SPARE > ARRAY_ORDER:
+        settings |= {f"{id}.subspace.order": sources + SPARE for id in ("array", "brief")}
+    graph = Graph.of(check(override(read_graph("separate"), settings)))
     graph.validate()
     return graph.pipeline
 
 
 def _as_chosen(decision: Decision, rate: int) -> Decision:
-    """The nested graph that was picked becomes the outermost, so that its nodes have their usual ids."""
-    if not decision.chosen:
+    """The bundled graph that was picked becomes the outermost, so that its nodes have their usual ids."""
+    steps, nests = decision.pipeline.steps, decision.pipeline.nests
+    nest = decision.chosen[-1] if decision.chosen else ""
+    bundled = list(nests) == [nest] and nests[nest].name in documents.bundled("graphs")
+    if not bundled or any(f"{nest}.{id}" in steps for id in steps):
         return decision
-    nest = decision.chosen[-1]
     pipeline = _lifted(decision.pipeline, nest, rate, len(decision.found.channels))
     ids = {id: now.removeprefix(f"{nest}.") for id, now in decision.ids.items()}
     return replace(decision, pipeline=pipeline, ids=ids)

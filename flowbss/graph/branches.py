@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from ..errors import FlowbssError
+from ..errors import FlowbssError, Problem
 from ..shapes import Shape
 from .format import MAX_BRANCHES, OTHERWISE
 from .pipeline import INPUT, Pipeline, Step, Wire
+from .plan import Plan
 from .switch import DECIDER, Switch
 
 Picks = Mapping[str, str]
@@ -114,6 +115,24 @@ def possible(pipeline: Pipeline, shapes: Mapping[Wire, Shape]) -> list[dict[str,
         if len(found) > MAX_BRANCHES:
             raise FlowbssError(f"the choices allow more than {MAX_BRANCHES} graphs.", "Make fewer choices.")
     return found
+
+
+def relevant(pipeline: Pipeline, planned: Plan) -> list[Problem]:
+    """The plan's faults, but for those of alternatives that cannot be picked for its input."""
+    try:
+        ways = possible(pipeline, planned.shapes)
+    except FlowbssError as error:
+        return [
+            Problem(pipeline.document.place("nodes", next(iter(pipeline.choices))), error.message, error.fix)
+        ]
+    if not (planned.problems and pipeline.choices):
+        return list(planned.problems)
+    offered = [
+        wire for step in pipeline.choices.values() for port, wire in step.wires.items() if port != DECIDER
+    ]
+    spare = {step.id for step in pipeline.ancestry(wire.node for wire in offered)} - pipeline.choices.keys()
+    spare -= {id for picks in ways for id in kept(pipeline, picks, asking=False)}
+    return [problem for problem in planned.problems if problem.node not in spare]
 
 
 def label(picks: Picks) -> str:

@@ -12,11 +12,11 @@ from pydantic import BaseModel, ValidationError
 from ..arrays import Array, load_array
 from ..cost.profile import Profile, load_profile
 from ..documents import Document, Keys
-from ..errors import DocumentError, FlowbssError, Problem, suggest
+from ..errors import DocumentError, FlowbssError, suggest
 from ..files import natural_order
 from ..node import Node, call
 from ..signals import Audio, Signal, Turns
-from .branches import kept, possible
+from .branches import relevant
 from .format import (
     NODE_ID,
     RESERVED,
@@ -71,26 +71,10 @@ def check(document: Document, unsuited: frozenset[tuple[str, str]] = frozenset()
     blamed = {problem.message.partition(" ")[0] for problem in planned.problems}
     if again := {(id, port) for id, port in checker.undecided if f"{id}.{port}" in blamed}:
         return check(document, unsuited | again)
-    problems = [*checker.problems, *(planned.problems if checker.problems else _relevant(pipeline, planned))]
+    problems = [*checker.problems, *(planned.problems if checker.problems else relevant(pipeline, planned))]
     found = sorted(dict.fromkeys(problems), key=lambda problem: natural_order(problem.place))
     steps = {id: _suited(step, planned) for id, step in steps.items()}
     return replace(pipeline, steps=steps, problems=tuple(found))
-
-
-def _relevant(pipeline: Pipeline, planned: Plan) -> list[Problem]:
-    """An alternative that cannot be picked for this input need not suit it."""
-    if not pipeline.choices:
-        return list(planned.problems)
-    try:
-        ways = possible(pipeline, planned.shapes)
-    except FlowbssError as error:
-        return [
-            Problem(pipeline.document.place("nodes", *list(pipeline.choices)[:1]), error.message, error.fix)
-        ]
-    running = {id for picks in ways for id in kept(pipeline, picks, asking=True)} if planned.problems else ()
-    return [
-        problem for problem in planned.problems if problem.node in running or problem.node in pipeline.choices
-    ]
 
 
 def _suited(step: Step, planned: Plan) -> Step:

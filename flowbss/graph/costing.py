@@ -10,7 +10,7 @@ from ..errors import DocumentError, FlowbssError
 from ..formula import Formula, maximum, minimum
 from ..node import FrameNode, StateNode, call
 from ..shapes import Shape
-from .branches import branch, label, possible
+from .branches import branch, label, possible, relevant
 from .check import sized
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import Plan, input_shape, lasting, plan
@@ -39,10 +39,14 @@ def estimate(
     if not pipeline.problems:
         pipeline = sized(pipeline, source.samples.value / source.rate.value)
     if pipeline.choices and not pipeline.problems:
-        each = {
-            label(picks): estimate(branch(pipeline, picks, asking=True), model, profile, budget, source, real)
-            for picks in possible(pipeline, plan(pipeline, source).shapes)
-        }
+        planned, each = plan(pipeline, source), {}
+        if faults := relevant(pipeline, planned):
+            raise DocumentError(faults)
+        for picks in possible(
+            pipeline, planned.shapes
+        ):  # evidence that does not suit this input is never asked for
+            way = replace(branch(pipeline, picks, asking=True), problems=planned.problems)
+            each[label(picks)] = estimate(way, model, profile, budget, source, real)
         worst = max(each, key=lambda name: (not each[name].fits, each[name].load))
         return replace(each[worst], branch=worst, branches=each)
     source = source.given("unpadded") if model == "published" else source

@@ -91,7 +91,7 @@ def located(source: str, scope: str, data: Mapping[str, Any]) -> tuple[str, str]
         if name not in named:
             return f"{id}.{name}", ""
         source, scope = str(named[name]), id
-    return source, ""
+    return "itself", ""
 
 
 def lifted(document: Document, id: str, original: Document) -> Document:

@@ -44,7 +44,8 @@ def decide(pipeline: Pipeline, found: Microphones, progress: Progress | None = N
     asking.settle(results(pipeline))
     plain = _branch(pipeline, tuple(asking.picks.items()))
     chosen, reasons = [], []
-    for decider, choice in asking.choices.items():
+    for decider, pick in asking.picks.items():
+        choice = asking.choices.get(decider) or Choice(pick, "it was picked")
         switches = [step for step in pipeline.choices.values() if step.wires[DECIDER].node == decider]
         picked = {through(pipeline, asking.picks, step.outputs[0]) for step in switches}
         nest = next((id for id, nest in plain.nests.items() if nest.outputs[""] in picked), None)

@@ -3,7 +3,6 @@ from typing import Literal
 from pydantic import Field
 
 import flowbss as fb
-from flowbss.signals import Choice
 
 
 class InputChoice(fb.Node):
@@ -19,10 +18,10 @@ class InputChoice(fb.Node):
         description="For each alternative, the size from which it is picked.",
     )
 
-    def run(self, audio: fb.Context) -> Choice:
+    def run(self, audio: fb.Context) -> fb.Choice:
         size = audio.microphones if self.by == "microphones" else audio.seconds or 0
         name = reached(self.least, size)
-        return Choice(name, f"{name} is for {self.least[name]:g} {self.by} or more")
+        return fb.Choice(name, f"{name} is for {self.least[name]:g} {self.by} or more")
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
         size = audio.microphones if self.by == "microphones" else audio.samples / audio.rate
@@ -44,10 +43,10 @@ class CountChoice(fb.Node):
         description="For each alternative, the count from which it is picked.",
     )
 
-    def run(self, counted: fb.Signal) -> Choice:
+    def run(self, counted: fb.Signal) -> fb.Choice:
         sizes = counted.sizes()
         count = sizes.get("outputs", sizes.get("channels", 0))
-        return Choice(reached(self.least, count), f"the number of talkers is {count}")
+        return fb.Choice(reached(self.least, count), f"the number of talkers is {count}")
 
     def plan(self, counted: fb.Shape) -> fb.Shape:
         return counted.given(among=tuple(self.least))

@@ -4,7 +4,6 @@ import numpy as np
 from pydantic import Field
 
 import flowbss as fb
-from flowbss.signals import Choice
 
 from ..meeting.people import People
 from ..metrics.crowding import Crowding
@@ -50,15 +49,15 @@ class Verdict(fb.Node):
         trial_crowding: Callable[[], Crowding],
         early_crowding: Callable[[], Crowding],
         late_crowding: Callable[[], Crowding],
-    ) -> Choice:
+    ) -> fb.Choice:
         mics, seconds, sources = audio.microphones, audio.seconds or 0, audio.sources
-        short_pair = mics == 2 and seconds <= SAMPLE
+        short_pair = mics == 2 and seconds <= SAMPLE and (sources or 2) == 2
         separated, overlap = (pair, pair_overlap) if short_pair else (trial, trial_overlap)
         crowding = [pair_crowding if short_pair else trial_crowding]
         if seconds > 1.5 * SAMPLE:  # one who moves would seem a crowd in one half only
             crowding += [early_crowding, late_crowding]
-        at_once = Choice(linear_graph(mics, seconds), "the talkers speak at once")
-        crowd = Choice("babble", "more talkers than microphones speak at once")
+        at_once = fb.Choice(linear_graph(mics, seconds), "the talkers speak at once")
+        crowd = fb.Choice("babble", "more talkers than microphones speak at once")
 
         def crowded() -> bool:
             return all(each().sure for each in crowding)
@@ -70,10 +69,10 @@ class Verdict(fb.Node):
             if (sources or 0) > mics:
                 message = f"fixed filters cannot separate {sources} talkers with {mics} microphones."
                 raise fb.FlowbssError(message, "Leave out --filters.")
-            return Choice(at_once.name, "linear filters were asked for")
+            return fb.Choice(at_once.name, "linear filters were asked for")
         if sources == 1:
-            return Choice("meeting", "there is one talker")
-        if short_pair and (sources or 2) == 2 and together() > PLAINLY and not crowded():
+            return fb.Choice("meeting", "there is one talker")
+        if short_pair and together() > PLAINLY and not crowded():
             return at_once
         heard = people()
         # In a short or unsteady recording the seats may be mixes of people who all talk at once. ICA tells.
@@ -87,9 +86,9 @@ class Verdict(fb.Node):
                     "Besides two people who talk at once, a further voice is heard, and has no file of its own. "
                     f"For that, give --sources {heard.found}."
                 )
-                return Choice(at_once.name, at_once.reason, notes=(note,))
+                return fb.Choice(at_once.name, at_once.reason, notes=(note,))
             if guest or ((heard.turn_taking > TURNS or enough) and (sure or together() < BOTH)):
-                return Choice("meeting", f"{heard.found} people take turns")
+                return fb.Choice("meeting", f"{heard.found} people take turns")
         if sources and sources > max(mics, MOST_AT_ONCE):
             message = f"{sources} talkers at once are too many for {mics} microphones."
             raise fb.FlowbssError(message, f"Give at most {MOST_AT_ONCE}, or leave the count out.")
@@ -101,13 +100,18 @@ class Verdict(fb.Node):
             steady = heard.steadiness > (SURE if apart else ALONE) and together() < PLAINLY
             split = not steady and heard.steadiness > SURE and alike(separated()) > ONE_VOICE
             if steady or split or (mics == 2 and not overlap().together.any()):
-                return Choice("meeting", "one person speaks")
+                return fb.Choice("meeting", "one person speaks")
         return crowd if mics == 2 and crowded() else at_once
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
         mics, seconds = round(audio.microphones.value), (audio.samples / audio.rate).value
-        others = () if self.linear else ("meeting", "babble")
-        return audio.given(among=(linear_graph(mics, seconds), *others))
+        sources = 0 if "uncounted" in audio.facts else audio.sources.value
+        possible = {
+            linear_graph(mics, seconds): sources <= mics,
+            "meeting": True,
+            "babble": sources <= MOST_AT_ONCE,
+        }
+        return audio.given(among=tuple(name for name, may in possible.items() if may))
 
     def cost(self) -> fb.Ops:
         return fb.Ops()
