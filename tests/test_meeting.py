@@ -12,8 +12,10 @@ from flowbss.api.listening import Listening
 from flowbss.api.separation import ONE_VOICE
 from flowbss.audio import as_recording
 from flowbss.capture import capture
+from flowbss.signals.diarization import diarization_error
 from flowbss.stream import long
-from flowbss_nodes.linalg.hermitian import as_matrices, as_vectors, diagonalise
+from flowbss_nodes.linalg.hermitian import diagonalise
+from flowbss_nodes.linalg.packed import metric, pack, unpack
 from flowbss_nodes.metrics import measures
 from support.conversations import heard, response, speech
 from support.mixtures import scene
@@ -60,10 +62,9 @@ def test_two_matrices_are_diagonalised_as_lapack_does(order):
     for found, a, b in zip(q @ first @ q.conj().mT, first, second, strict=True):
         np.testing.assert_allclose(found, np.diag(found.diagonal()), atol=1e-4)
         np.testing.assert_allclose(np.sort(found.diagonal().real), linalg.eigvalsh(a, a + b), atol=1e-6)
-    np.testing.assert_allclose(as_matrices(as_vectors(first)), first, atol=1e-5)
-    np.testing.assert_allclose(
-        np.vecdot(as_vectors(first), as_vectors(second)), np.trace(first @ second, 0, 1, 2).real, rtol=1e-5
-    )
+    np.testing.assert_allclose(unpack(pack(first)), first, atol=1e-5)
+    a, b = (pack(each).reshape(-1, 5).T * metric(order) for each in (first, second))
+    np.testing.assert_allclose(np.vecdot(a, b), np.trace(first @ second, 0, 1, 2).real, rtol=1e-5)
 
 
 def test_four_people_at_a_phone_get_a_file_each():
@@ -71,6 +72,16 @@ def test_four_people_at_a_phone_get_a_file_each():
     assert choice.graph.name == "meeting" and "4 people take turns" in choice.reason
     assert result.sources.shape[1] == 4 and gains(result.sources, made.mix, made.images).min() > 13
     np.testing.assert_allclose(result.sources.sum(axis=1) + result.background, made.mix[:, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("setting", ["listen.overlap", "stft.overlap"])
+def test_the_frame_rate_changes_neither_turns_nor_gains(setting):
+    made = table()[0]
+    usual, dense = (fb.load("meeting", {setting: overlap}).run(made.mix, RATE) for overlap in (0.75, 0.875))
+    assert len(dense.turns) == pytest.approx(len(usual.turns), rel=0.05)
+    assert diarization_error(usual.turns, dense.turns)["error"] < 0.05
+    before, after = (gains(each.sources, made.mix, made.images).mean() for each in (usual, dense))
+    assert after > before - 0.5
 
 
 def test_a_file_is_silent_outside_its_turns():

@@ -33,7 +33,7 @@ LONE = 1e-3  # with less spread, all sound comes from one place, and ICA has onl
 
 
 class EchoCounter(fb.Node):
-    """Keeps the tracks that are talkers, and drops those that are echoes or noise. That counts the talkers.
+    """Source counting by logistic regression: it keeps the tracks that are talkers, and drops echoes and noise.
 
     With more microphones than talkers, ICA spends its spare outputs on reverberation and noise. An echo rises
     and falls as a stronger track has just done, and noise does so differently in every bin. Only a talker has
@@ -110,7 +110,7 @@ class EchoCounter(fb.Node):
 
 def log_odds(found: dict[str, fb.Real], bias: float, weights: dict[str, float]) -> fb.Real:
     odds = bias + np.sum([weight * np.log(found[name]) for name, weight in weights.items()], axis=0)
-    return np.asarray(odds - 100 * (found["share"] < FAINT))
+    return np.asarray(np.where(found["share"] < FAINT, odds - 100, odds))
 
 
 def count(odds: fb.Real, bars: tuple[float, ...]) -> int:

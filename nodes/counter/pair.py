@@ -8,9 +8,12 @@ from ..linalg.pairs import output_powers, output_powers_cost, require_two
 from ..linalg.vectors import squared
 from ..statistics.contrast import TOP, Contrast
 from ..statistics.noise import Noise
+from .decay import decay_per_frame, fade
 
 NEIGHBOURS = (8, 64)  # bins; nearer ones share their noise through the window
-ECHO_FALL = 24.0  # dB a second: slower than the echoes of any ordinary room
+SLOWEST_ECHO_DECAY = (
+    24.0  # dB a second, as in a room of 2.5 s: no ordinary room's echoes stay above this trace
+)
 ECHO_LEVEL = 0.7  # of the other output's fading trace: what stays below this may be its echo
 QUIETEST = 10  # one frame in this many is taken to hold only steady noise
 WEAK_NOISE = 0.8  # how far noise in a bin's weak dimension discounts its direction; in the strong one, wholly
@@ -24,7 +27,7 @@ STEADINESS_PER_NOISE = 0.175  # for each unit of the noise level: in quiet, the 
 
 
 class PairCounter(fb.Node):
-    """Decides whether two microphones hear one talker or two. A lone talker is passed through whole.
+    """Source counting for two microphones: one talker or two. A lone talker is passed through whole.
 
     ICA splits even one talker, into their direct sound and their echoes or the noise. Echoes never rise
     above the fading trace of the other output, while each of two talkers at times does. And the parts of one
@@ -54,7 +57,7 @@ class PairCounter(fb.Node):
         reach = np.sqrt((heard * (gains.max() / gains)[:, None]).sum(axis=1))
         p = output_powers(demixing.matrices[rows] * reach[:, :, None], spectra.at(selection).data)
         envelopes = (p * (1 / (p.sum(axis=(1, 2), keepdims=True) + 1e-30))).sum(axis=0)
-        own = independence(envelopes, 10 ** (-ECHO_FALL * grid.hop / grid.context.rate / 10))
+        own = independence(envelopes, decay_per_frame(grid, SLOWEST_ECHO_DECAY))
         sided = (
             contrast.agreement >= AGREEMENT
             and steadiness(demixing, noise) >= STEADINESS_PER_NOISE * noise.level
@@ -106,7 +109,10 @@ class PairCounter(fb.Node):
 def independence(envelopes: fb.Real, fall: float) -> float:
     """The smaller of the outputs' shares of energy that neither the other's echo nor steady noise explains."""
     floor = np.sort(envelopes, axis=1)[:, envelopes.shape[1] // QUIETEST, None]
-    excess = np.maximum(envelopes - ECHO_LEVEL * fading(envelopes, fall)[::-1] - floor, 0)
+    traces = envelopes.copy()
+    fade(traces[0], fall)
+    fade(traces[1], fall)
+    excess = np.maximum(envelopes - ECHO_LEVEL * traces[::-1] - floor, 0)
     return float((excess.sum(axis=1) / (envelopes.sum(axis=1) + 1e-30)).min())
 
 
@@ -125,12 +131,3 @@ def steadiness(demixing: fb.Demixing, noise: Noise) -> float:
     return float(
         abs(turn @ (sums[far:] - sums[near : len(turn) + near])) / ((far - near) * (turn @ turn) + 1e-30)
     )
-
-
-@fb.kernel
-def fading(envelopes: fb.Real, fall: float) -> fb.Real:
-    trace = envelopes.copy()
-    for i in range(2):
-        for t in range(1, trace.shape[1]):
-            trace[i, t] = max(trace[i, t], fall * trace[i, t - 1])
-    return trace

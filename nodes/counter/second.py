@@ -8,8 +8,11 @@ from pydantic import Field
 import flowbss as fb
 
 from ..linalg.pairs import require_two
+from .decay import decay_per_frame
 
-ECHO_FALL = 100.0  # dB a second, as in a room of 0.6 s: slower than the echoes of an ordinary one
+TYPICAL_ECHO_DECAY = (
+    100.0  # dB a second, as in a room of 0.6 s: fast enough for the next syllable to be an onset again
+)
 RISE = 3.0  # times the fading trace of a bin: above it, the direct sound outweighs the echoes
 FAINT = 0.03  # of a bin's mean power: what stays below may be noise
 STILL = 0.002  # radians: a bin whose phase varies less than this counts for less
@@ -29,7 +32,7 @@ class Onsets(NamedTuple):
 
 
 class SecondTalker(fb.StateNode):
-    """Holds a stream's filters back while it plainly hears one talker, so that a lone talker stays whole.
+    """Second-talker detection by the phase of onsets. It holds a stream's filters back, so that a lone talker stays whole.
 
     ICA would split one talker into direct sound and echoes. But their onsets, weighted by g, all come from one
     direction. So in each bin the phase between the microphones hardly scatters (s), and what deviation there is
@@ -92,7 +95,7 @@ class SecondTalker(fb.StateNode):
 
 def onsets(spectra: fb.Spectra, selection: fb.Selection) -> Onsets:
     grid = spectra.grid
-    fall = 10 ** (-ECHO_FALL * grid.hop / grid.context.rate / 10)
+    fall = decay_per_frame(grid, TYPICAL_ECHO_DECAY)
     shifts, weights, totals = onset_sums(spectra.data, grid.locate(selection.grid), fall)
     return Onsets(shifts, weights, totals)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 import flowbss as fb
 
-from . import model
-from .model import LEAST, planar, powers, slopes
+from ..linalg.vectors import squared
+from ..spatial.diagonal import slopes, slopes_cost, wiener, wiener_cost
+from .model import LEAST, NOISE, along
 
 BATCH = 64  # frames fitted at a time, which bounds the memory
 
@@ -35,41 +36,29 @@ class LowRankFilters(fb.Separator):
         return shape.bins * spatial + shape.outputs * (shape.channels + (shape.bins + 1) * shape.bases)
 
     def filter(self, mixture: fb.Complex, first: int) -> fb.Filter:
-        bins = self.grid.bins
-        if len(bins) == mixture.shape[2]:
-            return self.in_own_bins(mixture)
-        inside = self.in_own_bins(mixture.take(bins, axis=2))
+        bins = self.grid.bins if len(self.grid.bins) < mixture.shape[2] else slice(None)
+        q = np.ascontiguousarray(self.diagonaliser.transpose(1, 2, 0) * self.level, np.complex64)
+        batches = [slice(t, t + BATCH) for t in range(0, len(mixture), BATCH)]
+        activations = [self.activations(fb.demix(q, mixture[batch, :, bins])) for batch in batches]
 
         def separate(x: fb.Complex) -> fb.Complex:
             y = np.zeros((len(x), len(self.gains), x.shape[2]), np.complex64)
-            y[:, :, bins] = inside(x.take(bins, axis=2))
+            for batch, h in zip(batches, activations, strict=True):
+                u = fb.demix(q, x[batch, :, bins])
+                y[batch, :, bins] = outputs(u, h @ self.spectra.mT, self.gains, self.heard)
             return y
 
         return separate
 
-    def in_own_bins(self, mixture: fb.Complex) -> fb.Filter:
-        """The filter for frames that hold only the bins of the grid."""
-        q = (self.diagonaliser * self.level[:, None, None]).astype(np.complex64)
-        starts = range(0, len(mixture), BATCH)
-        activities = [self.activity(mixture[t : t + BATCH].T) for t in starts]
-
-        def separate(x: fb.Complex) -> fb.Complex:
-            y = np.empty((len(x), len(self.gains), x.shape[2]), np.complex64)
-            for t, h in zip(starts, activities, strict=True):
-                wiener(q, self.heard, self.gains, self.spectra @ h, x[t : t + BATCH], y[t : t + BATCH])
-            return y
-
-        return separate
-
-    def activity(self, x: fb.Complex) -> fb.Real:
-        """H for x (bin, microphone, frame). The updates lack learning's root, so the first finds the frame's level."""
-        w, h = self.spectra, np.repeat(self.usual[:, :, None], x.shape[2], axis=2)
-        p = np.empty((*self.heard.shape, x.shape[2]), np.float32)
-        powers(self.diagonaliser, planar(x * self.level[:, None, None]), p)
-        above, below = np.empty((2, len(w), len(x), x.shape[2]), np.float32)
+    def activations(self, u: fb.Complex) -> fb.Real:
+        """H as (talker, frame, basis). The updates lack learning's root, so the first finds the frame's level."""
+        w, h = self.spectra, np.repeat(self.usual[:, None], len(u), axis=1)
+        p = squared(u) + (NOISE * squared(self.diagonaliser).sum(axis=2).T).astype(np.float32)
+        rows, (g, noise) = np.ascontiguousarray(w.mT), along(self.gains, u.shape[2])
+        above, below = np.empty((2, len(w), len(u), u.shape[2]), np.float32)
         for _ in range(self.updates):
-            slopes(p, self.gains, w @ h, above, below)
-            h = np.maximum(h * ((w.mT @ above) / (w.mT @ below)), LEAST)
+            slopes(p, h @ rows, g, noise, above, below)
+            h = np.maximum(h * ((above @ w) / (below @ w)), LEAST)
         return h
 
     def picture(self, figure: Any) -> str:
@@ -94,31 +83,12 @@ def filter_cost(out: fb.Shape, updates: fb.Size) -> fb.Ops:
     """For a frame."""
     m, n, mics = out.channels, out.outputs, out.microphones
     product = n * fb.ops.matmul(out.bins, out.bases, 1, real=True)
-    update = 3 * product + out.bins * model.slopes_cost(m, n) + n * out.bases * fb.Ops(mul=1, other=1, div=1)
-    diagonalise = m * mics * fb.ops.COMPLEX_MAC + fb.Ops(mul=2 * (m + mics), add=2 * m)
-    return updates * update + product + out.bins * (diagonalise + wiener_cost(m, n, mics))
+    update = 3 * product + out.bins * slopes_cost(m, n) + n * out.bases * fb.Ops(mul=1, other=1, div=1)
+    diagonalise = 2 * m * mics * fb.ops.COMPLEX_MAC + m * fb.Ops(mul=2, add=2)
+    return updates * update + product + out.bins * (diagonalise + wiener_cost(m, n))
 
 
-def wiener_cost(m: fb.Size, n: fb.Size, inputs: fb.Size) -> fb.Ops:
-    """For a point."""
-    each_channel = inputs * fb.ops.COMPLEX_MAC + fb.ops.COMPLEX_MUL + fb.Ops(mul=2) + n * fb.Ops(mul=3, add=2)
-    return model.precisions_cost(m, n) + m * each_channel
-
-
-@fb.kernel
-def wiener(
-    q: fb.Complex, heard: fb.Complex, g: fb.Real, variances: fb.Real, x: fb.Complex, y: fb.Complex
-) -> None:
-    """y_n = sum_m heard_m (G_nm W_n H_n / r_m) (Q x)_m, for x and y as (frame, channel, bin)."""
-    y.fill(0)
-    for k in range(len(q)):
-        for t in range(len(x)):
-            for m in range(q.shape[1]):
-                z, r = 0j, 0.0
-                for j in range(q.shape[2]):
-                    z += q[k, m, j] * x[t, j, k]
-                for n in range(len(g)):
-                    r += g[n, m] * variances[n, k, t]
-                z = z * heard[k, m] * (1 / r)
-                for n in range(len(g)):
-                    y[t, n, k] += z * (g[n, m] * variances[n, k, t])
+def outputs(u: fb.Complex, variances: fb.Real, g: fb.Real, heard: fb.Complex) -> fb.Complex:
+    """The Wiener filter's, with G in every bin and all talkers as one microphone hears them."""
+    back = np.repeat(heard.T[None], len(g), axis=0).astype(np.complex64)
+    return wiener(u, variances, *along(g, len(heard)), back)

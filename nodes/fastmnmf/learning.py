@@ -6,10 +6,12 @@ from pydantic import Field
 import flowbss as fb
 
 from ..ica.start import first_outputs, from_channels, start_cost
+from ..linalg.products import planar
 from ..linalg.vectors import squared
+from ..spatial.diagonal import wiener_cost
 from ..spatial.shares import Shares
-from .filters import LowRankFilters, filter_cost, wiener, wiener_cost
-from .model import learn, learn_cost, planar
+from .filters import LowRankFilters, filter_cost, outputs
+from .model import learn, learn_cost
 
 MOST_CHANNELS = 16  # time and memory grow with their cube
 ELSEWHERE = 0.05  # a talker's first gain in the channels that are not theirs, as pyroomacoustics has it
@@ -51,9 +53,11 @@ class FastMnmf(fb.Node):
         level = (1 / np.sqrt(power + (EMPTY * power.mean() + 1e-60))).astype(np.float32)
         g, w, h = self.first_model(talkers, bins, channels, frames)
         x = x * level[:, None, None]
-        q = learn(planar(x), g, w, h, self.iterations)
+        q = learn(
+            np.ascontiguousarray(planar(x)).reshape(bins, 2, channels, frames), g, w, h, self.iterations
+        )
         first = np.linalg.inv(q)[:, 0].astype(np.complex64)
-        shares, heard = shares_of(x, q, first, g, w @ h), first * (1 / level[:, None])
+        shares, heard = shares_of(x, q, first, g, h.mT @ w.mT), first * (1 / level[:, None])
         q = fb.Matrices.of(spectra, from_channels(q, spectra, "microphones")).matrices
         assumed = f"The talkers were not counted: {talkers} are assumed. If you know their number, give it."
         references, notes = spectra.references[:1] * talkers, () if told else (assumed,)
@@ -85,8 +89,10 @@ class FastMnmf(fb.Node):
     def cost(self, spectra: fb.Shape, out: fb.Shape) -> fb.Ops:
         m, rounds = spectra.channels, self.parameter("iterations", "N_I")
         each_bin = m * out.frames * fb.Ops(mul=4, add=2) + fb.ops.solve(m, m) + fb.Ops(mul=2 * m, div=4)
-        each_bin += fb.ops.matmul(m, m, out.microphones) * ("whitened" in spectra.facts)
-        sharing = wiener_cost(m, out.outputs, m) + out.outputs * fb.Ops(mul=3, add=3) + fb.Ops(div=1)
+        if "whitened" in spectra.facts:
+            each_bin += fb.ops.matmul(m, m, out.microphones)
+        sharing = m**2 * fb.ops.COMPLEX_MAC + wiener_cost(m, out.outputs)
+        sharing += out.outputs * fb.Ops(mul=3, add=3) + fb.Ops(div=1)
         each_bin += out.frames * sharing.run_as("loop")
         each_bin += out.outputs * fb.ops.matmul(1, out.bases, out.frames, real=True)
         start = start_cost(out.but(outputs=m), "microphones")
@@ -101,7 +107,6 @@ class FastMnmf(fb.Node):
 
 def shares_of(x: fb.Complex, q: fb.Complex, heard: fb.Complex, g: fb.Real, variances: fb.Real) -> fb.Real:
     """|y_n|^2 / sum |y|^2 as (bin, talker, frame), for the points x (bin, channel, frame) that the model was fitted to."""
-    y = np.empty((x.shape[2], len(g), len(x)), np.complex64)
-    wiener(q.astype(np.complex64), heard, g, variances, np.ascontiguousarray(x.T, np.complex64), y)
-    power = squared(y.T) + SILENCE
+    u = np.ascontiguousarray((q.astype(np.complex64) @ x).T, np.complex64)
+    power = squared(outputs(u, variances, g, heard).T) + SILENCE
     return np.ascontiguousarray(power * (1 / power.sum(axis=1, keepdims=True)), np.float32)

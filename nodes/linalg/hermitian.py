@@ -1,7 +1,6 @@
-"""Hermitian matrices: as real vectors, and two of them diagonalised at once."""
+"""Joint diagonalisation of two Hermitian matrices."""
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -10,38 +9,12 @@ import flowbss as fb
 SWEEPS = 5  # of Jacobi's rotations, which leave under 1e-4 off the diagonal up to order 8. Order 2 needs one
 
 
-@cache
-def _basis(order: int) -> fb.Complex:
-    """Orthonormal, so that the dot product of two vectors is the trace of the product of their matrices."""
-    basis, n = np.zeros((order**2, order, order), complex), 0
-    for i in range(order):
-        basis[n, i, i], n = 1, n + 1
-        for j in range(i):
-            basis[n, i, j] = basis[n, j, i] = math.sqrt(0.5)
-            basis[n + 1, i, j], basis[n + 1, j, i], n = 1j * math.sqrt(0.5), -1j * math.sqrt(0.5), n + 2
-    return basis.reshape(order**2, -1)
-
-
-def as_matrices(vectors: fb.Real) -> fb.Complex:
-    order = math.isqrt(vectors.shape[-1])
-    return np.asarray(vectors.reshape(-1, order**2) @ _basis(order)).reshape(
-        *vectors.shape[:-1], order, order
-    )
-
-
-def as_vectors(matrices: fb.Complex) -> fb.Real:
-    order = matrices.shape[-1]
-    vectors = (matrices.reshape(-1, order**2) @ _basis(order).conj().T).real
-    return np.asarray(vectors, np.float32).reshape(*matrices.shape[:-2], order**2)
-
-
 def diagonalise_cost(n: fb.Size) -> fb.Ops:
     """For one bin."""
     rotations = n * (n - 1) / 2 * (1 + (SWEEPS - 1) * fb.switch(n - 2))
     each = fb.Ops(mul=8, add=5, other=1, div=4) + 3 * n * fb.Ops(mul=12, add=8)
-    return (rotations * each + (2.2 * n**3 + 2 * n**2) * fb.ops.COMPLEX_MAC + n * fb.Ops(div=2 * n)).run_as(
-        "loop"
-    )
+    whitening = (2.2 * n**3 + 2 * n**2) * fb.ops.COMPLEX_MAC + fb.Ops(div=2 * n**2)
+    return (rotations * each + whitening).run_as("loop")
 
 
 @fb.kernel
@@ -52,11 +25,7 @@ def diagonalise(first: fb.Complex, second: fb.Complex) -> tuple[fb.Complex, fb.C
     """
     bins, n, _ = first.shape
     q, inverse = np.zeros((bins, n, n), np.complex128), np.zeros((bins, n, n), np.complex128)
-    low, a, half = (
-        np.zeros((n, n), np.complex128),
-        np.empty((n, n), np.complex128),
-        np.empty((n, n), np.complex128),
-    )
+    low, a, half = np.zeros_like(q[0]), np.zeros_like(q[0]), np.zeros_like(q[0])
     for k in range(bins):
         for i in range(n):
             for j in range(i + 1):
@@ -105,3 +74,20 @@ def _rotate(a: fb.Complex, q: fb.Complex, i: int, j: int) -> None:
         q[i, m], q[j, m] = c * q[i, m] + s * q[j, m], c * q[j, m] - s.conjugate() * q[i, m]
     for m in range(len(a)):
         a[m, i], a[m, j] = c * a[m, i] + s.conjugate() * a[m, j], c * a[m, j] - s * a[m, i]
+
+
+@fb.kernel
+def diagonals(q: fb.Complex, r: fb.Complex) -> fb.Real:
+    """The diagonal of Q R Q^H, as (component, bin)."""
+    bins, n, _ = q.shape
+    diagonal = np.empty((n, bins), np.float32)
+    for k in range(bins):
+        for m in range(n):
+            total = 0.0
+            for i in range(n):
+                row = 0j
+                for j in range(n):
+                    row += r[k, i, j] * q[k, m, j].conjugate()
+                total += (q[k, m, i] * row).real
+            diagonal[m, k] = max(total, 1e-30)
+    return diagonal

@@ -18,6 +18,18 @@ def pack(matrices: fb.Complex) -> fb.Real:
     return np.ascontiguousarray(np.moveaxis(packed, 0, -1), np.float32)
 
 
+def unpack(packed: fb.Real) -> fb.Complex:
+    """The inverse of `pack`."""
+    matrices = np.moveaxis(packed, -1, 0).astype(float)
+    upper = np.triu(matrices, 1) + 1j * np.triu(matrices.mT, 1)
+    return np.asarray(upper + upper.conj().mT + matrices * np.eye(matrices.shape[-1]))
+
+
+def metric(size: int) -> fb.Real:
+    """Gains for the entries of flattened packed matrices, after which a dot product is the trace of a product."""
+    return np.sqrt(2 - np.eye(size, dtype=np.float32)).ravel()
+
+
 @fb.kernel
 def split(x: fb.Complex, z: fb.Real) -> None:
     """Complex (channel, lane) to a vector."""

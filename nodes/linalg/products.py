@@ -104,3 +104,30 @@ def powers(y: fb.Real, power: fb.Real) -> None:
         for t in range(frames):
             total += np.float64(y[i, t]) ** 2 + np.float64(y[n + i, t]) ** 2
         power[i] = total / frames
+
+
+@fb.kernel
+def weighted_sums(z: fb.Real, weights: fb.Real, sums: fb.Complex) -> None:
+    """For each row of weights, the sum of weights z z^H. Here z is (real or imaginary, channel, frame).
+
+    In double precision, since close microphones differ only in the last digits at low frequencies.
+    """
+    _, size, frames = z.shape
+    real, imaginary = np.empty(frames), np.empty(frames)
+    for i in range(size):
+        for j in range(i + 1):
+            for t in range(frames):
+                a, b = np.float64(z[0, i, t]), np.float64(z[1, i, t])
+                real[t] = a * z[0, j, t] + b * z[1, j, t]
+                imaginary[t] = b * z[0, j, t] - a * z[1, j, t]
+            for n in range(len(weights)):
+                c = d = 0.0
+                for t in range(frames):
+                    c += weights[n, t] * real[t]
+                    d += weights[n, t] * imaginary[t]
+                sums[n, i, j], sums[n, j, i] = complex(c, d), complex(c, -d)
+
+
+def weighted_sums_cost(size: fb.Size, rows: fb.Size) -> fb.Ops:
+    """For a frame."""
+    return size * (size + 1) / 2 * (fb.ops.COMPLEX_MUL + rows * fb.Ops(mul=2, add=2))

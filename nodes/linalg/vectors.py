@@ -17,3 +17,9 @@ def unit(x: fb.Complex) -> fb.Complex:
 def standardised(x: fb.Real) -> fb.Real:
     """Rows centred and of unit norm, so that a dot product is a correlation."""
     return unit(x - x.mean(axis=-1, keepdims=True))
+
+
+def moving_sum(x: fb.Real, span: int) -> fb.Real:
+    """Each value of a row with the `span` values to either side."""
+    totals = np.cumsum(np.pad(x, ((0, 0), (span + 1, span))), axis=1, dtype=float)
+    return totals[:, 2 * span + 1 :] - totals[:, : -2 * span - 1]

@@ -3,15 +3,19 @@ from itertools import combinations
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
-from .people import SAME_VOICE, People
+from ..activity.runs import runs
+from ..linalg.packed import pack
+from ..linalg.vectors import moving_sum
+from .people import GAP, ON, SAME_VOICE, People, speaks
 from .points import directions_cost
 from .seats import Seats, shares_cost, shares_of
-from .speaking import speaks, stretches
+from .timing import frames_in, step
 
-SETTLING = 24  # frames over which a person's seats are compared
+SETTLING = 0.384  # seconds to either side over which a person's seats are compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,18 +37,16 @@ class Activity(fb.Spectral):
         return dict(zip(self.axes, self.speaking.shape, strict=True))
 
     def picture(self, figure: Any) -> str:
-        axes, step = figure.subplots(), self.grid.hop / self.grid.context.rate
-        for person, speaking in enumerate(self.speaking, 1):
-            axes.broken_barh(
-                [(a * step, (b - a) * step) for a, b in stretches(speaking)], (person - 0.4, 0.8)
-            )
-        axes.set(
-            xlabel="Time, s",
-            ylabel="Talker",
-            yticks=range(1, len(self.speaking) + 1),
-            ylim=(len(self.speaking) + 0.6, 0.4),
-        )
+        axes, people = figure.subplots(), len(self.speaking)
+        draw_turns(axes, self.speaking, self.grid)
+        axes.set(xlabel="Time, s", ylabel="Talker", yticks=range(1, people + 1), ylim=(people + 0.6, 0.4))
         return "Who speaks when. Only where two bars overlap is there anything to separate."
+
+
+def draw_turns(axes: Any, marked: fb.Real, grid: fb.Grid, **style: Any) -> None:
+    for person, row in enumerate(marked, 1):
+        spans = [(first * step(grid), (last - first) * step(grid)) for first, last in runs(row)]
+        axes.broken_barh(spans, (person - 0.4, 0.8), **style)
 
 
 class Heard(NamedTuple):
@@ -61,7 +63,7 @@ class Followed:
 
 
 class WhoSpeaksWhen(fb.StateNode):
-    """Follows the seats' shares through the whole recording, and turns each person's into turns.
+    """Speaker diarization, by thresholds on each person's prior in the seats' cACGMM.
 
     It keeps one number for each seat and frame. If two talkers sound alike, and one falls silent for good before the
     other begins, it says that they may be one person who changed seats.
@@ -71,6 +73,11 @@ class WhoSpeaksWhen(fb.StateNode):
     causal = False
     equation = r"\textstyle\sum_{n \in \text{person}} \pi_n(l) > 0.15"
 
+    threshold: float = Field(
+        ON, gt=0, lt=0.5, description="The share that a turn holds. It must peak at twice that."
+    )
+    gap: float = Field(GAP, ge=0, le=60, description="Seconds. A shorter pause does not end a turn.")
+
     def start(self) -> Followed:
         return Followed([])
 
@@ -79,34 +86,25 @@ class WhoSpeaksWhen(fb.StateNode):
     ) -> None:
         if spectra.data.shape[2]:
             points = seats.setting.like(spectra)
-            shares, heard = shares_of(points, seats.covariances)
+            shares, heard = shares_of(points, pack(seats.covariances.swapaxes(0, 1)))
             state.chunks.append(np.vstack([shares * heard, points.power.mean(axis=0)]))
         if spectra.length is not None:
             state.seconds = spectra.length / spectra.grid.context.rate
 
     def learn(self, state: Followed, seats: Seats, people: People) -> Heard:
-        grid, (*_, levels) = seats.grid, (rows := np.hstack(state.chunks))
-        owns = people.owners == np.arange(people.count)[:, None]
-        shares, totals = (
-            owns @ rows[:-1],
-            np.cumsum(np.pad(rows[:-1], ((0, 0), (SETTLING // 2, SETTLING // 2))), axis=1, dtype=float),
-        )
-        lately = totals[:, SETTLING:] - totals[:, :-SETTLING]
+        grid, rows = seats.grid, np.hstack(state.chunks)
+        owns, levels = people.owners == np.arange(people.count)[:, None], rows[-1]
+        shares, lately = owns @ rows[:-1], moving_sum(rows[:-1], frames_in(grid, SETTLING))
         likeliest = np.array([np.where(own[:, None], lately, -1).argmax(axis=0) for own in owns])
-        speaking = np.array([speaks(share) for share in shares])
-        step, lead = (
-            grid.hop / grid.context.rate,
-            grid.size / grid.hop / 2 - 0.5,
-        )  # the first frames lie in padding
-        end = min(state.seconds, (len(levels) - 2 * lead) * step)
+        speaking = speaks(shares, grid, self.threshold, self.gap)
+        lead = grid.size / grid.hop / 2 - 0.5  # the first frames lie in padding
+        end = min(state.seconds, (len(levels) - 2 * lead) * step(grid))
         turns = [
-            fb.Turn(person, max(0, (first - lead) * step), min(end, (last - lead) * step))
+            fb.Turn(person, max(0, (first - lead) * step(grid)), min(end, (last - lead) * step(grid)))
             for person, row in enumerate(speaking)
-            for first, last in stretches(row)
+            for first, last in runs(row)
         ]
-        turns = [
-            turns[n] for n in np.argsort([turn.start for turn in turns]) if turns[n].end > turns[n].start
-        ]
+        turns = sorted((turn for turn in turns if turn.end > turn.start), key=lambda turn: turn.start)
         activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners))
         return Heard(activity, fb.Turns(tuple(turns), notes=changes_of_seat(turns, people)))
 
@@ -115,10 +113,8 @@ class WhoSpeaksWhen(fb.StateNode):
 
     def cost(self, spectra: fb.Shape, seats: fb.Shape, people: fb.Shape) -> fb.Ops:
         whole = seats.but(frames=spectra.frames)
-        turns = spectra.frames * (
-            seats.bins * fb.Ops(add=1) + seats.outputs * people.outputs * fb.Ops(1, 3, 2)
-        )
-        return directions_cost(whole) + shares_cost(whole) + turns
+        each_frame = fb.Ops(add=seats.bins) + seats.outputs * people.outputs * fb.Ops(mul=1, add=3, other=2)
+        return directions_cost(whole) + shares_cost(whole) + spectra.frames * each_frame
 
     def workspace(self, spectra: fb.Shape, seats: fb.Shape) -> fb.Size:
         return (seats.outputs + 1) * spectra.frames
@@ -133,7 +129,7 @@ def changes_of_seat(turns: list[fb.Turn], people: People) -> tuple[str, ...]:
     return tuple(
         f"Talker {a + 1} is not heard after {spans[a][1]:.0f} s, and talker {b + 1}, who sounds alike, not before "
         f"{spans[b][0]:.0f} s. They may be one person who changed seats."
-        for a, b in combinations([talker for _, talker in sorted([(spans[t][0], t) for t in spans])], 2)
+        for a, b in combinations(sorted(spans, key=lambda talker: spans[talker]), 2)
         if spans[a][1] <= spans[b][0]
         and people.voices[people.owners == a][:, people.owners == b].min() < SAME_VOICE
     )

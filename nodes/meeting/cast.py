@@ -3,27 +3,34 @@ from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
+from ..activity.runs import runs
 from .activity import Activity
-from .speaking import stretches
+from .timing import frames_in, planned_frames, quarter_window
 
-HOLD = 2  # frames for which a talker's echoes are still theirs
-CLEAR = (2, 5)  # frames before and after anybody's turn that are not yet a pause
-QUIETEST = 12  # frames that stand for the noise where there is no pause
-FEWEST = 6  # frames alone that give a seat's covariance; with fewer, those in which it is loudest serve
+LATE = 0.032  # seconds by which a turn may end too early
+GUARD = 0.08  # seconds around a solo frame in which nobody else may speak
+CLEAR = (0.16, 0.4)  # seconds before and after anybody's turn that are not yet a pause
+QUIETEST = 0.96  # seconds that stand for the noise where there is no pause
+FEWEST = (
+    0.48  # seconds alone that give a seat's covariance; with fewer, the frames in which it is loudest serve
+)
 SCARCE = 0.25  # and this part of all its frames besides
 LOUDEST = 0.8  # the share that makes it so
 CLEAN = 3e-4  # of the mean power: fainter noise is not worth removing
 UNSTEADY = 3.0  # the quietest frames of steady noise lie within this factor
-PIECE = 24  # frames of an overlap that share one pair of covariances, and how far they look for solo frames
+PIECE = (
+    1.92  # seconds of an overlap that share one pair of covariances, and how far they look for solo frames
+)
 OVERLAPPED, SILENT = 0.2, 0.1  # of a conversation, for planning
 
 
 @dataclass(frozen=True, eq=False)
 class Cast(fb.Signal):
-    """For each long frame, the seats that are to be put out, and whom it can be learned from."""
+    """The activity mask: for each long frame, the seats that are to be put out, and whom it can be learned from."""
 
     axes = ("outputs", "frames")
     seats: fb.Indices  # (person, frame), or -1 while they are silent
@@ -31,64 +38,57 @@ class Cast(fb.Signal):
     solo: fb.Indices  # (frame,): the seat that is alone, `count` in a pause, or -1
     count: int  # of seats
     noise: float  # steady noise, as a part of the mean power; 0 if it is not worth removing
+    piece: int  # the most frames that share one pair of covariances
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
         return (2 * shape.outputs + 1) * shape.frames
 
     def pieces(self, first: int, last: int) -> list[tuple[int, int]]:
-        """Stretches of one cast that touch these frames. They do not depend on how a recording is cut."""
+        """Stretches with the same seats that touch these frames. They do not depend on how a recording is cut."""
         changes = np.flatnonzero((np.diff(self.seats, axis=1) != 0).any(axis=0)) + 1
         edges = np.concatenate([[0], changes, [self.seats.shape[1]]])
         near = edges[np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last) + 1].tolist()
-        starts = [
-            (a, b)
-            for start, b in pairwise(near)
-            for a in range(start, b, PIECE)
-            if self.seats[:, a].max() >= 0
+        pieces = [
+            (a, min(a + self.piece, b)) for start, b in pairwise(near) for a in range(start, b, self.piece)
         ]
-        return [(a, min(a + PIECE, b)) for a, b in starts if a < last and min(a + PIECE, b) > first]
+        return [(a, b) for a, b in pieces if a < last and b > first and self.seats[:, a].max() >= 0]
 
     def sizes(self) -> dict[str, int]:
         talking = (self.seats >= 0).sum(axis=0)
-        casts = [tuple(self.seats[:, a]) for a, _ in self.pieces(0, len(talking))]
-        alone = {cast for cast in casts if sum(seat >= 0 for seat in cast) == 1}
-        counts = {
-            "single": talking == 1,
-            "overlapped": talking > 1,
-            "together": talking * (talking > 1),
-            "learned": self.solo >= 0,
+        starts = [start for start, _ in self.pieces(0, len(talking))]
+        alone = {self.seats[:, start].max() for start in starts if talking[start] == 1}
+        return dict(zip(self.axes, self.seats.shape, strict=True)) | {
+            "single": int((talking == 1).sum()),
+            "overlapped": int((talking > 1).sum()),
+            "together": int(talking[talking > 1].sum()),
+            "learned": int((self.solo >= 0).sum()),
+            "pairings": len(alone) + int((talking[starts] > 1).sum()),
+            "seats": self.count,
+            "clean": int(not self.noise),
         }
-        found = {name: int(values.sum()) for name, values in counts.items()}
-        pairings = len(alone) + sum(cast not in alone for cast in casts)
-        return (
-            dict(zip(self.axes, self.seats.shape, strict=True))
-            | found
-            | {"pairings": pairings, "seats": self.count, "clean": int(not self.noise)}
-        )
 
     def picture(self, figure: Any) -> str:
         axes, talking = figure.subplots(), (self.seats >= 0).sum(axis=0)
-        axes.bar_label(
-            axes.bar(
-                ["Nobody", "One", "Two", "More"],
-                100 * np.bincount(talking.clip(max=3), minlength=4) / len(talking),
-            ),
-            fmt="%.0f%%",
-        )
+        percent = 100 * np.bincount(talking.clip(max=3), minlength=4) / len(talking)
+        axes.bar_label(axes.bar(["Nobody", "One", "Two", "More"], percent), fmt="%.0f%%")
         axes.set(xlabel="Talkers at once", ylabel="Frames, %", ymargin=0.15)
         return "How many people talk at once. Where one talks alone, nothing needs separating."
 
 
 class Casting(fb.StateNode):
-    """Carries who speaks when over to the long frames in which talkers are separated.
+    """Activity mask, from the diarization, on the long frames in which talkers are separated.
 
-    Each talker is held for two frames after they stop, for their echoes. A frame teaches a seat's covariance only if
+    Each talker is held for a while after they stop, for their echoes. A frame teaches a seat's covariance only if
     nobody else is near it, and the noise's only well inside a pause.
     """
 
     type = "cast"
-    equation = r"a_n(l) = \max_{0 \le d \le 2} \text{speaks}_n(l - d)"
+    equation = r"a_n(l) = \max_{0 \le d \le \text{hold}} \text{speaks}_n(l - d)"
+
+    hold: float = Field(
+        0.16, ge=0, le=10, description="Seconds for which a talker's echoes are still theirs."
+    )
 
     def start(self) -> list[Any]:
         return [0, None]
@@ -99,76 +99,64 @@ class Casting(fb.StateNode):
     def learn(self, state: list[Any], activity: Annotated[Activity, fb.Port(same_stft=False)]) -> Cast:
         (frames, grid), short = state, activity.grid
         centres = 2 * (np.arange(frames) + 1) * grid.hop - grid.size  # in half samples
-        at = ((centres + short.size + short.hop) // (2 * short.hop) - 1).clip(
-            0, activity.speaking.shape[1] - 1
-        )
-        speaking = grown(activity.speaking, 0, 1)[:, at]
-        seats, shares = np.where(grown(speaking, 0, HOLD), activity.seats[:, at], -1), activity.shares[:, at]
-        if len(seats) == 1:  # nobody's words can leak into a lone talker's pauses, so they are never cut off
-            seats = activity.seats[:, at]
-        for row in seats:  # a seat is kept through a turn, unless another plainly takes over
-            for first, last in stretches(row >= 0):
-                row[first:last] = (
-                    row[first:last] if last - first > PIECE else np.bincount(row[first:last]).argmax()
-                )
-        loudest = seats[shares.argmax(axis=0), np.arange(frames)]
-        solo = np.where(
-            (grown(speaking, 1, 1).sum(axis=0) == 1) & speaking.any(axis=0),
-            (seats * speaking).max(axis=0),
-            -1,
-        )
-        scarce = np.bincount(solo[solo >= 0], minlength=activity.count) < FEWEST + SCARCE * np.bincount(
-            seats[seats >= 0], minlength=activity.count
-        )
-        solo = np.where(scarce[loudest] & (loudest >= 0) & (shares.max(axis=0) > LOUDEST), loudest, solo)
-        solo[pauses(activity, at, speaking, grid.size // grid.hop)] = activity.count
-        return Cast(seats, shares, solo, activity.count, noise_share(activity.levels))
+        at = (centres + short.size + short.hop) // (2 * short.hop) - 1
+        at = at.clip(0, activity.speaking.shape[1] - 1)
+        speaking = grown(activity.speaking, 0, frames_in(short, LATE))[:, at]
+        seats, shares, piece = activity.seats[:, at], activity.shares[:, at], frames_in(grid, PIECE)
+        if len(seats) > 1:  # nobody's words can leak into a lone talker's pauses, so they are never cut off
+            seats = np.where(grown(speaking, 0, frames_in(grid, self.hold)), seats, -1)
+        for row in seats:  # a seat is kept through a short turn
+            for first, last in runs(row >= 0):
+                if last - first <= piece:
+                    row[first:last] = np.bincount(row[first:last]).argmax()
+        solo = solos(seats, speaking, shares, activity.count, grid)
+        solo[pauses(activity, at, speaking, grid)] = activity.count
+        return Cast(seats, shares, solo, activity.count, noise_share(activity), piece)
 
     def plan(self, spectra: fb.Shape, activity: fb.Shape) -> fb.Shape:
-        frames, overlapped = spectra.frames, OVERLAPPED * spectra.frames
-        counts = {
-            "single": (1 - OVERLAPPED - SILENT) * frames,
-            "overlapped": overlapped,
-            "together": 2 * overlapped,
-        }
-        pairings = activity.outputs + 2 * overlapped / PIECE
-        return spectra.but(
-            outputs=activity.outputs,
-            seats=activity.outputs,
-            clean=0,
-            learned=frames - overlapped,
-            pairings=pairings,
-            **counts,
+        frames, overlapped, people = spectra.frames, OVERLAPPED * spectra.frames, activity.outputs
+        out = spectra.but(outputs=people, seats=people, clean=0, learned=frames - overlapped)
+        out = out.but(
+            single=(1 - OVERLAPPED - SILENT) * frames, overlapped=overlapped, together=2 * overlapped
         )
+        return out.but(pairings=people + 2 * overlapped / planned_frames(spectra, PIECE))
 
     def finds(self) -> tuple[str, ...]:
         return ("single", "overlapped", "together", "learned", "pairings", "seats", "clean")
 
     def cost(self, activity: fb.Shape, out: fb.Shape) -> fb.Ops:
-        return (
-            fb.Ops(other=activity.frames + out.frames * (2 * out.outputs + 1))
-            + fb.ops.sort(out.frames)
-            + fb.ops.sort(activity.frames)
-            + activity.frames * fb.Ops(add=1, other=3)
-        )
+        levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=1, other=4)
+        return levels + fb.ops.sort(out.frames) + fb.Ops(other=out.frames * (2 * out.outputs + 1))
 
 
-def pauses(activity: Activity, at: fb.Indices, speaking: fb.Real, padded: int) -> fb.Indices:
+def solos(seats: fb.Indices, speaking: fb.Real, shares: fb.Real, count: int, grid: fb.Grid) -> fb.Indices:
+    """(frame,): the seat that each frame teaches, or -1."""
+    guard = frames_in(grid, GUARD)
+    alone = (grown(speaking, guard, guard).sum(axis=0) == 1) & speaking.any(axis=0)
+    solo = np.where(alone, np.where(speaking, seats, 0).max(axis=0), -1)
+    taught, active = (np.bincount(each[each >= 0], minlength=count) for each in (solo, seats))
+    scarce = taught < frames_in(grid, FEWEST) + SCARCE * active
+    loudest = seats[shares.argmax(axis=0), np.arange(len(solo))]
+    return np.where(scarce[loudest] & (loudest >= 0) & (shares.max(axis=0) > LOUDEST), loudest, solo)
+
+
+def pauses(activity: Activity, at: fb.Indices, speaking: fb.Real, grid: fb.Grid) -> fb.Indices:
     """The frames that hold only noise: well inside a pause, or else the quietest. Digital silence is neither."""
-    silent = grown(activity.levels[None] < 1e-9 * activity.levels.max(), 4, 4)[0]
+    window, padded = 4 * quarter_window(activity.grid), grid.size // grid.hop
+    silent = grown(activity.levels[None] < 1e-9 * activity.levels.max(), window, window)[0]
     levels = np.where(silent, np.inf, activity.levels)[at]
     levels[:padded] = levels[-padded:] = np.inf
-    inside = np.flatnonzero(~grown(speaking, *CLEAR).any(axis=0) & np.isfinite(levels))
-    return (
-        inside
-        if len(inside) >= QUIETEST
-        else np.argsort(levels)[: min(QUIETEST, np.isfinite(levels).sum() // 8)]
-    )
+    near_speech = grown(speaking, *(frames_in(grid, each) for each in CLEAR)).any(axis=0)
+    inside, enough = np.flatnonzero(~near_speech & np.isfinite(levels)), frames_in(grid, QUIETEST)
+    if len(inside) >= enough:
+        return inside
+    return np.argsort(levels)[: min(enough, np.isfinite(levels).sum() // 8)]
 
 
-def noise_share(levels: fb.Real) -> float:
+def noise_share(activity: Activity) -> float:
     """Steady noise gives the quietest frames one level. Speech that only fades does not."""
-    padded = 4  # frames that reach beyond the recording
+    levels = activity.levels
+    padded = activity.grid.size // activity.grid.hop  # frames that reach beyond the recording
     ranked = np.sort(levels[levels > 1e-9 * levels.max()])[padded:]
     if len(ranked) < 2:
         return 0
@@ -179,6 +167,5 @@ def noise_share(levels: fb.Real) -> float:
 def grown(marked: fb.Real, before: int, after: int) -> fb.Real:
     """(row, frame): each mark spread to so many frames before and after it."""
     padded, frames = np.pad(marked, ((0, 0), (after, before))), marked.shape[1]
-    return np.asarray(
-        np.any([padded[:, shift : shift + frames] for shift in range(before + after + 1)], axis=0)
-    )
+    shifted = [padded[:, shift : shift + frames] for shift in range(before + after + 1)]
+    return np.asarray(np.any(shifted, axis=0))

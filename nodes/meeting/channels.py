@@ -7,7 +7,7 @@ import flowbss as fb
 
 
 class Channels(fb.FrameNode):
-    """Keeps a few of a large array's microphones, evenly spread by number and with the first among them.
+    """Channel selection: a few of a large array's microphones, evenly spread by number and with the first among them.
 
     A spatial covariance grows with the square of their number, and beyond a handful a turn is too short to fill it.
     """

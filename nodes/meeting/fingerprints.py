@@ -6,14 +6,16 @@ from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg.hermitian import as_vectors
+from ..linalg.packed import metric
 from ..linalg.vectors import unit
 from .points import DENSE, LOW, Points, near
+from .timing import frames_in, planned_frames
 
-TILE = 6  # frames, or 0.2 s. A segment is three tiles
+TILE = 0.192  # seconds. A segment is three tiles
+SHRINKAGE = 1 / 6  # of a tile: added to its weight, so that a few points leave no strong ripple
 RIPPLE = 200  # Hz: what varies faster than this over frequency is the room's
 DIRECTION = 0.25  # the weight of the rest, which takes over where there are no echoes
-HEARD = 0.05  # the mean trust that each tile of a segment needs
+HEARD = 0.05  # the mean weight that each tile of a segment needs
 ALIKE = 0.5  # a cosine over this means one seat
 EXPLAINED = 0.45  # of a fingerprint: if a mix of the known seats gives more, it is an overlap of those
 EXTREME = 8  # one segment in this many, at each end of a seat
@@ -21,6 +23,7 @@ MIXED = 0.6  # ends less alike than this are tried as two seats. If they are one
 ALTERNATIONS = 6  # between the ends, over time. A head that shifts does so only now and then
 APART = 0.4  # unless one is more like another seat than this, and so an overlap
 FEWEST = 4  # segments that make a seat
+PLANNED_SEATS = 4  # stands in for a number that is found at run time
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class Solos(fb.Signal):
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return shape.outputs * shape.frames + (shape.frames / TILE) ** 2
+        return shape.outputs * shape.frames + (shape.frames / planned_frames(shape, TILE)) ** 2
 
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, self.alone.shape, strict=True))
@@ -57,30 +60,33 @@ class Solos(fb.Signal):
 
 
 class Fingerprints(fb.Node):
-    """Finds the seats by the ripple that the room leaves on each one's cross-spectra below 1 kHz.
+    """Spatial clustering of segments, by the ripple that the room leaves on their cross-spectra below 1 kHz.
 
-    That ripple survives a shift of the head, and differs even between seats in one direction, unless the room
-    mirrors them too. The segment with
-    the most look-alikes at other times starts a seat. What a mix of the known seats explains is an overlap, and is
-    set aside. That repeats until nothing is left. A seat that is itself a mix is split.
+    That ripple is a seat's fingerprint. It survives a shift of the head, and differs even between seats in one
+    direction, unless the room mirrors them too. The segment with the most look-alikes at other times starts a seat.
+    What a mix of the known seats explains is an overlap, and is set aside. That repeats until nothing is left.
+    A seat that is itself a mix is split.
     """
 
     type = "fingerprints"
     equation = r"\mathbf{f}(k) = \sum_{l \in \text{segment}} w \, (\mathbf{z} \mathbf{z}^H - \langle \mathbf{z} \mathbf{z}^H \rangle_{200\,\text{Hz}})"
 
     most: int = Field(32, ge=1, le=64, description="The most seats that it finds.")
+    tile: float = Field(
+        TILE, gt=0, le=10, description="Seconds between segments. Each is three times as long."
+    )
+    alike: float = Field(ALIKE, gt=0, lt=1, description="The cosine above which segments come from one seat.")
 
     def run(self, points: Points) -> Solos:
-        prints = fingerprints(points)
+        tile, frames = frames_in(points.grid, self.tile), points.weights.shape[1]
+        prints = fingerprints(points, tile)
         likeness = prints @ prints.T
-        seats = unmixed(likeness, find_seats(likeness, self.most))
-        alone = (
-            np.zeros((max(1, len(seats)), points.trust.shape[1]), bool)
-            if seats
-            else np.ones_like(points.trust[:1], bool)
-        )
-        for frames, segments in zip(alone, seats, strict=False):
-            frames[segments[:, None] * TILE + np.arange(TILE // 2, 5 * TILE // 2)] = True
+        seats = unmixed(likeness, find_seats(likeness, self.most, self.alike))
+        if not seats:
+            return Solos(np.ones((1, frames), bool), likeness)
+        alone = np.zeros((len(seats), frames), bool)
+        for own, segments in zip(alone, seats, strict=True):
+            own[segments[:, None] * tile + np.arange(tile // 2, 5 * tile // 2)] = True
         return Solos(alone, likeness)
 
     def plan(self, points: fb.Shape) -> fb.Shape:
@@ -90,66 +96,57 @@ class Fingerprints(fb.Node):
         return ("outputs",)
 
     def cost(self, points: fb.Shape, out: fb.Shape) -> fb.Ops:
-        segments = fb.maximum(1, fb.floor(points.frames / TILE) - 2)
+        segments = fb.maximum(0, fb.floor(points.frames / planned_frames(points, self.tile)) - 2)
+        likeness = fb.ops.matmul(segments, _features(points), segments, real=True)
         search = (out.outputs + 1) * segments**2 * fb.Ops(mul=2, add=2)
-        return (
-            fingerprints_cost(points)
-            + fb.ops.matmul(segments, _features(points), segments, real=True)
-            + search
-        )
+        return fingerprints_cost(points, self.tile) + likeness + search
 
     def workspace(self, points: fb.Shape) -> fb.Size:
-        return 3 * _features(points) * points.frames / TILE
-
-
-PLANNED_SEATS = 4  # stands in for a number that is found at run time
+        return 3 * _features(points) * points.frames / planned_frames(points, self.tile)
 
 
 def _features(points: fb.Shape) -> fb.Formula:
     return fb.ceil((DENSE - LOW) * points.fft / points.rate - 0.5) * points.channels**2
 
 
-def fingerprints_cost(points: fb.Shape) -> fb.Ops:
-    bins = _features(points) / points.channels**2
-    each = fb.Ops(mul=TILE + bins + 6, add=TILE + bins + 6, div=2)
-    return (_features(points) + bins / 2) * fb.floor(points.frames / TILE) * each
+def fingerprints_cost(points: fb.Shape, seconds: float) -> fb.Ops:
+    bins, tile = _features(points) / points.channels**2, planned_frames(points, seconds)
+    tiles, each = fb.floor(points.frames / tile), fb.Ops(mul=tile + bins + 7, add=tile + bins + 6, div=2)
+    return fb.switch(tiles - 2) * (_features(points) + bins / 2) * tiles * each
 
 
-def fingerprints(points: Points) -> fb.Real:
-    """(segment, feature), of unit norm, or zero where too little is heard."""
-    low, tiles = int(np.searchsorted(points.grid.hertz, DENSE)), points.trust.shape[1] // TILE
+def fingerprints(points: Points, tile: int) -> fb.Real:
+    """(segment, feature), of unit norm, or zero where too little is heard. A tile has so many frames."""
+    low, tiles = int(np.searchsorted(points.grid.hertz, DENSE)), points.weights.shape[1] // tile
     if tiles < 3:
         return np.zeros((1, 1), np.float32)
-    trust = points.trust[:low, : tiles * TILE].reshape(low, 1, tiles, TILE)
-    sums = np.einsum(
-        "kdnt,knt->kdn", points.products[:low, :, : tiles * TILE].reshape(low, -1, tiles, TILE), trust[:, 0]
-    )
-    weight, band = trust.sum(axis=3), near(points.grid.subset(np.arange(low)), RIPPLE)
-    smooth = (band @ sums.reshape(low, -1)).reshape(sums.shape) / (
-        (band @ weight[:, 0])[:, None] + np.float32(1e-6)
-    )
-    channels = points.whitening.shape[1]
-    evenly = as_vectors(np.eye(channels) / channels)[:, None]
-    ripple = ((sums - weight * (smooth - DIRECTION * (smooth - evenly))) / (weight + 1)).reshape(-1, tiles).T
-    heard = weight.mean(axis=(0, 1)) > HEARD * TILE
-    return np.asarray(
-        unit(ripple[:-2] + ripple[1:-1] + ripple[2:]) * (heard[:-2] & heard[1:-1] & heard[2:])[:, None]
-    )
+    channels, band = points.whitening.shape[1], near(points.grid.subset(np.arange(low)), RIPPLE)
+    weights = points.weights[:low, : tiles * tile].reshape(low, tiles, tile)
+    products = points.products[:low, ..., : tiles * tile].reshape(low, -1, tiles, tile)
+    sums, weight = np.einsum("kdnt,knt->kdn", products, weights), weights.sum(axis=2)
+    smooth = (band @ sums.reshape(low, -1)).reshape(sums.shape) / (band @ weight + np.float32(1e-6))[:, None]
+    diffuse = np.eye(channels, dtype=np.float32).reshape(-1, 1) / channels
+    baseline = smooth - DIRECTION * (smooth - diffuse)
+    ripple = (sums - weight[:, None] * baseline) / (weight[:, None] + SHRINKAGE * tile)
+    ripple = (ripple * metric(channels)[:, None]).reshape(-1, tiles).T
+    heard = weight.mean(axis=0) > HEARD * tile
+    prints = unit(ripple[:-2] + ripple[1:-1] + ripple[2:])
+    prints[~(heard[:-2] & heard[1:-1] & heard[2:])] = 0
+    return prints
 
 
-def find_seats(likeness: fb.Real, most: int) -> list[fb.Indices]:
+def find_seats(likeness: fb.Real, most: int, alike: float) -> list[fb.Indices]:
     """Each seat's segments. A seat's centre is a sum of its segments, so the cosines alone are enough."""
     count, seats = len(likeness), list[fb.Indices]()
     # The high power keeps an overlap, which is half like two seats, from starting one. Neighbours share tiles.
-    support = np.square(np.square(likeness.clip(0))) * np.where(
-        abs(np.arange(count)[:, None] - np.arange(count)) > 2, 1.2, 0.2
-    )
+    apart = abs(np.arange(count)[:, None] - np.arange(count)) > 2
+    support = np.square(np.square(likeness.clip(0))) * np.where(apart, 1.2, 0.2)
     free, cosines, among = likeness.diagonal() > 0.5, np.zeros((0, count)), np.zeros((0, 0))
     while free.sum() >= FEWEST and len(seats) < most:
         seed = int(np.where(free, support @ free, -1).argmax())
         cosine = likeness[seed]
         for _ in range(3):
-            members = np.flatnonzero((free & (cosine > ALIKE)) | (np.arange(count) == seed))
+            members = np.flatnonzero((free & (cosine > alike)) | (np.arange(count) == seed))
             total = likeness[members].sum(axis=0)
             length = np.sqrt(total[members].sum())
             cosine = total / length
@@ -189,6 +186,7 @@ def unmixed(likeness: fb.Real, seats: list[fb.Indices]) -> list[fb.Indices]:
 def explained(among: fb.Real, cosines: fb.Real) -> fb.Real:
     """The share of each fingerprint that the best non-negative mix of the seats gives, by coordinate descent."""
     mix = np.maximum(cosines, 0)
-    for seat in [*range(len(among))] * (8 if len(among) > 1 else 0):
-        mix[seat] = np.maximum(0, mix[seat] + cosines[seat] - among[seat] @ mix)
+    for _ in range(8 if len(among) > 1 else 0):
+        for seat in range(len(among)):
+            mix[seat] = np.maximum(0, mix[seat] + cosines[seat] - among[seat] @ mix)
     return np.asarray((mix * cosines).sum(axis=0))

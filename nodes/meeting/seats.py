@@ -6,18 +6,18 @@ from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg.hermitian import as_matrices, as_vectors
-from ..spatial.talkers import Talkers
+from ..linalg.packed import unpack
+from ..spatial import mixture
+from ..spatial.talkers import Talkers, normalised
 from .fingerprints import Solos
 from .points import Points
+from .timing import frames_in, step
 
-LOADING = 0.01  # of a covariance, besides one point's worth of no direction at all
+LOADING = 0.01  # of a covariance: added in all directions
+DIFFUSE = 0.032  # seconds of sound from no direction at all, added for each channel besides
 ROUNDS = 4  # of EM on a frame's shares
-SPAN = 5  # frames that pool their evidence in it
-HASTE = 1.5  # the power to which each round's step is raised
-EVIDENCE = 6.0  # the trust at which a frame counts as half heard
-SOLO = 0.8  # the share that makes a frame a seat's own
-FEWEST = 8  # such frames that a seat needs
+SPAN = 0.064  # seconds to either side that pool their evidence in it
+EVIDENCE = 6.0  # the sum of weights at which a frame counts as half heard
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Seats(Talkers):
 
     def picture(self, figure: Any) -> str:
         axes, (seats, frames) = figure.subplots(), self.shares.shape
-        extent = (0, frames * self.grid.hop / self.grid.context.rate, seats + 0.5, 0.5)
+        extent = (0, frames * step(self.grid), seats + 0.5, 0.5)
         image = axes.imshow(
             self.shares, vmin=0, vmax=1, aspect="auto", interpolation="nearest", extent=extent
         )
@@ -45,31 +45,31 @@ class Seats(Talkers):
 
 
 class SeatModels(fb.Node):
-    """Learns each seat's spatial covariance from the frames in which it is alone, and from those finds more such frames.
+    """A cACGMM with one class for each seat, and a prior for each frame that all bins share.
 
-    The covariance is Tyler's, which goes by directions alone. A frame's shares are the weights of a mixture of
-    angular Gaussians that all its bins have in common, so no bin needs aligning with another.
+    Each class is estimated under an activity mask: the frames in which its seat is alone. The priors, which are the
+    seats' shares of a frame, then show more such frames. No bin needs aligning with another.
     """
 
     type = "seats"
     equation = r"p(\mathbf{z}) = \sum_n \frac{\pi_n(l)}{\det \mathbf{R}_n \, (\mathbf{z}^H \mathbf{R}_n^{-1} \mathbf{z})^M}, \quad \mathbf{R}_n \propto \sum_{l \in \text{solo}} \frac{w \, \mathbf{z} \mathbf{z}^H}{\mathbf{z}^H \mathbf{R}_n^{-1} \mathbf{z}}"
 
     rounds: int = Field(2, ge=1, le=20, description="How often the solo frames are found anew.")
+    solo: float = Field(0.8, ge=0.5, lt=1, description="The share that makes a frame a seat's own.")
+    shortest: float = Field(0.256, ge=0, le=600, description="Seconds of such frames that a seat needs.")
 
     def run(self, points: Points, solos: Solos) -> Seats:
-        alone = solos.alone
+        alone, fewest = solos.alone, frames_in(points.grid, self.shortest)
         for _ in range(self.rounds):
-            shares, heard = shares_of(points, tyler(points, alone))
-            alone = (shares > SOLO) & (heard > 0.5)
-            kept = alone.sum(axis=1) >= min(FEWEST, alone.sum(axis=1).max())
+            shares, heard = shares_of(points, covariances_of(points, alone))
+            alone = (shares > self.solo) & (heard > 0.5)
+            kept = alone.sum(axis=1) >= min(fewest, alone.sum(axis=1).max())
             alone, shares = alone[kept], shares[kept]
-        setting = replace(
-            points,
-            products=points.products[..., :0].copy(),
-            trust=points.trust[:, :0].copy(),
-            power=points.power[:, :0].copy(),
+        no_frames = {name: getattr(points, name)[..., :0].copy() for name in ("products", "weights", "power")}
+        covariances = normalised(unpack(covariances_of(points, alone)).swapaxes(0, 1))
+        return Seats(
+            points.grid, covariances, shares * heard, alone, replace(points, **no_frames), solos.steadiness
         )
-        return Seats(points.grid, tyler(points, alone), shares * heard, alone, setting, solos.steadiness)
 
     def plan(self, solos: fb.Shape) -> fb.Shape:
         return solos
@@ -78,92 +78,41 @@ class SeatModels(fb.Node):
         return ("outputs",)
 
     def cost(self, solos: fb.Shape, out: fb.Shape) -> fb.Ops:
-        return self.parameter("rounds", "N_R") * (tyler_cost(solos) + shares_cost(solos)) + tyler_cost(out)
+        return self.parameter("rounds", "N_R") * (
+            covariances_cost(solos) + shares_cost(solos)
+        ) + covariances_cost(out)
 
     def workspace(self, solos: fb.Shape) -> fb.Size:
-        return 2 * solos.bins * solos.outputs * solos.frames
+        return solos.bins * solos.outputs * solos.frames
 
 
-def tyler(points: Points, alone: fb.Real) -> fb.Complex:
-    """(bin, seat, channel, channel), after two rounds."""
-    n, weights = points.whitening.shape[1], points.trust[:, None] * alone
-    loading = (LOADING * weights.sum(axis=2) + n)[:, :, None, None] * np.eye(n)
+def covariances_of(points: Points, activity: fb.Real) -> fb.Real:
+    """Packed, (bin, channel, channel, seat), under the activity mask (seat, frame)."""
+    bins, size = points.products.shape[:2]
+    b, mask = np.empty((bins, size, size, len(activity)), np.float32), activity.astype(np.float32)
+    loading = LOADING / size + DIFFUSE / (step(points.grid) * (points.weights @ mask.T).astype(float) + 1e-6)
+    for k in range(bins):
+        mixture.estimate(points.products[k], mask * points.weights[k], loading[k], 1, b[k])
+    return b
 
-    def covariances(weights: fb.Real) -> fb.Complex:
-        r = as_matrices(n * (weights @ points.products.mT)) + loading
-        return np.asarray(r * (n / np.trace(r, axis1=2, axis2=3).real)[:, :, None, None])
 
-    return covariances(
-        weights / (as_vectors(np.linalg.inv(covariances(weights))) @ points.products + np.float32(1e-9))
+def covariances_cost(seats: fb.Shape) -> fb.Ops:
+    masking = seats.outputs * (seats.frames * fb.Ops(mul=2, add=1) + fb.Ops(div=1))
+    return seats.bins * (
+        mixture.estimate_cost(seats.channels, seats.outputs, seats.frames, 1).run_as("loop") + masking
     )
 
 
-def tyler_cost(seats: fb.Shape) -> fb.Ops:
-    n = seats.channels
-    each = fb.ops.matmul(3, n**2, seats.frames, real=True) + seats.frames * fb.Ops(mul=1, add=2, div=1)
-    return seats.bins * seats.outputs * (each + fb.ops.matmul(2, n**2, n**2) + fb.ops.solve(n, n))
-
-
-def shares_of(points: Points, covariances: fb.Complex) -> tuple[fb.Real, fb.Real]:
+def shares_of(points: Points, b: fb.Real) -> tuple[fb.Real, fb.Real]:
     """Each seat's share (seat, frame), and from 0 to 1 how much each frame was heard at all."""
-    distances = as_vectors(np.linalg.inv(covariances)) @ points.products
-    # Taken to the power M last, so that single precision holds the likelihood of many microphones.
-    scales = np.linalg.det(covariances).real ** (1 / covariances.shape[2])
-    likelihoods(distances, scales.astype(np.float32), covariances.shape[2])
-    shares = np.full(distances.shape[1:], 1 / distances.shape[1], np.float32)
-    for _ in range(ROUNDS):
-        counts = np.cumsum(
-            np.pad(expected(distances, points.trust, shares), ((0, 0), (SPAN // 2 + 1, SPAN // 2))),
-            axis=1,
-            dtype=float,
-        )
-        counts = counts[:, SPAN:] - counts[:, :-SPAN] + 1e-6
-        shares = shares * (counts / counts.sum(axis=0) / shares) ** HASTE
-        shares = (shares / shares.sum(axis=0) + 1e-5).astype(np.float32)
-    trust = points.trust.sum(axis=0)
-    return shares, trust / (trust + EVIDENCE)
+    anyone = np.ones((b.shape[3], points.weights.shape[1]), np.float32)
+    shares = mixture.frame_priors(
+        points.products, b, anyone, points.weights, frames_in(points.grid, SPAN), ROUNDS
+    )
+    weight = points.weights.sum(axis=0)
+    return shares, weight / (weight + EVIDENCE)
 
 
 def shares_cost(seats: fb.Shape) -> fb.Ops:
-    n, count = seats.channels, seats.outputs
-    each_point = count * fb.Ops(mul=n**2 + n + 2 * ROUNDS, add=n**2 + 1 + 2 * ROUNDS, div=1) + fb.Ops(
-        add=1, div=ROUNDS
-    )
-    each_bin = count * (fb.ops.matmul(1, n**2, n**2) + fb.ops.solve(n, n) + fb.ops.solve(n, 0))
-    return seats.bins * (
-        (seats.frames * each_point).run_as("loop") + each_bin
-    ) + ROUNDS * count * seats.frames * fb.Ops(2, 6, div=4)
-
-
-@fb.kernel
-def likelihoods(distances: fb.Real, scales: fb.Real, power: int) -> None:
-    """1 / (det R (z^H R^-1 z)^M), in place."""
-    bins, seats, frames = distances.shape
-    root = np.empty(frames, np.float32)
-    for k in range(bins):
-        for n in range(seats):
-            for t in range(frames):
-                distances[k, n, t] = root[t] = np.float32(1) / (
-                    scales[k, n] * distances[k, n, t] + np.float32(1e-4)
-                )
-            for _ in range(power - 1):
-                for t in range(frames):
-                    distances[k, n, t] *= root[t]
-
-
-@fb.kernel
-def expected(likelihood: fb.Real, trust: fb.Real, shares: fb.Real) -> fb.Real:
-    """(seat, frame): the trust of each frame's points, dealt out by their posteriors."""
-    bins, seats, frames = likelihood.shape
-    counts, total = np.zeros((seats, frames), np.float32), np.empty(frames, np.float32)
-    for k in range(bins):
-        total[:] = 1e-30
-        for n in range(seats):
-            for t in range(frames):
-                total[t] += shares[n, t] * likelihood[k, n, t]
-        for t in range(frames):
-            total[t] = trust[k, t] / total[t]
-        for n in range(seats):
-            for t in range(frames):
-                counts[n, t] += likelihood[k, n, t] * total[t]
-    return counts * shares
+    priors = mixture.frame_priors_cost(seats.channels, seats.outputs, seats.frames, seats.bins, ROUNDS)
+    return priors + fb.Ops(add=seats.bins * seats.frames)

@@ -6,10 +6,10 @@ import numpy as np
 
 import flowbss as fb
 
-from ..spatial.talkers import Talkers
+from ..spatial.talkers import Talkers, normalised
 from .cast import Cast
 
-LOADING = 1e-4
+LOADING = 1e-4  # of a channel's power: keeps the covariances positive definite
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,14 +28,13 @@ class Room(Talkers):
 @dataclass
 class Sums:
     like: fb.Spectra | None = None
-    totals: fb.Complex = field(
-        default_factory=lambda: np.zeros(0)
-    )  # (seat and last the noise, channel, channel, bin)
+    # (seat and last the noise, channel, channel, bin)
+    totals: fb.Complex = field(default_factory=lambda: np.zeros(0))
     done: int = 0
 
 
 class SoloCovariances(fb.StateNode):
-    """Each seat's spatial covariance in every bin, from all its solo frames, and the noise's from the pauses.
+    """Spatial covariance matrices under an activity mask: each seat's from its solo frames, the noise's from the pauses.
 
     A point counts by its amplitude: by its power a few loud ones would rule, and by neither the noise would.
     """
@@ -52,12 +51,9 @@ class SoloCovariances(fb.StateNode):
             state.like = fb.Spectra(spectra.grid, np.zeros((bins, n, 0)), spectra.references)
             state.totals = np.zeros((cast.count + 1, n, n, bins), complex)
         solo = cast.solo[state.done : state.done + frames]
-        accumulate(
-            state.totals,
-            spectra.by_frame(),
-            solo if spectra.spoiled is None else np.where(spectra.spoiled, -1, solo),
-            cast.count,
-        )
+        if spectra.spoiled is not None:
+            solo = np.where(spectra.spoiled, -1, solo)
+        accumulate(state.totals, spectra.by_frame(), solo, cast.count)
         state.done += frames
 
     def learn(self, state: Sums, cast: Cast) -> Room:
@@ -67,30 +63,21 @@ class SoloCovariances(fb.StateNode):
         traces, n = np.trace(means, axis1=2, axis2=3).real, means.shape[2]
         speech = float((traces[:, :-1] ** 2).sum(axis=0).max())
         # With no noise at all, a trace of it still keeps the filters from dividing by zero.
-        noise = means[:, -1] + (LOADING * traces[:, -1] + 1e-9 * speech / len(traces) + 1e-30)[
-            :, None, None
-        ] / n * np.eye(n)
-        return Room(state.like.grid, normalised(means[:, :-1]), traces[:, :-1], noise, state.like.references)
+        white = (LOADING * traces[:, -1] + 1e-9 * speech / len(traces) + 1e-30) / n
+        noise = means[:, -1] + white[:, None, None] * np.eye(n)
+        covariances = normalised(means[:, :-1], LOADING)
+        return Room(state.like.grid, covariances, traces[:, :-1], noise, state.like.references)
 
     def plan(self, spectra: fb.Shape, cast: fb.Shape) -> fb.Shape:
         return spectra.but(outputs=cast.seats)
 
     def cost(self, spectra: fb.Shape, cast: fb.Shape) -> fb.Ops:
         n = spectra.channels
-        return spectra.bins * (
-            cast.learned * accumulate_cost(n) + (cast.seats + 1) * n**2 * fb.Ops(mul=4, add=3)
-        )
+        scaling = (cast.seats + 1) * n**2 * fb.Ops(mul=4, add=3)
+        return spectra.bins * (cast.learned * accumulate_cost(n) + scaling)
 
     def workspace(self, out: fb.Shape) -> fb.Size:
         return Room.values(out)
-
-
-def normalised(sums: fb.Complex) -> fb.Complex:
-    """(..., channel, channel), with a trace of 1 for each channel, and safely positive definite."""
-    n = sums.shape[-1]
-    return np.asarray(
-        sums * (n / (np.trace(sums, axis1=-2, axis2=-1).real + 1e-100))[..., None, None] + LOADING * np.eye(n)
-    )
 
 
 def whole(lower: fb.Complex) -> fb.Complex:

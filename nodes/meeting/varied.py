@@ -9,8 +9,9 @@ import flowbss as fb
 from ..linalg.vectors import unit
 from .fingerprints import TILE, fingerprints, fingerprints_cost
 from .points import points_cost, points_of, used_bins
+from .timing import frames_in
 
-PIECE = 8 * TILE  # frames, or 1.5 s
+PIECE = 8  # tiles, or 1.5 s: what is kept or dropped as one
 UNLIKE = 0.3  # a cosine under this says nothing
 SPARE = 1.5  # it fills to this many times its size before it is thinned
 
@@ -22,7 +23,7 @@ class Pieces:
 
 
 class VariedExcerpt(fb.StateNode):
-    """An excerpt of a recording of any length, in which every seat that was ever heard is still there.
+    """Diversity sampling: an excerpt of a recording of any length, in which every seat that was ever heard is still there.
 
     Whenever it is full, it drops the pieces whose fingerprints have the most look-alikes. Pauses count as one more
     seat. So a question from the floor outlasts an hour of lecture. A short recording is kept whole.
@@ -64,12 +65,11 @@ class VariedExcerpt(fb.StateNode):
         room = fb.floor(self.parameter("seconds", "T_E") * spectra.rate / spectra.hop)
         full = spectra.but(frames=SPARE * room, bins=used_bins(spectra))
         thinnings = fb.ceil(fb.maximum(0, spectra.frames - room) / ((SPARE - 1) * room))
-        return thinnings * (points_cost(full) + fingerprints_cost(full))
+        return thinnings * (points_cost(full) + fingerprints_cost(full, TILE))
 
     def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
-        return fb.Spectra.values(
-            out.but(frames=fb.minimum(spectra.frames - out.frames, (SPARE - 1) * out.frames))
-        )
+        spare = fb.minimum(spectra.frames - out.frames, (SPARE - 1) * out.frames)
+        return fb.Spectra.values(out.but(frames=spare))
 
 
 def joined(state: Pieces) -> fb.Spectra:
@@ -81,14 +81,16 @@ def joined(state: Pieces) -> fb.Spectra:
 
 def thinned(spectra: fb.Spectra, room: int) -> fb.Complex:
     """(frame, channel, bin). What follows the last whole piece stays, for the next chunk to complete."""
-    count, each = spectra.data.shape[2] // PIECE, PIECE // TILE
-    segments = np.pad(fingerprints(points_of(spectra)), ((0, 2), (0, 0)))[: count * each]
-    prints = unit(segments.reshape(count, each, -1)[:, :-2].sum(axis=1))
+    tile = frames_in(spectra.grid, TILE)
+    piece = PIECE * tile
+    count = spectra.data.shape[2] // piece
+    segments = np.pad(fingerprints(points_of(spectra), tile), ((0, 2), (0, 0)))[: count * PIECE]
+    prints = unit(segments.reshape(count, PIECE, -1)[:, :-2].sum(axis=1))
     pause = ~prints.any(axis=1)
     likeness = np.maximum(prints @ prints.T + np.outer(pause, pause) - UNLIKE, 0)
     crowding, kept = likeness.sum(axis=1), np.ones(count + 1, bool)
-    for _ in range(count + 1 - room // PIECE):
+    for _ in range(count + 1 - room // piece):
         kept[dropped := crowding.argmax()] = False
         crowding -= likeness[dropped]
         crowding[dropped] = -np.inf
-    return np.asarray(spectra.data.T[np.repeat(kept, PIECE)[: spectra.data.shape[2]]])
+    return np.asarray(spectra.data.T[np.repeat(kept, piece)[: spectra.data.shape[2]]])

@@ -9,7 +9,7 @@ from .shares import SYLLABLE, Shares
 
 
 class ShareAligner(fb.Node):
-    """Puts the talkers in the same order in every bin, by when their shares rise and fall (Sawada, Araki and Makino, 2011).
+    """Permutation alignment by the correlation of posterior sequences (Sawada, Araki and Makino, 2011).
 
     A talker's shares move together across bins. Each bin takes the order that best matches the sum over all bins,
     and the sum is taken again. That can settle with two talkers swapped in half of the band, so it starts from

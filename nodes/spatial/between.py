@@ -7,7 +7,7 @@ from ..selector.limits import check_bins
 
 
 class BetweenSelector(fb.Node):
-    """Keeps evenly spaced bins between two frequencies, or the nearest ones if too few lie there.
+    """Bin selection by band: evenly spaced bins between two frequencies, or the nearest ones if too few lie there.
 
     Low bins barely tell directions apart, and in high ones a talker's fricatives do not move with their vowels.
     Between them, clusters are plain and easy to align. The bins are as many at any sample rate.

@@ -6,20 +6,19 @@ from pydantic import Field
 import flowbss as fb
 
 from ..linalg.packed import pack
-from . import angular
-from .angular import directions, expect, maximise
+from . import mixture
+from .mixture import directions, fit
 from .shares import Shares
 
 SPREAD = 0.3  # of a starting direction's power: added all round, so that every point has some claim to it
-LEAST_WEIGHT = np.float32(1e-6)  # keeps a talker who has lost every point in the mixture
 
 
 class Cacgmm(fb.Node):
-    """Clusters the points of each bin by direction, into any number of talkers (Ito, Araki and Nakatani, 2016).
+    """Complex angular central Gaussian mixture model (cACGMM), fitted in each bin (Ito, Araki and Nakatani, 2016).
 
-    Speech is sparse, so most points hold one talker. Their directions follow a mixture of complex angular central
-    Gaussians, which EM fits from a random start. It starts best from whitened spectra. The talkers come in another
-    order in every bin. It does not count them: unless told, it assumes one more than there are microphones.
+    Speech is sparse, so most points hold one talker. EM clusters their directions into any number of talkers, from a
+    random start. It starts best from whitened spectra. The talkers come in another order in every bin.
+    It does not count them: unless told, it assumes one more than there are microphones.
     """
 
     type = "cacgmm"
@@ -44,19 +43,20 @@ class Cacgmm(fb.Node):
         return out.bins * cluster_cost(out.channels, out.outputs, out.frames, out.iterations)
 
     def workspace(self, out: fb.Shape) -> fb.Size:
-        return (out.channels**2 + 2 * out.channels + 2 * out.outputs + 2) * out.frames
+        return (out.channels**2 + 2 * out.channels + 4 * out.outputs + 3) * out.frames
 
 
 def cluster(z: fb.Complex, talkers: int, iterations: int, seed: int = 0) -> fb.Real:
     """The posteriors (bin, talker, frame) of the points (bin, channel, frame)."""
-    return fit(z, pack(start(seed, len(z), talkers, z.shape[1]).swapaxes(0, 1)), iterations)
+    b = pack(start(seed, len(z), talkers, z.shape[1]).swapaxes(0, 1))
+    return each_bin(z, b, np.ones((talkers, z.shape[2]), np.float32), iterations + 1)
 
 
 def cluster_cost(size: fb.Size, talkers: fb.Size, frames: fb.Size, iterations: fb.Size) -> fb.Ops:
     """For a bin."""
-    maximisations = iterations * (angular.maximise_cost(size, talkers, frames) + fb.Ops(add=talkers * frames))
-    expectations = (iterations + 1) * angular.expect_cost(size, talkers, frames)
-    return (angular.directions_cost(size, frames) + maximisations + expectations).run_as("loop")
+    rounds = iterations + 1  # the last gives the posteriors
+    em = mixture.fit_cost(size, talkers, frames, rounds) + fb.Ops(add=rounds * talkers * frames)
+    return (mixture.directions_cost(size, frames) + em).run_as("loop")
 
 
 @lru_cache(maxsize=4)
@@ -68,23 +68,12 @@ def start(seed: int, bins: int, talkers: int, size: int) -> fb.Complex:
 
 
 @fb.kernel
-def fit(z: fb.Complex, b: fb.Real, iterations: int) -> fb.Real:
+def each_bin(z: fb.Complex, b: fb.Real, activity: fb.Real, rounds: int) -> fb.Real:
     """The posteriors (bin, talker, frame), from the packed start (bin, channel, channel, talker), which is updated."""
     bins, size, frames = z.shape
-    talkers = b.shape[3]
-    shares, f = np.empty((bins, talkers, frames), np.float32), np.empty((size, size, frames), np.float32)
-    prior, weights = np.empty((talkers, frames), np.float32), np.empty((talkers, frames), np.float32)
+    posteriors = np.empty((bins, len(activity), frames), np.float32)
+    f, weights = np.empty((size, size, frames), np.float32), np.ones(frames, np.float32)
     for k in range(bins):
         directions(z[k], f)
-        prior.fill(1)
-        for iteration in range(iterations + 1):
-            expect(f, b[k], prior, shares[k], weights)
-            if iteration < iterations:
-                maximise(f, weights, b[k])
-                for n in range(talkers):
-                    weight = LEAST_WEIGHT
-                    for t in range(frames):
-                        weight += shares[k, n, t]
-                    for t in range(frames):
-                        prior[n, t] = weight
-    return shares
+        fit(f, b[k], activity, weights, True, rounds, posteriors[k])
+    return posteriors

@@ -5,16 +5,17 @@ from pydantic import Field
 
 import flowbss as fb
 
-from . import angular
-from .angular import directions, expect, maximise
+from . import mixture
+from .mixture import LOADING, directions, estimate, fit
 from .shares import DOUBT, Shares, require_same_frames, syllable
 
 HARMONIC = 2  # bins to either side: the window spreads one harmonic this far
 
 
 class GuidedMixture(fb.Node):
-    """Carries aligned shares from some bins to all, and refines them by EM with priors from the bins around.
+    """Guided cACGMM, whose soft activity mask is the posteriors of the bins around.
 
+    It carries aligned shares from some bins to all.
     One bin alone cannot tell who has a point between two directions, but its neighbours know who is talking. Sweeps
     go outward from the middle of the given bins. In the first, each bin starts from its prior, and so takes over the
     order of the bins before it: those never need aligning.
@@ -29,10 +30,8 @@ class GuidedMixture(fb.Node):
     def run(self, shares: Annotated[Shares, fb.Port(needs=("aligned",))], spectra: fb.Spectra) -> Shares:
         grid, z = spectra.grid, spectra.at(None).data
         (bins, size, frames), talkers, given = z.shape, shares.data.shape[1], grid.locate(shares.grid)
-        every, b = (
-            np.zeros((bins, talkers, frames), np.float32),
-            np.empty((bins, size, size, talkers), np.float32),
-        )
+        every = np.zeros((bins, talkers, frames), np.float32)
+        b = np.empty((bins, size, size, talkers), np.float32)
         every[given] = shares.data
         middle, width = int(given[len(given) // 2]), syllable(grid)
         for done in range(self.sweeps):
@@ -47,16 +46,15 @@ class GuidedMixture(fb.Node):
 
     def cost(self, out: fb.Shape) -> fb.Ops:
         m, n, frames = out.channels, out.outputs, out.frames
-        maximisation = angular.maximise_cost(m, n, frames)
-        rounds = out.iterations * (angular.expect_cost(m, n, frames) + maximisation)
+        rounds = mixture.fit_cost(m, n, frames, out.iterations)
         priors = n * frames * fb.Ops(mul=2 * HARMONIC + 5, add=2 * HARMONIC + 5)
-        visit = angular.directions_cost(m, frames) + priors + rounds
-        start = maximisation + n * frames * fb.Ops(mul=2, add=1, div=1)
+        visit = mixture.directions_cost(m, frames) + priors + rounds
+        start = mixture.estimate_cost(m, n, frames, 0) + n * frames * fb.Ops(mul=2, add=1, div=1)
         return (out.bins * (self.parameter("sweeps", "N_W") * visit + start)).run_as("loop")
 
     def workspace(self, out: fb.Shape) -> fb.Size:
         m, n = out.channels, out.outputs
-        return out.bins * n * m**2 + (m**2 + 2 * m + 3 * n + 2) * out.frames
+        return out.bins * n * m**2 + (m**2 + 2 * m + 6 * n + 3) * out.frames
 
 
 @fb.kernel
@@ -66,7 +64,7 @@ def sweep(
     """Update the shares and B from bin `first` to one end. Bins that have not been reached hold zeros."""
     bins, size, frames = z.shape
     f, around = np.empty((size, size, frames), np.float32), np.zeros(shares.shape[1:], np.float32)
-    prior, weights = np.empty_like(around), np.empty_like(around)
+    prior, weights = np.empty_like(around), np.ones(frames, np.float32)
     wide = 1 / (2 * width)
     for offset in range(-width, width + 1):
         add(around, shares, first + offset, wide)
@@ -80,11 +78,8 @@ def sweep(
                 add(prior, shares, k + offset, 1 / (2 * HARMONIC))
         directions(z[k], f)
         if fresh:
-            sharpen(prior, weights)
-            maximise(f, weights, b[k])
-        for _ in range(rounds):
-            expect(f, b[k], prior, shares[k], weights)
-            maximise(f, weights, b[k])
+            estimate(f, sharpened(prior), np.full(len(prior), LOADING), 0, b[k])
+        fit(f, b[k], prior, weights, False, rounds, shares[k])
         add(around, shares, k, wide)
         add(around, shares, k - step * width, -wide)
         add(around, shares, k + step * (width + 1), wide)
@@ -101,10 +96,10 @@ def add(total: fb.Real, shares: fb.Real, k: int, gain: float) -> None:
 
 
 @fb.kernel
-def sharpen(prior: fb.Real, weights: fb.Real) -> None:
+def sharpened(prior: fb.Real) -> fb.Real:
     """The fourth power of each talker's part of the prior, which picks the points that are plainly theirs."""
     talkers, frames = prior.shape
-    total = np.zeros(frames, np.float32)
+    total, weights = np.zeros(frames, np.float32), np.empty_like(prior)
     for n in range(talkers):
         for t in range(frames):
             total[t] += prior[n, t]
@@ -113,3 +108,4 @@ def sharpen(prior: fb.Real, weights: fb.Real) -> None:
             part = prior[n, t] / total[t]
             square = part * part
             weights[n, t] = square * square
+    return weights

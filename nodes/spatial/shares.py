@@ -8,7 +8,9 @@ from pydantic import Field
 
 import flowbss as fb
 
-from .talkers import Talkers
+from ..linalg.packed import split
+from ..linalg.products import weighted_sums, weighted_sums_cost
+from .talkers import Talkers, normalised
 
 SYLLABLE = 335  # Hz to either side: a talker who is loud in a bin is mostly loud this far around it
 DOUBT = np.float32(0.05)  # added to the shares of the bins around, so that a point can overrule them
@@ -50,7 +52,7 @@ class Shares(fb.Spectral):
 
 
 class MaskedCovariance(fb.Node):
-    """Each talker's spatial covariance, from the points that are theirs.
+    """Mask-based estimate of each talker's spatial covariance matrix.
 
     A point that is shared holds some of another talker too. Raising the shares to a power leaves such points out.
     """
@@ -66,19 +68,18 @@ class MaskedCovariance(fb.Node):
         spectra: Annotated[fb.Spectra, fb.Port(default="excerpt", whitened=False)],
     ) -> Talkers:
         sums = weighted(spectra.at(shares).data, shares.data, self.sharpness)
-        size = sums.shape[2]
-        sums += 1e-60 * np.eye(size)  # a talker with no points is heard from everywhere
-        scale = size / np.trace(sums, axis1=2, axis2=3).real
-        return Talkers(shares.grid, sums * scale[:, :, None, None])
+        sums += 1e-60 * np.eye(sums.shape[2])  # a talker with no points is heard from everywhere
+        return Talkers(shares.grid, normalised(sums))
 
     def plan(self, shares: fb.Shape, spectra: fb.Shape) -> fb.Shape:
         require_same_frames(shares, spectra)
         return shares.but(channels=spectra.channels).without("whitened")
 
     def cost(self, out: fb.Shape) -> fb.Ops:
-        entries = out.channels * (out.channels + 1) / 2
-        each_talker = fb.Ops(mul=self.sharpness) + entries * fb.Ops(mul=2, add=2)
-        points = out.frames * (entries * fb.ops.COMPLEX_MUL + out.outputs * each_talker)
+        each_point = weighted_sums_cost(out.channels, out.outputs) + fb.Ops(
+            mul=out.outputs * (self.sharpness - 1)
+        )
+        points = out.frames * each_point
         scaling = out.outputs * (out.channels**2 * fb.Ops(mul=2, add=1) + fb.Ops(add=2 * out.channels))
         return out.bins * (points.run_as("loop") + scaling)
 
@@ -94,26 +95,14 @@ def require_same_frames(shares: fb.Shape, spectra: fb.Shape) -> None:
 
 @fb.kernel
 def weighted(x: fb.Complex, shares: fb.Real, power: int) -> fb.Complex:
-    """In double precision, since close microphones differ only in the last digits at low frequencies."""
+    """(bin, talker, channel, channel)."""
     bins, size, frames = x.shape
-    talkers = shares.shape[1]
-    sums = np.empty((bins, talkers, size, size), np.complex128)
-    weights, cross = np.empty((talkers, frames)), np.empty((2, frames))
+    sums = np.empty((bins, shares.shape[1], size, size), np.complex128)
+    z = np.empty((2, size, frames), np.float32)
     for k in range(bins):
-        weights.fill(1)
-        for n in range(talkers):
-            for _ in range(power):
-                for t in range(frames):
-                    weights[n, t] *= shares[k, n, t]
-        for i in range(size):
-            for j in range(i, size):
-                for t in range(frames):
-                    product = np.complex128(x[k, i, t]) * np.complex128(x[k, j, t]).conjugate()
-                    cross[0, t], cross[1, t] = product.real, product.imag
-                for n in range(talkers):
-                    real = imaginary = 0.0
-                    for t in range(frames):
-                        real += weights[n, t] * cross[0, t]
-                        imaginary += weights[n, t] * cross[1, t]
-                    sums[k, n, i, j], sums[k, n, j, i] = complex(real, imaginary), complex(real, -imaginary)
+        weights = shares[k].copy()
+        for _ in range(power - 1):
+            weights *= shares[k]
+        split(x[k], z)
+        weighted_sums(z, weights, sums[k])
     return sums

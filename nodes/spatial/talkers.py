@@ -38,6 +38,13 @@ class Talkers(fb.Spectral):
         )
 
 
+def normalised(sums: fb.Complex, loading: float = 0) -> fb.Complex:
+    """(..., channel, channel), with a trace of 1 for each channel, and then `loading` on the diagonal."""
+    size = sums.shape[-1]
+    scale = size / (np.trace(sums, axis1=-2, axis2=-1).real + 1e-100)
+    return np.asarray(sums * scale[..., None, None] + loading * np.eye(size))
+
+
 def require_every_bin(talkers: fb.Shape) -> None:
     if talkers.bins.value != talkers.band.value or talkers.channels.value != talkers.microphones.value:
         message = "needs a covariance of the microphones in every bin."

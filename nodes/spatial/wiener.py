@@ -63,12 +63,15 @@ class PointFilters(fb.Separator):
 
 
 class Wiener(fb.Node):
-    """The multichannel Wiener filter, for any number of talkers and microphones.
+    """Time-varying multichannel Wiener filter with full-rank spatial covariances.
 
     No fixed matrix can cancel more talkers than there are microphones. But few of them are loud at any one point,
     so each point gets its own filter. Their powers start equal, and each update makes the point more likely.
     After each, they are smoothed over the neighbouring bins and frames, and drawn toward whoever is loud in the 670 Hz
     around. The outputs sum to the first microphone.
+
+    The covariances of three talkers cannot be diagonalised jointly. Treating them as if they could, as `turnwise`
+    does in its short overlaps, costs 1 to 3 dB at two microphones, so this filter inverts their sum in every point.
     """
 
     type = "wiener"
