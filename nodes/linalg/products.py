@@ -115,7 +115,14 @@ def weighted_sums(z: fb.Real, weights: fb.Real, sums: fb.Complex) -> None:
     _, size, frames = z.shape
     real, imaginary = np.empty(frames), np.empty(frames)
     for i in range(size):
-        for j in range(i + 1):
+        for t in range(frames):
+            real[t] = np.float64(z[0, i, t]) ** 2 + np.float64(z[1, i, t]) ** 2
+        for n in range(len(weights)):
+            c = 0.0
+            for t in range(frames):
+                c += weights[n, t] * real[t]
+            sums[n, i, i] = c
+        for j in range(i):
             for t in range(frames):
                 a, b = np.float64(z[0, i, t]), np.float64(z[1, i, t])
                 real[t] = a * z[0, j, t] + b * z[1, j, t]
@@ -130,4 +137,4 @@ def weighted_sums(z: fb.Real, weights: fb.Real, sums: fb.Complex) -> None:
 
 def weighted_sums_cost(size: fb.Size, rows: fb.Size) -> fb.Ops:
     """For a frame."""
-    return size * (size + 1) / 2 * (fb.ops.COMPLEX_MUL + rows * fb.Ops(mul=2, add=2))
+    return size**2 * fb.Ops(mul=2 + rows, add=1 + rows)

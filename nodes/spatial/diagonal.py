@@ -44,8 +44,9 @@ def slopes(p: fb.Real, v: fb.Real, g: fb.Real, noise: fb.Real, above: fb.Real, b
         precisions(v, g, noise, t, phi)
         for n in range(len(v)):
             for k in range(bins):
-                above[n, t, k], below[n, t, k] = 0, 1e-30
-            for m in range(components):
+                share = g[n, 0, k] * phi[0, k]
+                above[n, t, k], below[n, t, k] = share * (p[t, 0, k] * phi[0, k]), share + np.float32(1e-30)
+            for m in range(1, components):
                 for k in range(bins):
                     share = g[n, m, k] * phi[m, k]
                     above[n, t, k] += share * (p[t, m, k] * phi[m, k])
@@ -53,7 +54,7 @@ def slopes(p: fb.Real, v: fb.Real, g: fb.Real, noise: fb.Real, above: fb.Real, b
 
 
 def slopes_cost(components: fb.Size, talkers: fb.Size) -> fb.Ops:
-    return precisions_cost(components, talkers) + components * talkers * fb.Ops(mul=3, add=2)
+    return precisions_cost(components, talkers) + talkers * fb.Ops(mul=3 * components, add=2 * components - 1)
 
 
 @fb.kernel

@@ -7,6 +7,7 @@ scale of B_n. Its options are
 - which axis shares the prior alpha: the frames of a bin in `fit`, and the bins of a frame in `frame_priors`.
 
 In one bin, f holds the points as packed z z^H, (channel, channel, frame), and b the packed B, (channel, channel, class).
+A bin takes under a microsecond a round, so allocations count: `spare` is two rows of frames to work in.
 """
 
 import numpy as np
@@ -52,8 +53,9 @@ def directions_cost(size: fb.Size, frames: fb.Size) -> fb.Ops:
 def precisions(b: fb.Real) -> fb.Real:
     """P = B^-1 with a determinant of 1. It is doubled off the diagonal, so that z^H P z is the sum of P f."""
     size, _, classes = b.shape
-    p, pivots = b.copy(), np.empty((size, classes), np.float32)
-    invert(p, pivots, np.empty((2, size, classes), np.float32))
+    p, spare = b.copy(), np.empty((3, size, classes), np.float32)
+    pivots = spare[0]
+    invert(p, pivots, spare[1:])
     for n in range(classes):
         determinant = 1.0
         for i in range(size):
@@ -73,14 +75,19 @@ def precisions_cost(size: fb.Size, classes: fb.Size) -> fb.Ops:
 def closeness(f: fb.Real, p: fb.Real, close: fb.Real) -> None:
     """1 / (z^H P z) as (class, frame): the M-th root of the density."""
     size, _, frames = f.shape
-    close.fill(LEAST_FORM)
-    for i in range(size):
-        for j in range(size):
-            for n in range(len(close)):
-                entry = p[i, j, n]
-                for t in range(frames):
-                    close[n, t] += entry * f[i, j, t]
     for n in range(len(close)):
+        real = p[0, 0, n]
+        for t in range(frames):
+            close[n, t] = LEAST_FORM + real * f[0, 0, t]
+        for i in range(size):
+            for j in range(i):
+                real, imaginary = p[j, i, n], p[i, j, n]
+                for t in range(frames):
+                    close[n, t] += real * f[j, i, t] + imaginary * f[i, j, t]
+            if i:
+                real = p[i, i, n]
+                for t in range(frames):
+                    close[n, t] += real * f[i, i, t]
         for t in range(frames):
             close[n, t] = ONE / abs(close[n, t])
 
@@ -90,10 +97,12 @@ def closeness_cost(size: fb.Size, classes: fb.Size, frames: fb.Size) -> fb.Ops:
 
 
 @fb.kernel
-def densities(close: fb.Real, size: int, activity: fb.Real, density: fb.Real) -> None:
+def densities(close: fb.Real, size: int, activity: fb.Real, density: fb.Real, spare: fb.Real) -> None:
     """The activity times the density, over that of the likeliest active class so that it cannot overflow."""
     classes, frames = close.shape
-    best, ratio = np.full(frames, TINY), np.empty(frames, np.float32)
+    best, ratio = spare[0], spare[1]
+    for t in range(frames):
+        best[t] = TINY
     for n in range(classes):
         for t in range(frames):
             best[t] = max(best[t], close[n, t] if activity[n, t] > 0 else TINY)
@@ -115,10 +124,12 @@ def densities_cost(size: fb.Size, classes: fb.Size, frames: fb.Size) -> fb.Ops:
 
 
 @fb.kernel
-def expect(density: fb.Real, prior: fb.Real, weights: fb.Real, posteriors: fb.Real) -> None:
+def expect(density: fb.Real, prior: fb.Real, weights: fb.Real, posteriors: fb.Real, spare: fb.Real) -> None:
     """The E step: the posteriors (class, frame), times the points' weights."""
     classes, frames = density.shape
-    total = np.full(frames, TINY)
+    total = spare[0]
+    for t in range(frames):
+        total[t] = TINY
     for n in range(classes):
         for t in range(frames):
             posteriors[n, t] = prior[n, t] * density[n, t]
@@ -136,20 +147,24 @@ def expect_cost(classes: fb.Size, frames: fb.Size) -> fb.Ops:
 
 @fb.kernel
 def maximise(f: fb.Real, posteriors: fb.Real, close: fb.Real, loading: fb.Real, b: fb.Real) -> None:
-    """The M step: B is the sum of gamma z z^H / (z^H B^-1 z) with a trace of 1, plus each class's `loading`."""
+    """The M step: B is the sum of gamma z z^H / (z^H B^-1 z) with a trace of 1, plus `loading`. It spends `close`."""
     size, _, frames = f.shape
-    weights = np.empty(frames, np.float32)
     for n in range(len(posteriors)):
         for t in range(frames):
-            weights[t] = posteriors[n, t] * close[n, t]
+            close[n, t] *= posteriors[n, t]
         trace = TINY
         for i in range(size):
-            for j in range(size):
-                entry = np.float32(0)
+            for j in range(i):
+                real = imaginary = np.float32(0)
                 for t in range(frames):
-                    entry += weights[t] * f[i, j, t]
-                b[i, j, n] = entry
-            trace += b[i, i, n]
+                    real += close[n, t] * f[j, i, t]
+                    imaginary += close[n, t] * f[i, j, t]
+                b[j, i, n], b[i, j, n] = real, imaginary
+            real = np.float32(0)
+            for t in range(frames):
+                real += close[n, t] * f[i, i, t]
+            b[i, i, n] = real
+            trace += real
         for i in range(size):
             for j in range(size):
                 b[i, j, n] /= trace
@@ -189,11 +204,11 @@ def fit(
     """EM in one bin, from the start b. Unless it is learned, alpha stays equal."""
     classes, frames = activity.shape
     prior, close, density = np.ones_like(activity), np.empty_like(activity), np.empty_like(activity)
-    loading = np.full(classes, LOADING)
+    loading, spare = np.full(classes, LOADING), np.empty((2, frames), np.float32)
     for _ in range(rounds):
         closeness(f, precisions(b), close)
-        densities(close, len(f), activity, density)
-        expect(density, prior, weights, posteriors)
+        densities(close, len(f), activity, density, spare)
+        expect(density, prior, weights, posteriors, spare)
         maximise(f, posteriors, close, loading, b)
         if learn_prior:
             for n in range(classes):
@@ -221,9 +236,10 @@ def frame_priors(
     """
     density = np.empty((len(f), *activity.shape), np.float32)
     close, prior = np.empty_like(activity), np.full_like(activity, 1 / len(activity))
+    spare = np.empty((2, activity.shape[1]), np.float32)
     for k in range(len(f)):
         closeness(f[k], precisions(b[k]), close)
-        densities(close, f.shape[1], activity, density[k])
+        densities(close, f.shape[1], activity, density[k], spare)
     for _ in range(rounds):
         counts = moving_sum(summed_posteriors(density, prior, weights), span) + 1e-6
         prior = prior * (counts / counts.sum(axis=0) / prior) ** OVERRELAXATION
@@ -242,9 +258,9 @@ def frame_priors_cost(
 @fb.kernel
 def summed_posteriors(density: fb.Real, prior: fb.Real, weights: fb.Real) -> fb.Real:
     """(class, frame), over all bins."""
-    counts, posteriors = np.zeros_like(prior), np.empty_like(prior)
+    counts, posteriors, spare = np.zeros_like(prior), np.empty_like(prior), np.empty_like(prior)
     for k in range(len(density)):
-        expect(density[k], prior, weights[k], posteriors)
+        expect(density[k], prior, weights[k], posteriors, spare)
         for n in range(prior.shape[0]):
             for t in range(prior.shape[1]):
                 counts[n, t] += posteriors[n, t]

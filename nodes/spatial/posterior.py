@@ -96,15 +96,15 @@ def posteriors(z: fb.Complex, p: fb.Real, priors: fb.Real) -> fb.Real:
     bins, size, frames = z.shape
     talkers = priors.shape[1]
     masks, f = np.empty((frames, talkers, bins), np.float32), np.empty((size, size, frames), np.float32)
-    active = np.ones((talkers, frames), np.float32)
+    active, spare = np.ones((talkers, frames), np.float32), np.empty((2, frames), np.float32)
     prior, close, density = np.empty_like(active), np.empty_like(active), np.empty_like(active)
     for k in range(bins):
         for n in range(talkers):
             prior[n].fill(priors[k, n])
         directions(z[k], f)
         closeness(f, p[k], close)
-        densities(close, size, active, density)
-        expect(density, prior, active[0], close)
+        densities(close, size, active, density, spare)
+        expect(density, prior, active[0], close, spare)
         for t in range(frames):
             for n in range(talkers):
                 masks[t, n, k] = close[n, t]
