@@ -68,6 +68,7 @@ from .signals import (
     demix,
 )
 from .signals.metrics import METRICS, metric
+from .signals.rotations import jacobi
 
 __all__ = [
     "METRICS",
@@ -129,6 +130,7 @@ __all__ = [
     "explain",
     "fit",
     "floor",
+    "jacobi",
     "kernel",
     "lessons",
     "library",

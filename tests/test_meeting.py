@@ -8,12 +8,9 @@ from scipy import linalg
 from scipy.signal import fftconvolve, lfilter
 
 import flowbss as fb
-from flowbss.api.listening import Listening
-from flowbss.api.separation import ONE_VOICE
-from flowbss.audio import as_recording
-from flowbss.capture import capture
 from flowbss.signals.diarization import diarization_error
 from flowbss.stream import long
+from flowbss_nodes.choice import verdict
 from flowbss_nodes.linalg.hermitian import diagonalise
 from flowbss_nodes.linalg.packed import metric, pack, unpack
 from flowbss_nodes.metrics import measures
@@ -128,11 +125,10 @@ def test_someone_who_shifts_stays_one_person():
 
 def test_the_outputs_of_one_split_voice_are_alike_and_those_of_two_are_not():
     def alike(mix):
-        recording, pair = as_recording(mix, RATE), fb.load("mobile-plus", {"input.sources": 2})
-        return Listening(recording, capture(recording), fb.load("meeting"), pair).alike
+        return verdict.alike(fb.load("mobile-plus", {"input.sources": 2}).run(mix, RATE)["istft"])
 
     lone = scene("meeting", sample_rate=RATE, seconds=12, seed=1, talkers=[{"direction": 30, "sway": 0.05}])
-    assert alike(heard(speech(10, RATE, 1), RATE, (-40, 35))[0]) < ONE_VOICE < alike(lone.mix)
+    assert alike(heard(speech(10, RATE, 1), RATE, (-40, 35))[0]) < verdict.ONE_VOICE < alike(lone.mix)
 
 
 def test_two_who_face_each_other_across_a_pair_are_two():

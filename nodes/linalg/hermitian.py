@@ -12,7 +12,7 @@ SWEEPS = 5  # of Jacobi's rotations, which leave under 1e-4 off the diagonal up 
 def diagonalise_cost(n: fb.Size) -> fb.Ops:
     """For one bin."""
     rotations = n * (n - 1) / 2 * (1 + (SWEEPS - 1) * fb.switch(n - 2))
-    each = fb.Ops(mul=8, add=5, other=1, div=4) + 3 * n * fb.Ops(mul=12, add=8)
+    each = fb.Ops(mul=9, add=6, other=5, div=7) + 3 * n * fb.Ops(mul=12, add=8)
     whitening = (2.2 * n**3 + 2 * n**2) * fb.ops.COMPLEX_MAC + fb.Ops(div=2 * n**2)
     return (rotations * each + whitening).run_as("loop")
 
@@ -40,10 +40,9 @@ def diagonalise(first: fb.Complex, second: fb.Complex) -> tuple[fb.Complex, fb.C
                 q[k, i, j] = rest / low[i, i].real
         _adjoint_product(q[k], first[k], half)
         _adjoint_product(q[k], half, a)
-        for _ in range(1 if n == 2 else SWEEPS):
-            for i in range(n):
-                for j in range(i):
-                    _rotate(a, q[k], j, i)
+        _adjoint(q[k], half)
+        fb.jacobi(a, half, 1 if n == 2 else SWEEPS, 0.0)
+        _adjoint(half, q[k])
         for i in range(n):  # Q (R1 + R2) Q^H = I gives the inverse without a division
             for j in range(n):
                 for m in range(n):
@@ -63,17 +62,10 @@ def _adjoint_product(lower: fb.Complex, b: fb.Complex, out: fb.Complex) -> None:
 
 
 @fb.kernel
-def _rotate(a: fb.Complex, q: fb.Complex, i: int, j: int) -> None:
-    """A <- J A J^H and Q <- J Q, with the rotation J that clears A_ij."""
-    size, half = a[i, j].real ** 2 + a[i, j].imag ** 2, 0.5 * (a[i, i].real - a[j, j].real)
-    turn = 1 / (half + math.copysign(math.sqrt(half**2 + size + 1e-60), half))
-    c = 1 / math.sqrt(1 + size * turn**2)
-    s = a[i, j] * (c * turn)
-    for m in range(len(a)):
-        a[i, m], a[j, m] = c * a[i, m] + s * a[j, m], c * a[j, m] - s.conjugate() * a[i, m]
-        q[i, m], q[j, m] = c * q[i, m] + s * q[j, m], c * q[j, m] - s.conjugate() * q[i, m]
-    for m in range(len(a)):
-        a[m, i], a[m, j] = c * a[m, i] + s.conjugate() * a[m, j], c * a[m, j] - s * a[m, i]
+def _adjoint(a: fb.Complex, out: fb.Complex) -> None:
+    for i in range(len(a)):
+        for j in range(len(a)):
+            out[j, i] = a[i, j].conjugate()
 
 
 @fb.kernel

@@ -112,7 +112,7 @@ class TurnFilter(fb.Separator):
                 # The solo frames held the noise too. In this basis it can be taken out of their covariance.
                 share = len(room.microphones) / (NOISY * room.weights[:, seats[0]] ** 2 + 1e-100)
                 spreads = np.maximum(basis.spreads - basis.noise * share, LEAST * basis.spreads)
-                self.bases[seats[0]] = basis._replace(spreads=spreads.astype(np.float32))
+                self.bases[seats[0]] = Basis(basis.into, basis.back, spreads.astype(np.float32), basis.noise)
             return self.bases[seats[0]]
         low, high = max(start - self.cast.piece, first), min(stop + self.cast.piece, first + len(mixture))
         whose = np.full(high - low, -1)
