@@ -58,6 +58,7 @@ def _bundle() -> Path:
     return Path(str(files("flowbss_graphs")))
 
 
+@cache
 def bundled(kind: str) -> dict[str, Path]:
     """The bundled files of a kind (`graphs`, `profiles`, `arrays`, `scenes`...), by name."""
     folder = _bundle() if kind == "graphs" else _bundle() / kind

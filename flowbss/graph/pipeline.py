@@ -65,8 +65,8 @@ class Step:
 
     def gather(self, known: dict[Wire, Any]) -> dict[str, Any]:
         """Its inputs by port, from values or shapes by wire. A port with nothing there gets None."""
-        return {
-            port: known.get(self.wires[port]) if port in self.wires else None for port in self.node.inputs()
+        return dict.fromkeys(self.node.inputs()) | {
+            port: known.get(wire) for port, wire in self.wires.items()
         }
 
     def scatter(self, result: Any) -> dict[Wire, Any]:

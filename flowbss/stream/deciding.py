@@ -31,7 +31,7 @@ class Decision:
     def begin(self) -> tuple[Job, Execution]:
         """The job, and a run that holds what it need not compute again."""
         job = prepare(self.pipeline, self.found.recording, self.found)
-        job.notes.update(dict.fromkeys(idle_notes(self.pipeline)))
+        job.notes.update(dict.fromkeys(_idle_notes(self.pipeline)))
         spent = {id: seconds for id, seconds in self.trace.seconds.items() if id not in self.ids}
         job = replace(job, reason=self.reason, deciding=spent)
         return job, Execution.knowing(self.trace, self.ids, job.context.sources or 1)
@@ -61,6 +61,17 @@ def decide(pipeline: Pipeline, found: Microphones, progress: Progress | None = N
     return Decision(plain, found, asking.trace, ids, tuple(chosen), " ".join(reasons))
 
 
+# A graph goes the same few ways for every recording, so what follows from its structure is kept.
+_idle_notes = lru_cache(maxsize=32)(idle_notes)
+
+
+@lru_cache(maxsize=256)
+def _undecided(
+    pipeline: Pipeline, picks: tuple[tuple[str, str], ...], wires: tuple[Wire, ...]
+) -> Wire | None:
+    return undecided(pipeline, dict(picks), wires)
+
+
 @lru_cache(maxsize=32)
 def _branch(pipeline: Pipeline, picks: tuple[tuple[str, str], ...]) -> Pipeline:
     return branch(pipeline, dict(picks))
@@ -79,7 +90,7 @@ class _Asking:
 
     def settle(self, wires: Iterable[Wire]) -> None:
         """Make every choice that these values wait for."""
-        while decider := undecided(self.pipeline, self.picks, wires):
+        while decider := _undecided(self.pipeline, tuple(self.picks.items()), tuple(wires)):
             self.compute(decider)
             choice = self.trace.values[decider]
             assert isinstance(choice, Choice)
