@@ -112,7 +112,8 @@ def _groups(low: Samples) -> list[list[int]]:
     in steady noise there are no groups.
     """
     frames = low[:, : low.shape[1] // FRAME * FRAME].reshape(len(low), -1, FRAME)
-    power = (frames - frames[..., :1]).var(axis=2).astype(float)
+    frames = frames - frames[..., :1]
+    power = np.vecdot(frames, frames).astype(float) - frames.sum(axis=2, dtype=float) ** 2 / FRAME
     level = 10 * np.log10(power / (power.mean(axis=1, keepdims=True) + TINY) + SOFTEST)
     left, groups = np.flatnonzero(power.any(axis=1)), []
     if level.std(axis=1).max() < VARIED:

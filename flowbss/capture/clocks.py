@@ -60,30 +60,29 @@ def find_clocks(recording: Recording, channels: Sequence[int]) -> dict[int, Cloc
     Channels of one recorder get one clock, which keeps the delays between them.
     """
     check = ClockCheck(recording)
-    reference, *waiting = channels
+    reference, *others = channels
     clocks, leaders = {reference: SAME}, list[int]()
-    settled = [reference]
-    while waiting:
-        if settled:
-            known = settled.pop()
-            mates = [channel for channel in waiting if check.same_clock(known, channel)]
-            clocks |= dict.fromkeys(mates, clocks[known])
-            settled += mates
-            waiting = [channel for channel in waiting if channel not in clocks]
-            continue
-        channel = waiting.pop(0)
-        clock = _clock(recording, reference, channel)
-        if clock != SAME:
+
+    def adopt(channel: int, clock: Clock) -> None:
+        """Also for all that the check puts on one clock with it, directly or through another."""
+        clocks[channel] = clock
+        for other in others:
+            if other not in clocks and check.same_clock(channel, other):
+                adopt(other, clock)
+
+    adopt(reference, SAME)
+    for channel in (each for each in others if each not in clocks):
+        if (clock := _clock(recording, reference, channel)) != SAME:
             leader = next((other for other in leaders if _clock(recording, other, channel) == SAME), None)
             if leader is not None:
                 clock = clocks[leader]
-            elif clock is not None:
+            elif clock:
                 leaders.append(channel)
-        if clock is None:
-            _refuse_another_take(recording, reference, channel)
+        if clock:
+            adopt(channel, clock)
         else:
-            settled.append(channel)
-        clocks[channel] = clock or SAME
+            _refuse_another_take(recording, reference, channel)
+            clocks[channel] = SAME
     return {channel: clocks[channel] for channel in channels if clocks[channel] != SAME}
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..audio.recording import Recording
 from .cells import Floats
-from .spectra import Spectra, stft
+from .spectra import TINY, Spectra, stft
 
 FRAME_SECONDS, BLOCK_FRAMES = 0.032, 32
 BINS = slice(3, 125)  # 100 to 3900 Hz
@@ -37,11 +37,12 @@ def is_copy(recording: Recording, first: int, second: int, covariance: Floats) -
     unexplained = 1 - both**2 / (one * other)
     sums, jumps, loud, spoken = np.zeros(5), np.zeros(len(JUMPS)), 0, 0
     size, angle = round(FRAME_SECONDS * recording.rate), np.arctan2(2 * both, one - other) / 2
-    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]], np.float32)
     for block in recording.blocks(BLOCK_FRAMES * size):
         if len(block) < size:
             break
-        main, residual = stft(turn @ block.T[[first, second]], size, slice(None, None, size))[..., BINS]
+        pair = np.array([block[:, each] - block[0, each] for each in (first, second)]) / np.float32(one**0.5)
+        main, residual = stft(turn @ pair, size, slice(None, None, size))[..., BINS]
         found, (power, rest, pan) = _compare(main, residual)
         sums += found
         if _leans(found, SURE) or _leans(sums, SURE):
@@ -73,14 +74,14 @@ def _compare(main: Spectra, residual: Spectra) -> tuple[Floats, Floats]:
     power, size, cross = abs(main) ** 2, abs(residual), residual * main.conj()
     heard = power.sum(axis=1)
     strong = power > STRONG * heard.max()
-    turn = cross * (strong / (size * np.sqrt(power) + WEAKEST_CUE * power + 1e-300))
+    turn = cross * (strong / (size * np.sqrt(power) + WEAKEST_CUE * power + TINY))
     side, (frames, bins) = turn.imag, main.shape
     product = side * (_fading(frames, 1) @ side + side @ _fading(bins, APART).T / 2)
     # Adjacent bins are not independent.
     variance = np.sum(product**2) + 2 * np.sum(product[:, 1:] * product[:, :-1])
     sums = [product.sum(), variance, abs(product).sum(), np.sum(size * turn.real**2), np.sum(size * strong)]
-    return np.array(sums), np.array(
-        [heard, np.sum(size**2, axis=1), cross.real.sum(axis=1) / (heard + 1e-300)]
+    return np.array(sums, float), np.array(
+        [heard, np.sum(size**2, axis=1), cross.real.sum(axis=1) / (heard + TINY)]
     )
 
 
@@ -88,4 +89,4 @@ def _compare(main: Spectra, residual: Spectra) -> tuple[Floats, Floats]:
 def _fading(count: int, gap: int) -> Floats:
     """Row n weighs the entries from n - `gap` backwards, each by `MEMORY` less than the next."""
     age = np.subtract.outer(np.arange(count), np.arange(count)) - gap
-    return np.where(age >= 0, MEMORY ** abs(age), 0)
+    return np.where(age >= 0, MEMORY ** abs(age), 0).astype(np.float32)

@@ -1,6 +1,6 @@
 """Mending each channel by itself: wraps, a moving offset, and bursts. Files and streams share `find_glitches`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,13 +14,23 @@ from .windows import Window, changed, windows
 from .wraps import unwrapped
 
 
+@dataclass(frozen=True, eq=False)
+class Mended:
+    """`cells` are those of the whole recording if it was one window and is unchanged, to save measuring again."""
+
+    recording: Recording
+    faults: list[Fault]
+    speech: Speech
+    cells: Cells | None = None
+
+
 def find_glitches(
     x: Samples, rate: int, speech: Speech, level: bool = False, settled: int = 0, full: float = 0
 ) -> tuple[Samples, list[Fault]]:
     """The faults of `x`, and `x` unwrapped and, with `level`, rid of its offset. The rest is to be `silenced`."""
-    x, wraps = unwrapped(x, Cells.of(x, rate), speech.power, settled, full)
+    x, wraps = unwrapped(x, cells := Cells.of(x, rate), speech.power, settled, full)
     x, jumps = levelled(x, rate, speech.power) if level else (x, [])
-    bursts = find_bursts(Cells.of(x, rate), speech.rough)
+    bursts = find_bursts(Cells.of(x, rate) if wraps or level else cells, speech.rough)
     return x, wraps + jumps + [burst for burst in bursts if not any(map(burst.touches, jumps))]
 
 
@@ -35,38 +45,34 @@ def silenced(x: Samples, rate: int, faults: list[Fault], together: bool = False)
     return x
 
 
-def mend_glitches(recording: Recording, bursts: bool = True) -> tuple[Recording, list[Fault], Speech]:
-    """The mended recording, its faults, and its level of speech. One without faults comes back as it is."""
-    speech, suspect, wander = _screen(recording)
+def mend_glitches(recording: Recording, bursts: bool = True) -> Mended:
+    """A first pass finds the level of speech and looks for signs. Without any, the recording comes back as it is."""
+    speech = Speech(*np.zeros((2, recording.channels, 1)))
+    offset, suspect, wander = None, False, dict[int, Fault]()
+    for window in windows(recording):
+        cells = Cells.of(window.samples, recording.rate)
+        if not (abs(cells.mean).max() <= LARGEST and cells.power.max() <= LARGEST**2):
+            raise not_audio(recording, window.samples, window.first)
+        heard = Speech.of(cells)
+        x, wraps = unwrapped(window.samples, cells, heard.power)
+        if wraps:
+            heard = Speech.of(cells := Cells.of(x, recording.rate))
+        speech = heard.louder(speech)
+        offset = usual_offset(cells) if offset is None else offset
+        for fault in find_wander(cells, speech.power, offset):
+            wander.setdefault(fault.channel, fault.moved(window.first))
+        suspect = suspect or bool(wraps or find_bursts(cells, speech.rough))
     if not (suspect or wander):
-        return recording, [], speech
+        return Mended(recording, [], speech, None if window.first else cells)
     # Faults are judged again against the speech of the whole recording, which a quiet start does not show.
-    faults, level = list(wander), bool(wander)
+    faults, level = list(wander.values()), bool(wander)
     usual = speech if bursts else replace(speech, rough=speech.rough + np.inf)
     for window in windows(recording):
         for fault in find_glitches(window.samples, recording.rate, usual, level)[1]:
             if window.core.start <= max(fault.start, 0) < window.core.stop:
                 faults.append(fault.moved(window.first))
     mended = changed(recording, partial(_mend, recording.rate, usual, level))
-    return mended if faults else recording, faults, speech
-
-
-def _screen(recording: Recording) -> tuple[Speech, bool, list[Fault]]:
-    """The level of speech, whether there may be wraps or bursts, and where each channel's offset first moves."""
-    speech = Speech(*np.zeros((2, recording.channels, 1)))
-    usual, suspect, wander = None, False, dict[int, Fault]()
-    for window in windows(recording):
-        cells = Cells.of(window.samples, recording.rate)
-        if not (abs(cells.mean).max() <= LARGEST and cells.power.max() <= LARGEST**2):
-            raise not_audio(recording, window.samples, window.first)
-        x, wraps = unwrapped(window.samples, cells, Speech.of(cells).power)
-        cells = Cells.of(x, recording.rate) if wraps else cells
-        speech = Speech.of(cells).louder(speech)
-        usual = usual_offset(cells) if usual is None else usual
-        for fault in find_wander(cells, speech.power, usual):
-            wander.setdefault(fault.channel, fault.moved(window.first))
-        suspect = suspect or bool(wraps or find_bursts(cells, speech.rough))
-    return speech, suspect, list(wander.values())
+    return Mended(mended if faults else recording, faults, speech)
 
 
 def _mend(rate: int, speech: Speech, level: bool, window: Window) -> Samples:

@@ -16,11 +16,11 @@ from ..audio.recording import Recording, Samples
 from ..errors import FlowbssError
 from .bursts import find_bangs
 from .bypass import Bypass, withheld
-from .cells import Cells, Fault, Floats, Speech, joined, ramps
+from .cells import Cells, Fault, Floats, joined, ramps
 from .classifier import classify
 from .clocks import find_clocks
 from .filling import fill_outages
-from .glitches import mend_glitches
+from .glitches import Mended, mend_glitches
 from .notes import clock_notes, fault_notes, left_out_notes
 from .outages import find_outages
 from .resampling import file_length, resampled
@@ -61,20 +61,21 @@ class Microphones:
 def capture(recording: Recording) -> Microphones:
     """Mend a recording and find its microphones, or refuse it if it holds nothing to separate."""
     recording = _only_chosen(recording)
-    sound, glitches, speech = mend_glitches(recording)
-    found = find_microphones(sound)
+    mended = mend_glitches(recording)
+    found = find_microphones(mended.recording)
     if found.refusal:
         raise found.refusal
-    live, offset, clocks = found.live, found.offset, find_clocks(sound, found.live)
+    live, offset, clocks = found.live, found.offset, find_clocks(mended.recording, found.live)
     if clocks or recording.lengths:
         # A burst is known by being absent from the other channels, which can be judged only on one clock.
-        sound, earlier, _ = mend_glitches(recording, bursts=False)
-        sound = resampled(changed(sound, partial(_centred, offset)), clocks, file_length(recording, live[0]))
-        sound, glitches, speech = mend_glitches(sound)
-        glitches, offset = glitches + earlier, 0 * offset
-    glitches = [fault for fault in glitches if fault.channel in live]
-    outages, bangs = _outages_and_bangs(sound, live, speech)
-    sound, filled, alone = fill_outages(sound, outages, live, offset, {each.channel for each in glitches})
+        first = mend_glitches(recording, bursts=False)
+        centred, offset = changed(first.recording, partial(_centred, offset)), 0 * offset
+        mended = mend_glitches(resampled(centred, clocks, file_length(recording, live[0])))
+        mended.faults.extend(first.faults)
+    glitches = [fault for fault in mended.faults if fault.channel in live]
+    outages, bangs = _outages_and_bangs(mended, live)
+    glitched = {fault.channel for fault in glitches}
+    sound, filled, alone = fill_outages(mended.recording, outages, live, offset, glitched)
     notes = [
         *recording.notes,
         *left_out_notes(found.why),
@@ -88,7 +89,7 @@ def on_one_clock(recording: Recording) -> Recording:
     """Files for a stream: what holds for a whole take, its clocks and its microphones, is known beforehand."""
     chosen = _only_chosen(recording)
     try:
-        found = find_microphones(mended := mend_glitches(chosen)[0])
+        found = find_microphones(mended := mend_glitches(chosen).recording)
     except FlowbssError:  # the stream will say so, and pass through what there is
         return recording
     if found.refusal:
@@ -122,12 +123,12 @@ def checked_mics(mics: Sequence[int], channels: int, name: str) -> tuple[int, ..
     return tuple(map(int, mics))
 
 
-def _outages_and_bangs(sound: Recording, live: list[int], speech: Speech) -> tuple[list[Fault], list[Fault]]:
-    outages, bangs, floors = list[Fault](), list[Fault](), dict[int, float]()
-    for window in windows(sound):
-        cells = Cells.of(window.samples, sound.rate)
-        outages += [each.moved(window.first) for each in find_outages(cells, live, speech.power, floors)]
-        bangs += [each.moved(window.first) for each in find_bangs(cells, speech, live)]
+def _outages_and_bangs(mended: Mended, live: list[int]) -> tuple[list[Fault], list[Fault]]:
+    outages, bangs, floors, sound = list[Fault](), list[Fault](), dict[int, float](), mended.recording
+    measured = ((Cells.of(window.samples, sound.rate), window.first) for window in windows(sound))
+    for cells, first in [(mended.cells, 0)] if mended.cells else measured:
+        outages += [each.moved(first) for each in find_outages(cells, live, mended.speech.power, floors)]
+        bangs += [each.moved(first) for each in find_bangs(cells, mended.speech, live)]
     return joined(outages), joined(bangs)
 
 
