@@ -58,11 +58,11 @@ def survey(recording: Recording) -> Survey:
             f"Give at least {MIN_SECONDS} s; several seconds separate better.",
         )
     offset, activity, covariance = _moments(recording)
-    power, loudest = covariance.diagonal(), int(activity.argmax())
-    if power.max() < SMALLEST**2:
+    found = Survey(offset, list(recording.mics or range(recording.channels)))
+    power, loudest = covariance.diagonal(), max(found.live, key=lambda channel: activity[channel])
+    if power[found.live].max() < SMALLEST**2:
         raise FlowbssError(f"{name} is silent.", "Check that the microphones were on, and record again.")
 
-    found = Survey(offset, list(recording.mics or range(recording.channels)))
     faint = (power < FAINT * power[loudest]) | (activity**2 < FAINT * activity[loudest] ** 2)
     dead = [channel for channel in found.live if power[channel] <= 0]
     dead += soundless(recording, [each for each in found.live if faint[each] and each not in dead], loudest)

@@ -11,7 +11,7 @@ from ..graph.pipeline import Pipeline
 from ..graph.plan import Plan, input_shape, plan
 from ..graph.run import geometry, output_of
 from ..signals import Audio, Context, Indices, Real
-from .streamed import block_shape, changed, outputs_of, streamed
+from .streamed import block_shape, changed, outputs_of, streamable, streamed
 
 
 @runtime_checkable
@@ -33,6 +33,7 @@ class StreamRunner:
         live: list[int],
         talkers: int | None = None,
     ) -> None:
+        pipeline = streamable(pipeline)
         array = pipeline.array and geometry(pipeline.array, "the stream", channels, mics, np.array(live))
         source = input_shape(pipeline, rate, len(live), array)
         live_settings = changed(pipeline, pipeline.stream.set, "set")

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -145,6 +146,11 @@ def test_a_microphone_that_soon_dies_is_live():
 def test_the_last_microphone_is_named(audio, channel, why):
     found = survey(as_recording(audio, RATE))
     assert (found.live, found.why) == ([channel], why) and found.refusal
+
+
+def test_channels_chosen_by_hand_are_not_judged_against_the_others():
+    hiss = np.random.default_rng(0).normal(0, 1e-4, X.shape)
+    assert survey(replace(as_recording(np.hstack([X, hiss]), RATE), mics=(3, 2))).live == [3, 2]
 
 
 def test_an_array_only_loses_its_dead_and_repeated_channels():
