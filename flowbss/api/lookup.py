@@ -1,5 +1,7 @@
 """Looking things up: what is bundled, what a name means, and the editor schemas."""
 
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,14 +11,14 @@ from ..arrays import Array
 from ..cost.estimate import NodeCost
 from ..cost.profile import Profile
 from ..errors import FlowbssError, suggest
-from ..graph.format import NODE_ID, GraphFile
+from ..graph.format import NODE_ID, Choosing, GraphFile, Nested
 from ..node import node_types
 from ..scenes import Scene
 from ..shapes import SYMBOLS
 from ..study.format import StudyFile
 from ..views import kinds
-from ..views.reference import entry
-from .graph import load
+from ..views.reference import entry, member
+from .graph import Graph, load
 
 FORMATS: dict[str, type[BaseModel]] = {
     "graphs": GraphFile,
@@ -37,8 +39,13 @@ def catalogue(kind: str) -> dict[str, str]:
     return {name: documents.read(path).data["description"] for name, path in documents.bundled(kind).items()}
 
 
-def explain(name: str) -> str:
-    """Markdown on a node type, a kind or the bundled files of that name. `nodes` and `kinds` give all."""
+def explain(name: str, graph: Graph | str | Path | None = None) -> str:
+    """Markdown on a node type, a kind or the bundled files of that name. `nodes` and `kinds` give all.
+
+    With a `graph`, the name is an id in it, such as `pair.ica`. `mobile.ica` names a node of a bundled graph.
+    """
+    if graph is not None:
+        return _member(graph if isinstance(graph, Graph) else load(graph), name)
     types = node_types()
     if name == "nodes":
         return _reference()
@@ -53,23 +60,42 @@ def explain(name: str) -> str:
     for kind in FORMATS:
         if path := documents.bundled(kind).get(name):
             parts.append(f"## {name} ({kind})\n\n```yaml\n{path.read_text(encoding='utf-8')}```\n")
-    if not parts:
-        names = [*types, *known, *(each for kind in FORMATS for each in documents.bundled(kind))]
-        raise FlowbssError(f"nothing is called {name}.", suggest(name, set(names)))
-    return "\n".join(parts)
+    if parts:
+        return "\n".join(parts)
+    first, _, id = name.partition(".")
+    if first in documents.bundled("graphs"):
+        return _member(load(first), id)
+    if first in (separate := load("separate")).pipeline.names:
+        return _member(separate, name)
+    names = [*types, *known, *(each for kind in FORMATS for each in documents.bundled(kind))]
+    raise FlowbssError(f"nothing is called {name}.", suggest(name, set(names)))
+
+
+def _member(graph: Graph, id: str) -> str:
+    pipeline = graph.pipeline
+    if id not in pipeline.steps and id not in pipeline.nests:
+        raise FlowbssError(f"{graph.name} has no node {id}.", suggest(id, [*pipeline.steps, *pipeline.nests]))
+    if id in pipeline.nests or id in pipeline.choices:
+        return member(pipeline, id)
+    example = next(((graph.name, *pair) for pair in _node_costs(graph) if pair[0].id == id), None)
+    return f"{member(pipeline, id)}\n{entry(type(graph.nodes[id]), example)}"
+
+
+def _node_costs(graph: Graph) -> Iterator[tuple[NodeCost, NodeCost]]:
+    """Counted and published, for each node of each alternative."""
+    for counted, published in zip(graph.cost().ways, graph.cost(model="published").ways, strict=True):
+        yield from zip(counted.nodes, published.nodes, strict=True)
 
 
 def _examples() -> dict[str, tuple[str, NodeCost, NodeCost]]:
     """For each node type, its cost in the bundled graph of the shortest name that uses it."""
     examples: dict[str, tuple[str, NodeCost, NodeCost]] = {}
+    graphs = {name: load(name) for name in documents.bundled("graphs")}
     for name in sorted(
-        documents.bundled("graphs"), key=lambda name: (not name.startswith("mobile"), len(name))
+        graphs, key=lambda n: (bool(graphs[n].pipeline.nests), not n.startswith("mobile"), len(n))
     ):
-        graph = load(name)
-        if any(node.type not in examples for node in graph.nodes.values()):
-            for counted, published in zip(
-                graph.cost().nodes, graph.cost(model="published").nodes, strict=True
-            ):
+        if any(node.type not in examples for node in graphs[name].nodes.values()):
+            for counted, published in _node_costs(graphs[name]):
                 examples.setdefault(counted.type, (name, counted, published))
     return examples
 
@@ -101,7 +127,7 @@ def schema(kind: str = "graphs") -> dict[str, Any]:
         whole["required"] = ["version"]
         whole["anyOf"] = [{"required": ["extends"]}, {"required": ["nodes", "output"]}]
         whole["properties"]["nodes"] |= {
-            "propertyNames": {"pattern": f"^{NODE_ID}$"},
+            "propertyNames": {"pattern": rf"^{NODE_ID}(\.{NODE_ID})*$"},
             "additionalProperties": _node(),
         }
     return whole
@@ -123,4 +149,16 @@ def _node() -> dict[str, Any]:
                 "then": {"properties": properties, "additionalProperties": False},
             }
         )
-    return {"type": ["object", "null"], "properties": {"type": {"enum": list(node_types())}}, "allOf": cases}
+    # An editor offers the keys that begin a nested graph or a choice, and then holds the node to that form.
+    offered: dict[str, Any] = {"type": {"enum": list(node_types())}}
+    for key, form in (("graph", Nested), ("choose", Choosing)):
+        own = form.model_json_schema()["properties"]
+        offered[key] = {"description": own[key]["description"]}
+        properties = {name: {"anyOf": [spec, {"type": "null"}]} for name, spec in own.items()}
+        cases.append(
+            {
+                "if": {"type": "object", "required": [key], "not": {"required": ["type"]}},
+                "then": {"properties": properties, "additionalProperties": False},
+            }
+        )
+    return {"type": ["object", "null"], "properties": offered, "allOf": cases}

@@ -10,7 +10,10 @@ from typing import Any
 from ..documents import dump, read_bytes
 from ..errors import FlowbssError
 from ..files import Record, opening
+from ..graph.branches import branch, possible
+from ..graph.format import is_group
 from ..graph.pipeline import Pipeline
+from ..node import node_types
 from ..scenes.folder import SCENE
 
 OUR_PAGE = " · flowbss</title>"
@@ -65,12 +68,18 @@ COSTS = Record(".costs.json", partial(_tables, "costs.md", "Table 2.3:"))
 QUALITY = Record(".quality.json", partial(_tables, "quality.md", "Simulated scenes**"))
 
 
+def _separating(types: dict[str, str]) -> dict[str, str]:
+    """Without the nodes that finish the sound, such as muting, which a run may add."""
+    finishing = {type for type, node in node_types().items() if node.finishing}
+    return {id: type for id, type in types.items() if type not in finishing}
+
+
 def recorded_times(path: Path, pipeline: Pipeline) -> dict[str, float]:
     """Each node's seconds in an earlier run of this graph, from its folder or its `run.json`."""
     path = path / "run.json" if path.is_dir() else path
     try:
         record = json.loads(read_bytes(path, 1 << 24))
-        types = {id: node["type"] for id, node in record["graph"]["nodes"].items()}
+        types = {id: str(node["type"]) for id, node in record["graph"]["nodes"].items() if not is_group(node)}
         times = {id: abs(float(seconds)) for id, seconds in record["timings"].items()}
     except FlowbssError:
         raise
@@ -78,6 +87,8 @@ def recorded_times(path: Path, pipeline: Pipeline) -> dict[str, float]:
         raise FlowbssError(
             f"{path} is not the record of a run.", "Name a folder that `flowbss run` wrote."
         ) from None
-    if types != {id: step.node.type for id, step in pipeline.steps.items()}:
+    ran = _separating(types)
+    ways = (branch(pipeline, picks).steps.values() for picks in possible(pipeline, {}))
+    if not any(ran == _separating({step.id: step.node.type for step in steps}) for steps in ways):
         raise FlowbssError(f"{path} is a run of another graph than {pipeline.name}.", "Run this one first.")
     return times

@@ -61,6 +61,7 @@ def cost(
     for note in dict.fromkeys(notes):
         common.notice(note)
     tables = [costs.cost_table(estimates[0]) if len(graphs) == 1 else costs.comparison(estimates)]
+    tables = [costs.alternatives_table(each) for each in estimates if len(each.ways) > 1] + tables
     tables += [table for each in estimates if formulas for table in costs.formula_tables(each)]
     if json or format == "json":
         show_json(estimates[0].as_dict() if len(graphs) == 1 else costs.comparison_data(estimates))

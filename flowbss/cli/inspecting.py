@@ -11,7 +11,8 @@ from ..errors import FlowbssError
 from ..graph.idle import idle_notes
 from ..stream.streamed import changed
 from ..study.scan import MAX_VALUES, RANGE_STEPS
-from ..views.diagram import Colouring
+from ..views import reference
+from ..views.panel import Colouring
 from . import common
 from .common import open_graph, show
 
@@ -27,7 +28,7 @@ def validate(
     for name in graphs:
         try:
             graph = open_graph(name, settings, None)
-            show(f"{name} is valid: {len(graph.nodes)} nodes.")
+            show(f"{name} is valid: {reference.extent(graph.pipeline)}.")
         except FlowbssError as error:
             faults.append(str(error))
             continue

@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from ..api import lookup
 from ..views.table import Table
@@ -28,11 +28,14 @@ def explain(
     name: Annotated[
         str, Argument(help="A node type, a stage, a kind, a bundled file, or `nodes` or `kinds` for all.")
     ],
+    graph: Annotated[
+        str | None, Option("--graph", help="NAME is an id in this graph, like pair.ica.")
+    ] = None,
     nodes: common.NodeFiles = None,
 ) -> None:
-    """Describe a node type or a kind of signal, or show a bundled file."""
+    """Describe a node type, a kind of signal or a graph's node, or show a bundled file."""
     common.use_nodes(nodes)
-    text = lookup.explain(name)
+    text = lookup.explain(name, graph)
     if not sys.stdout.isatty():
         return print(text, end="")
     from rich.console import Console

@@ -58,6 +58,11 @@ class Estimate:
     branch: str = ""
 
     @property
+    def ways(self) -> "list[Estimate]":
+        """Each alternative's, or this one alone if the graph makes no choice."""
+        return list(self.branches.values()) if self.branches else [self]
+
+    @property
     def device(self) -> list[NodeCost]:
         return [node for node in self.nodes if node.on_device]
 
@@ -165,9 +170,7 @@ class Estimate:
             "symbols": {name: symbol.value for symbol, name in names.items()},
             "operations": round(total.value),
             **{kind: round(node.block.count(kind).value) for kind in KINDS},
-            "other": round(
-                (node.block.count("other") + node.block.count("div")).value
-            ),  # `div` is part of it
+            "other": round((node.block.count("other") + node.block.count("div")).value),  # with `div`
             "operations_per_second": node.steady.total.value / self.period.value,
             "cycles": round(cycles),
             "seconds": cycles / self.profile.clock,
@@ -202,7 +205,7 @@ class Estimate:
 
     def as_dict(self) -> dict[str, Any]:
         """What `flowbss cost --json` prints."""
-        names = self.symbols()
+        names, each = self.symbols(), {name: way.as_dict() for name, way in (self.branches or {}).items()}
         return {
             "version": 1,
             "graph": self.graph,
@@ -216,6 +219,7 @@ class Estimate:
                 "formula": " + ".join(f"({node.block.total.text(names=names)})" for node in self.device),
                 "symbols": {name: symbol.value for symbol, name in names.items()},
             },
+            **({"worst": self.branch, "alternatives": each} if each else {}),
         }
 
 

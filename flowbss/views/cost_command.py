@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -12,11 +13,14 @@ from typing import Any
 
 from .. import documents
 from ..cost.estimate import Budget
+from ..documents import Document
 from ..errors import FlowbssError
+from ..graph.branches import branch, fixed, possible, results, undecided
 from ..graph.check import check
 from ..graph.found import Found, typed_found
 from ..graph.pipeline import Pipeline
 from ..graph.read import override, parse_settings, read_graph
+from ..graph.switch import DECIDER
 from ..registry import node_files
 
 SET_WHOLE = ("profile", "input.array")
@@ -59,28 +63,43 @@ def _typed(value: Any) -> str:
     return value if plain and documents.parse(value, "").data == value else json.dumps(value, default=str)
 
 
-def _from(source: str, pipeline: Pipeline) -> list[str] | None:
-    """The arguments that make this very graph of a bundled one or a file, if any do."""
-    try:
-        base = read_graph(source)
-        wanted = _costed(pipeline.document.data)
-        changes = dict(_changes(_costed(base.data), wanted))
-        settings = [
-            f"{path}={_typed(value)}" for path, value in changes.items() if not path.startswith("stream.")
-        ]
-        # A setting may displace others, of the stream or of the input. What is still amiss is set too.
-        rest = _changes(_costed(override(base, parse_settings(settings)).data), wanted)
-        settings += [
-            f"{path}={_typed(value)}" for path, value in rest if path.startswith(("stream.", "input."))
-        ]
-        settings = list(dict.fromkeys(settings))
-        made = check(override(base, parse_settings(settings)))
-    except FlowbssError:
-        return None
-    if made.problems or list(made.steps) != list(pipeline.steps):
-        return None
-    same = _costed(made.as_dict()) == _costed(pipeline.as_dict())
-    return [source, *(word for each in settings for word in ("--set", each))] if same else None
+def _written_settings(base: Document, pipeline: Pipeline) -> list[str]:
+    """Where the two documents differ."""
+    wanted = _costed(pipeline.document.data)
+    changes = _changes(_costed(base.data), wanted)
+    settings = [f"{path}={_typed(value)}" for path, value in changes if not path.startswith("stream.")]
+    # A setting may displace others, of the stream or of the input. What is still amiss is set too.
+    rest = _changes(_costed(override(base, parse_settings(settings)).data), wanted)
+    settings += [f"{path}={_typed(value)}" for path, value in rest if path.startswith(("stream.", "input."))]
+    return list(dict.fromkeys(settings))
+
+
+def _effective_settings(base: Document, pipeline: Pipeline) -> list[str]:
+    """Where the graphs differ once their defaults are filled in, after picking the alternative that is most alike."""
+    whole = check(base)
+    if whole.problems:
+        return []
+    ways = [(picks, branch(whole, picks)) for picks in possible(whole, {})]
+    picks, plain = min(ways, key=lambda way: len(way[1].steps.keys() ^ pipeline.steps.keys()))
+    first = {step.wires[DECIDER].node: id for id, step in reversed(whole.choices.items())}
+    changes = {f"{first[decider]}.pick": name for decider, name in picks.items()}
+    changes |= dict(_changes(_costed(plain.as_dict()), _costed(pipeline.as_dict())))
+    return [f"{path}={_typed(value)}" for path, value in changes.items()]
+
+
+def _arguments(source: str, pipeline: Pipeline) -> Iterator[list[str]]:
+    """Any that make this very graph of a bundled one or a file."""
+    for differences in (_written_settings, _effective_settings):
+        with suppress(FlowbssError):
+            settings = differences(base := read_graph(source), pipeline)
+            made = check(override(base, parse_settings(settings)))
+            if made.problems or undecided(made, fixed(made), results(made)):
+                continue
+            made = branch(made, fixed(made))
+            if list(made.steps) == list(pipeline.steps) and _costed(made.as_dict()) == _costed(
+                pipeline.as_dict()
+            ):
+                yield [source, *(word for each in settings for word in ("--set", each))]
 
 
 def _node_files(pipeline: Pipeline) -> tuple[list[str], list[str]]:
@@ -105,7 +124,13 @@ def cost_command(
     sources = [bundled] if bundled in documents.bundled("graphs") else []
     if file:
         sources.append(_local(str(file.resolve())))
-    words = min(filter(None, (_from(source, pipeline) for source in sources)), key=len, default=None)
+    # What finishes the sound, such as muting, is outside the device's total, and so may be left out.
+    finishing = [step for id, step in pipeline.steps.items() if id not in pipeline.head.steps]
+    same = [pipeline] if any(step.node.on_device for step in finishing) else [pipeline, pipeline.head]
+    tried = (
+        each for source in sources for graph in dict.fromkeys(same) for each in _arguments(source, graph)
+    )
+    words = min(tried, key=len, default=None)
     files, unfiled = _node_files(pipeline)
     if unfiled:
         files.append(OWN_NODES)
@@ -116,6 +141,6 @@ def cost_command(
         options.append("--internal")
     if stream:
         options.append("--stream")
-    options += [word for each in typed_found(pipeline, found or {}) for word in ("--found", each)]
+    options += [word for each in typed_found(same[-1], found or {}) for word in ("--found", each)]
     line = shlex.join(["flowbss", "cost", *(words or [SAVED]), *options])
     return CostCommand(line, None if words else documents.dump(pipeline.as_dict()), unfiled)

@@ -65,13 +65,37 @@ def cost_table(cost: Estimate) -> Table:
     )
     if outside:
         notes.append(f"Outside the device's total: {outside}.")
+    which = f" ({cost.branch})" if cost.branch else ""
     return Table(
-        f"{cost.graph} on {cost.profile_name}: {cost.model} cost of {cost.seconds:g} s of audio",
+        f"{cost.graph}{which} on {cost.profile_name}: {cost.model} cost of {cost.seconds:g} s of audio",
         ["Node", "Operations", "Per second", "Cycles", "Time", "Share", "Memory"],
         rows,
         "lrrrrrr",
         ["Total", *footer, duration(total["seconds"]), "100%", si(total["peak_bytes"], "B")],
         notes + verdict(cost),
+    )
+
+
+def alternatives_table(cost: Estimate) -> Table:
+    """The totals of each way through a graph's choices."""
+    rows = [
+        [
+            name,
+            si(way.operations),
+            f"{way.load:.3g}",
+            si(way.peak_bytes, "B"),
+            way.hotspot,
+            budgets.cell(way.verdict),
+        ]
+        for name, way in (cost.branches or {}).items()
+    ]
+    notes = [
+        "Only one of these runs. Each includes all that the choice might ask for.",
+        f"The worst is {cost.branch}, whose nodes follow. For another's, set the choice's `pick`.",
+    ]
+    header = ["Alternative", "Operations", "Load", "Peak memory", "Hotspot", "Fits"]
+    return Table(
+        f"{cost.graph} on {cost.profile_name}: its alternatives", header, rows, "lrrrll", notes=notes
     )
 
 
@@ -130,12 +154,12 @@ def comparison_data(estimates: Sequence[Estimate]) -> dict[str, Any]:
 
 
 def cost_csv(estimates: Sequence[Estimate]) -> str:
-    """A row for each node of each graph, and one for each total."""
+    """A row for each node of each graph or alternative, and one for each total."""
     columns = ["id", "type", "model", "on_device", "operations", "operations_per_second", "cycles", "seconds"]
     columns += ["share", "load", "bytes", "latency_seconds", "fits", "binds", "attack", "formula"]
     columns += ["delay_seconds", "presumes_fixed_point", "fits_stream"]
-    lines = [csv_line(["graph", "profile", *columns])]
-    for cost in estimates:
+    lines = [csv_line(["graph", "profile", *columns, "alternative"])]
+    for name, cost in (way for each in estimates for way in (each.branches or {"": each}).items()):
         data = cost.as_dict()
         total = data["total"] | {
             "id": "total",
@@ -144,7 +168,7 @@ def cost_csv(estimates: Sequence[Estimate]) -> str:
             "bytes": round(cost.peak_bytes),
         }
         lines += [
-            csv_line([cost.graph, cost.profile_name, *map(row.get, columns)])
+            csv_line([cost.graph, cost.profile_name, *map(row.get, columns), name])
             for row in (*data["nodes"], total)
         ]
     return "".join(lines)

@@ -1,82 +1,44 @@
 """Graphs as DOT, coloured by cost: one alone, or two with their differences marked."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
-from ..chip.measurement import Measurement
+from .. import documents
 from ..cost.estimate import Estimate
-from ..graph.pipeline import INPUT, Pipeline, Wire
+from ..graph.format import is_choice
+from ..graph.nesting import scope_of
+from ..graph.pipeline import INPUT, Wire
 from ..graph.plan import plan
+from ..graph.switch import DECIDER
 from ..shapes import Shape
-from ..stream.streamed import block_shape, running_estimate, with_stream
+from ..stream.streamed import running_estimate, with_stream
 from . import budgets
 from .drawing import Drawing
-from .labels import CHANGE, FAULT, OUTSIDE, heading, leading, shade, stack, strong, swatches, text, typeset
+from .labels import (
+    CHANGE,
+    FAULT,
+    INK,
+    OUTSIDE,
+    WHITE,
+    heading,
+    leading,
+    shade,
+    stack,
+    strong,
+    swatches,
+    text,
+    typeset,
+)
+from .panel import Colouring, Edge, Panel, within
 from .units import duration, percent, setting, si
 
-Colouring: TypeAlias = Literal["operations", "memory", "time", "cycles"]
 TITLES = {
     "operations": "Share of operations",
     "memory": "Share of all buffers",
     "time": "Share of measured time",
     "cycles": "Share of modelled cycles",
 }
-
-
-@dataclass(frozen=True)
-class Panel:
-    """One graph to draw. `seconds` are its nodes' measured times."""
-
-    pipeline: Pipeline
-    cost: Estimate
-    seconds: Mapping[str, float] = field(default_factory=dict)
-    source: Shape | None = None  # the input that it is planned for, if not the nominal one
-    measured: Measurement | None = None  # on an emulated core
-
-    @classmethod
-    def of(cls, measured: Measurement) -> "Panel":
-        pipeline = measured.pipeline
-        return cls(pipeline, measured.estimate, source=block_shape(pipeline), measured=measured)
-
-    @cached_property
-    def specs(self) -> dict[str, dict[str, Any]]:
-        """The nodes as they were written, which a broken graph has too."""
-        nodes = self.pipeline.document.data.get("nodes")
-        written = list(nodes.items())[:200] if isinstance(nodes, dict) else []
-        return {id: spec if isinstance(spec, dict) else {} for id, spec in written if id != INPUT.node}
-
-    def box(self, id: str, prefix: str = "n") -> str:
-        """A node's name in the picture. Users' ids stay out of DOT's syntax."""
-        return f"{prefix}{[INPUT.node, *self.specs].index(id)}"
-
-    def amounts(self, colour: Colouring) -> dict[str, float]:
-        if colour == "cycles" and self.measured:
-            return {node.id: node.cycles for node in self.measured.nodes}
-        if colour == "time":
-            return {node.id: self.seconds.get(node.id, 0) for node in self.cost.device}
-        if colour == "memory":
-            return {
-                node.id: node.values.value * self.cost.profile.bytes_per_value for node in self.cost.device
-            }
-        return {node.id: node.block.total.value for node in self.cost.device}
-
-    def settings(self, id: str) -> dict[str, Any]:
-        """A node's type, parameters with their defaults, and wiring."""
-        if step := self.pipeline.steps.get(id):
-            wiring = {f"in.{port}": wire.node for port, wire in step.wires.items()}
-            return {"type": step.node.type, **step.node.model_dump(), **wiring}
-        return self.specs[id]
-
-    def edges(self) -> Iterator[tuple[str, str, Wire | None]]:
-        """(from, to, wire). A faulty node has no checked wires, so its edges are drawn as they were written."""
-        for id, spec in self.specs.items():
-            if id in self.pipeline.steps:
-                yield from ((wire.node, id, wire) for wire in self.pipeline.steps[id].wires.values())
-            elif isinstance(spec.get("in"), dict):
-                sources = (str(source).partition(".")[0] for source in spec["in"].values())
-                yield from ((source, id, None) for source in sources if source in (INPUT.node, *self.specs))
+FRAME = "#c9ced6"
+MOST_FAULTS = 4  # in one box
 
 
 def _difference(id: str, panel: Panel, other: Panel | None) -> str:
@@ -91,42 +53,68 @@ def _difference(id: str, panel: Panel, other: Panel | None) -> str:
     return f"differs: {', '.join(f'{key}={setting(own.get(key))}' for key in keys)}" if keys else ""
 
 
-def _box(id: str, panel: Panel, colour: Colouring, difference: str, bare: bool) -> dict[str, str]:
-    spec, amounts = panel.specs[id], panel.amounts(colour)
-    cost = next((node for node in panel.cost.nodes if node.id == id), None)
-    faults = [problem.message for problem in panel.pipeline.problems if problem.node == id]
-    # The parameters that a graph sets are the ones its author cares about.
+def _contents(id: str, panel: Panel) -> list[str]:
+    """What a box is: a nested graph, a choice, or a node with the parameters that its author cared to set."""
+    spec = panel.specs[id]
+    if id in panel.nested:
+        name, path = str(spec.get("name", "")), documents.bundled("graphs").get(str(spec.get("name")))
+        count = sum(within(each, id) for each in panel.specs if each not in panel.nested)
+        about = text(documents.read(path).data["description"], 24) if path else ""
+        return [
+            text(f"{count} nodes" if name in ("", id) else f"{name}, {count} nodes", 30),
+            about and f"<i>{about}</i>",
+        ]
+    if is_choice(spec):
+        return [
+            text(
+                f"always {spec['pick']}" if spec.get("pick") else f"as {spec.get('choose')} picks",
+            )
+        ]
+    if evidence := [box for box, decider in panel.evidence.items() if decider == id]:
+        return ["weighs evidence, from any of", f"<i>{text(', '.join(evidence), 30)}</i>"]
     pairs = [
         f"{key}={setting(value).replace(' ', '')}" for key, value in spec.items() if key not in ("type", "in")
     ]
-    type = str(spec.get("type", id))
-    rows = [heading(id, 13), text(type) * (type != id), text("  ".join(pairs), 36) * bool(pairs)]
-    fill, ink = OUTSIDE, shade(0)[1]
-    style = {"style": "filled,rounded,dashed"}
+    type, own = str(spec.get("type", "")), id.rpartition(".")[2]
+    return [text(type) if type not in ("", own) else "", text("  ".join(pairs), 36) if pairs else ""]
+
+
+def _box(id: str, panel: Panel, colour: Colouring, difference: str, bare: bool) -> dict[str, str]:
+    costs = panel.costs(id)
+    counted = [node for node in costs if node.on_device]
+    faults = [problem.message for problem in panel.pipeline.problems if problem.node == id]
+    whole = id in (*panel.nested, *panel.evidence.values())
+    rows = [heading(id, 13), *_contents(id, panel)]
+    fill, ink, style = OUTSIDE, INK, {"style": "filled,rounded,dashed"}
     if faults:
-        rows += [strong(f"Fault: {fault}", FAULT) for fault in faults[:4]]
-        fill, style = "#ffffff", {"color": FAULT, "penwidth": "3"}
-    elif cost and cost.on_device:
-        share = amounts[id] / (sum(amounts.values()) or 1)
-        amount = {
-            "operations": si(amounts[id]),
-            "memory": si(amounts[id], "B"),
-            "time": duration(amounts[id]),
-            "cycles": f"{si(amounts[id])} cycles",
-        }[colour]
+        rows += [strong(f"Fault: {fault}", FAULT) for fault in faults[:MOST_FAULTS]]
+        fill, style = WHITE, {"color": FAULT, "penwidth": "3"}
+    elif is_choice(panel.specs[id]):
+        fill, style = WHITE, {"shape": "invtrapezium", "margin": "0"}
+    elif counted:
+        total = panel.total(colour, id)
+        share = total / (panel.total(colour) or 1)
+        amounts = {"memory": si(total, "B"), "time": duration(total), "cycles": f"{si(total)} cycles"}
         fill, ink = shade(share)
-        term = leading(cost.block.total)
-        rows.append(text(f"{term.replace('_', ''):·<14} ·", 80) if bare else typeset(term) * (term != "0"))
+        term = leading(counted[0].block.total)
+        style = {"style": "filled,rounded" if counted[0].learns else "filled"}
+        if bare:
+            rows.append(text(f"{term.replace('_', ''):·<14} ·", 80))
+        elif term != "0" and not whole:
+            rows.append(typeset(term))
         if colour != "operations":
-            rows.append(text(f"{si(cost.block.total.value)} operations"))
-        rows.append(strong(f"{amount} · {percent(share)}", ink))
-        style = {"style": "filled,rounded" if cost.learns else "filled"}
+            rows.append(text(f"{si(panel.total('operations', id))} operations"))
+        rows.append(strong(f"{amounts.get(colour, si(total))} · {percent(share)}", ink))
+    elif costs:
+        rows.append("outside the device's total")
     else:
-        rows.append("outside the device's total" if cost else "not costed")
+        rows.append("not costed" if panel.pipeline.problems else "never picked for this input")
+    if whole:
+        style = {"shape": "box3d", "margin": "0.14,0.08"}
     if difference and not faults:
         style |= {"color": CHANGE, "penwidth": "3"}
     return {
-        "label": stack(rows, ink, strong(difference, CHANGE, 36) * bool(difference)),
+        "label": stack(rows, ink, difference and strong(difference, CHANGE, 36)),
         "fillcolor": fill,
         **style,
     }
@@ -145,59 +133,101 @@ def _judged(panel: Panel) -> Estimate:
 def _caption(panel: Panel) -> list[str]:
     pipeline, cost = panel.pipeline, panel.cost
     total = f"{si(cost.operations)} operations ({cost.model}) for {cost.seconds:g} s of audio."
+    if cost.branches:
+        total = f"At worst ({cost.branch}): {total}"
     if measured := panel.measured:
-        judged, where = (
-            measured.verdict,
-            f"On an emulated {measured.core.title}, with modelled cycles",
-        )
+        judged, where = measured.verdict, f"On an emulated {measured.core.title}, with modelled cycles"
     else:
         judged, where = _judged(panel).verdict, "Predicted"
     figures = f"{where}: load {budgets.needed(judged['load'])}, {budgets.needed(judged['memory'])}."
     words = [total, f"{figures} {budgets.outcome(judged)}", *budgets.caveats(judged)]
     lines = [text(each, 70) for each in words]
     if pipeline.problems:
-        others = [str(problem) for problem in pipeline.problems if not problem.node][:4]
+        others = [str(problem) for problem in pipeline.problems if not problem.node][:MOST_FAULTS]
         warnings = ["This graph is broken. Shares are of the nodes that could be costed.", *others]
         lines = [strong(warning, FAULT, 70) for warning in warnings]
-    return [heading(pipeline.name, 16), text(pipeline.description, 70) * bool(pipeline.description), *lines]
+    return [heading(pipeline.name, 16), pipeline.description and text(pipeline.description, 70), *lines]
+
+
+def _edge(edge: Edge, panel: Panel, shapes: dict[Wire, Shape]) -> dict[str, str]:
+    """An alternative is labelled with its name, and any other value with its kind and size."""
+    pipeline, wire = panel.pipeline, edge.wire
+    if edge.end in pipeline.choices and edge.port == DECIDER:
+        return {"label": f"< {strong('picks', INK)} >", "style": "bold", "arrowhead": "dot"}
+    if edge.end in pipeline.choices:
+        return (
+            {}
+            if edge.port == edge.start and edge.end in panel.deciders.values()
+            else {"label": f"< {strong(edge.port, INK)} >"}
+        )
+    if wire is None or (wire not in shapes and pipeline.problems):
+        return {"style": "dashed"}
+    node, kind = pipeline.steps[edge.reader].node, pipeline.kind(wire)
+    if node.inputs()[edge.port].takes == "function" or panel.holder(edge.reader) in panel.evidence.values():
+        return {"style": "dotted"}
+    style = {"style": "solid" if node.on_device else "dashed"}
+    if edge.reader != edge.end or wire not in shapes or panel.evidence:  # an overview has no room for sizes
+        return style
+    sizes = " × ".join(f"{shapes[wire].sizes[axis].value:.0f}" for axis in kind.axes)
+    return style | {"label": f"< {text(kind.kind())}<br/> {sizes} >"}
 
 
 def _fill(
     dot: Any, prefix: str, panel: Panel, other: Panel | None, colour: Colouring, bare: bool = False
 ) -> None:
-    pipeline, shapes = panel.pipeline, plan(panel.pipeline, panel.source).shapes
-    names = {id: panel.box(id, prefix) for id in (INPUT.node, *panel.specs)}
+    pipeline, shapes = panel.pipeline, dict(plan(panel.pipeline, panel.source).shapes)
+    names = {id: panel.name(id, prefix) for id in (INPUT.node, *panel.specs)}
+
+    def place(parent: Any, scope: str) -> None:
+        """The boxes of one graph, with a frame around each open one in it."""
+        for id in panel.boxes:
+            if (scope_of(id) if scope_of(id) in panel.opened else "") == scope:
+                parent.node(
+                    names[id], id=names[id], **_box(id, panel, colour, _difference(id, panel, other), bare)
+                )
+        for id in panel.opened:
+            if (scope_of(id) if scope_of(id) in panel.opened else "") == scope:
+                faults = [
+                    strong(f"Fault: {each.message}", FAULT) for each in pipeline.problems if each.node == id
+                ]
+                label = stack(
+                    [heading(id, 13), text(str(panel.specs[id].get("name", ""))), *faults[:MOST_FAULTS]]
+                )
+                with parent.subgraph(name=f"cluster_{names[id]}") as frame:
+                    frame.attr(
+                        label=label, labeljust="l", color=FAULT if faults else FRAME, bgcolor="#f8f9fb"
+                    )
+                    place(frame, id)
+
     source = f"{shapes[INPUT].microphones.value:.0f} microphones, {shapes[INPUT].rate.value / 1000:g} kHz"
-    dot.node(
-        names[INPUT.node], stack([heading("input", 13), source]), fillcolor="#ffffff", id=names[INPUT.node]
-    )
-    for id in panel.specs:
-        dot.node(names[id], id=names[id], **_box(id, panel, colour, _difference(id, panel, other), bare))
-    wires = [wire for _, _, wire in panel.edges()]
-    for number, (start, end, wire) in enumerate(panel.edges()):
-        if wire and wire in shapes:
-            kind = pipeline.kind(wire)
-            sizes = " × ".join(f"{shapes[wire].sizes[axis].value:.0f}" for axis in kind.axes)
-            style = "solid" if pipeline.steps[end].node.on_device else "dashed"
-            # Labels widen the picture. On a page, a value that many nodes read is labelled only once.
-            repeat = bare and wires.count(wire) > 2 and wires.index(wire) < number
-            label = None if repeat else f"< {text(kind.kind())}<br/> {sizes} >"
-            dot.edge(
-                names[start],
-                names[end],
-                label,
-                style=style,
-                id=f"{prefix}e{number}",
-            )
-        else:
-            dot.edge(names[start], names[end], style="dashed")
+    dot.node(names[INPUT.node], stack([heading("input", 13), source]), fillcolor=WHITE, id=names[INPUT.node])
+    place(dot, "")
+    wires = [edge.wire for edge in panel.edges]
+    for number, edge in enumerate(panel.edges):
+        if edge.port == DECIDER and edge.end in pipeline.choices and edge.end not in panel.deciders.values():
+            continue  # its box says who picks
+        look = _edge(edge, panel, shapes)
+        # Labels widen the picture. On a page, a value that many nodes read is labelled only once.
+        if bare and wires.count(edge.wire) > 2 and wires.index(edge.wire) < number:
+            look.pop("label", None)
+        dot.edge(names[edge.start], names[edge.end], id=f"{prefix}e{number}", **look)
     for step in pipeline.steps.values():
         for wire in step.previous.values():
-            label = f"< previous<br/> {text(pipeline.kind(wire).kind())} >"
-            dot.edge(names[wire.node], names[step.id], label, style="dotted", constraint="false")
-    if pipeline.output.node in panel.specs:
-        dot.node(f"{prefix}out", stack([heading("output", 13)]), fillcolor="#ffffff")
-        dot.edge(names[pipeline.output.node], f"{prefix}out")
+            start, end = panel.holder(wire.node), panel.holder(step.id)
+            if end == step.id or start != end:
+                label = f"< previous<br/> {text(pipeline.kind(wire).kind())} >"
+                dot.edge(names[start], names[end], label, style="dotted", constraint="false")
+    for id in pipeline.choices:
+        starts = [edge.start for edge in panel.edges if edge.end == id and edge.port != DECIDER]
+        with dot.subgraph(graph_attr={"rank": "same"}) as row:
+            for start in starts:
+                if start in panel.nested and scope_of(start) == "":
+                    row.node(names[start])
+    with dot.subgraph(graph_attr={"rank": "same"}) as last:
+        for number, (name, wire) in enumerate([("output", pipeline.output), *pipeline.outputs.items()]):
+            if wire.node in panel.specs:
+                last.node(f"{prefix}out{number}", stack([heading(name, 13)]), fillcolor=WHITE)
+                dot.edge(names[panel.holder(wire.node)], f"{prefix}out{number}")
 
 
 def draw(
@@ -213,6 +243,12 @@ def draw(
         swatches(TITLES[colour]),
         "Square boxes run on every frame, round ones once for each learning pass.",
     ]
+    if set(panel.boxes) & set(panel.nested):
+        legend.append("A solid block holds several nodes. To see them, use --open.")
+    if panel.cost.branches:
+        legend.append(
+            "Only the picked alternative runs, and shares are of the most expensive one. Dotted edges are evidence."
+        )
     if other:
         legend.append(strong("A thick blue border marks a difference.", CHANGE))
     elif not bare:
@@ -223,7 +259,7 @@ def draw(
         graph_attr={
             "label": "" if bare else stack(legend),
             "labelloc": "t",
-            "ranksep": "0.18",
+            "ranksep": "0.3" if panel.evidence else "0.18",
             "nodesep": "0.08" if bare else "0.25",
             "pad": "0.15",
             **font,
@@ -231,11 +267,13 @@ def draw(
         node_attr={"shape": "box", "style": "filled", "color": "#6b7280", "margin": "0.1,0.04", **font},
         edge_attr={"color": "#6b7280", "fontcolor": "#4b5563", "arrowsize": "0.7", **font},
     )
+    if panel.opened or other:
+        dot.attr(newrank="true")  # ranks hold across frames
     if other is None:
         _fill(dot, "n", panel, None, colour, bare)
         return Drawing(dot.source)
     for prefix, own, theirs in (("a", panel, other), ("b", other, panel)):
         with dot.subgraph(name=f"cluster_{prefix}") as side:
-            side.attr(label=stack(_caption(own)), color="#c9ced6")
+            side.attr(label=stack(_caption(own)), color=FRAME)
             _fill(side, prefix, own, theirs, colour)
     return Drawing(dot.source)

@@ -21,8 +21,9 @@ from ..graph.plan import plan
 from ..stream.streamed import as_stream
 from . import mathml, web
 from .cost_command import CostCommand, cost_command
-from .diagram import Panel, draw
+from .diagram import draw
 from .labels import SCALE, leading
+from .panel import ALL, Panel
 from .sliders import Settings, Slider, clashes, key_of, parameters, sliders
 from .uses import Use
 
@@ -209,7 +210,7 @@ def explorer(
     budget, use = budget or Budget(), Use(written, stream, found or {})
     beside = [Use(written, stream=True)] if not stream and as_stream(written, use.cost) else []
     pipeline, costed = use.running, use.symbolic
-    panel = Panel(pipeline, use.cost, source=use.source(pipeline))
+    panel = Panel(pipeline, use.cost, source=use.source(pipeline), open=[ALL])
     costs = {model: use.formulas(model) for model in MODELS}
     symbols = parameters(costed, costs.values())
     typed = {key: name for key, size in symbols.items() if (name := use.typed(key, size))}
@@ -232,23 +233,23 @@ def explorer(
     models = _models(program, use, costs, devices)
     for model, entries in models.items():
         for entry in entries["nodes"]:
-            entry |= {"box": panel.box(entry["id"]), "leading": leading(shown[model][entry["id"]])}
+            entry |= {"box": panel.name(entry["id"]), "leading": leading(shown[model][entry["id"]])}
     for live in beside:
         streams = _models(program, live, {model: live.formulas(model) for model in MODELS}, devices)
         for model, entries in models.items():
             entries["stream"] = streams[model]
     shapes = plan(costed, use.source(costed), use.found).shapes
     edges = [
-        [program.add(shapes[w].sizes[axis]) for axis in pipeline.kind(w).axes]
-        for _, _, w in panel.edges()
-        if w
+        [program.add(shapes[edge.wire].sizes[axis]) for axis in pipeline.kind(edge.wire).axes]
+        for edge in panel.edges
+        if edge.wire
     ]
     command = cost_command(written, budget, stream, use.found)
     data = {
         "program": program.entries,
         "models": models,
         "edges": edges,
-        "boxes": [(panel.box(id), id) for id in pipeline.steps],
+        "boxes": [(panel.name(id), id) for id in pipeline.steps],
         "profiles": [_device(name, each) for name, each in profiles.items()],
         "sliders": {
             key: {"value": each.value, "values": each.values, "typed": typed[key]}

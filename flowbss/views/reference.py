@@ -3,7 +3,9 @@
 import inspect
 from typing import Any
 
+from .. import documents
 from ..cost.estimate import NodeCost
+from ..graph.pipeline import Pipeline
 from ..node import FrameNode, Node, StateNode
 from .table import Table
 from .units import setting
@@ -64,3 +66,21 @@ def entry(node: type[Node], example: tuple[str, NodeCost, NodeCost] | None) -> s
     parameters = parameter_table(node).markdown().strip() if node.model_fields else ""
     parts = [f"## {node.type}", inspect.cleandoc(node.__doc__ or ""), equation, "\n".join(facts), parameters]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def extent(pipeline: Pipeline) -> str:
+    """How many nodes, nested graphs and choices a graph has."""
+    choices = len(pipeline.choices)
+    counts = {"node": len(pipeline.steps) - choices, "nested graph": len(pipeline.nests), "choice": choices}
+    return ", ".join(f"{n} {name}{'' if n == 1 else 's'}" for name, n in counts.items() if n)
+
+
+def member(pipeline: Pipeline, id: str) -> str:
+    """Markdown on one node, choice or nested graph, as this graph has it."""
+    spec, head = pipeline.as_dict()["nodes"][id], f"## {id} (in {pipeline.name})"
+    if nest := pipeline.nests.get(id):
+        ids = ", ".join(f"`{each}`" for each in pipeline.steps if each.startswith(f"{id}."))
+        return f"{head}\n\nThe graph `{nest.name}`, as the nodes {ids}.\n"
+    if id in pipeline.choices:
+        head += "\n\nA choice: it passes on the alternative that the node under `choose` picks. Only that one runs."
+    return f"{head}\n\n```yaml\n{documents.dump(spec)}```\n"

@@ -5,16 +5,19 @@ from typing import Any
 
 from ..chip.measurement import Measurement
 from ..cost.estimate import Budget
-from ..graph.check import check
-from ..graph.costing import untimed
+from ..graph.branches import branch, label, possible
+from ..graph.check import check, sized
+from ..graph.costing import estimate, untimed
 from ..graph.found import Found, unplanned
 from ..graph.pipeline import INPUT, Pipeline, Step
+from ..graph.plan import plan
 from ..graph.read import override
 from ..signals import Audio
 from . import mathml, web
-from .diagram import Panel, draw
+from .diagram import draw
 from .explorer import Explorer, explorer
 from .measurements import measurement_table
+from .panel import Panel
 from .reference import ports
 from .run_view import RunView
 from .timeline import timeline
@@ -58,11 +61,20 @@ def _as_recorded(run: RunView) -> tuple[Pipeline, Found]:
     return recorded, unplanned(recorded, untimed(sizes) if run.block else sizes)
 
 
+def _worst(pipeline: Pipeline, stream: bool) -> Pipeline:
+    """The plain graph whose figures `flowbss cost` gives."""
+    if stream:
+        return pipeline
+    pipeline, name = sized(pipeline, pipeline.input.seconds), estimate(pipeline).branch
+    picks = next(each for each in possible(pipeline, plan(pipeline).shapes) if label(each) == name)
+    return branch(pipeline, picks, asking=True)
+
+
 def graph_parts(
     pipeline: Pipeline, run: RunView | None = None, budget: Budget | None = None, stream: bool = False
 ) -> dict[str, Any]:
     """What `explorer.html` takes. A run is costed for its recording."""
-    pipeline, found = _as_recorded(run) if run else (pipeline, None)
+    pipeline, found = _as_recorded(run) if run else (_worst(pipeline, stream), None)
     shown = explorer(pipeline, budget, stream, found)
     use = "run" if run else "stream" if stream else "clips"
     nodes = [_section(step, shown, run) for step in shown.running.steps.values()]

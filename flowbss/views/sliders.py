@@ -94,7 +94,7 @@ def sliders(pipeline: Pipeline, symbols: Mapping[str, Symbol], accepts: Accepts)
     """One for each of these parameters that can take another value."""
     found = {}
     for key, parameter in symbols.items():
-        id, _, field = key.partition(".")
+        id, _, field = key.rpartition(".")
         owner, own = _owners(pipeline)[id], parameter.value
         written = getattr(owner, field)
         if isinstance(written, int | float) and written != own:
@@ -108,7 +108,9 @@ def sliders(pipeline: Pipeline, symbols: Mapping[str, Symbol], accepts: Accepts)
             help = type(owner).model_fields[field].description
             found[key] = Slider(key, help or "", values[values.index(own)], values)
     order = list(_owners(pipeline))
-    return {key: found[key] for key in sorted(found, key=lambda key: (order.index(key.split(".")[0]), key))}
+    return {
+        key: found[key] for key in sorted(found, key=lambda key: (order.index(key.rpartition(".")[0]), key))
+    }
 
 
 def corners(offered: Mapping[str, Slider]) -> Iterator[Settings]:

@@ -54,7 +54,7 @@ class Use:
 
     def typed(self, key: str, symbol: Symbol) -> str:
         """What `--set` calls this parameter of the running graph, or "" if no setting moves it."""
-        id, _, parameter = key.partition(".")
+        id, _, parameter = key.rpartition(".")
         if self.stream and parameter in (self.written.stream.nodes.get(id) or ()):
             return ""
         if id in (INPUT.node, *self.written.steps):

@@ -226,7 +226,7 @@ def test_the_command_costs_an_edited_file_and_names_no_folder_above_it(settings,
 def test_the_command_costs_what_separate_chose():
     noise = np.random.default_rng(0).laplace(size=(8000, 4)) / 20
     graph = fb.choose(noise, 8000, sources=3).graph
-    assert graph.name == "array-plus" and "refiner" not in graph.nodes
+    assert graph.name == "array-short" and "refiner" not in graph.nodes
     assert_same_cost(graph, cost_command(graph.pipeline, Budget()).line)
 
 

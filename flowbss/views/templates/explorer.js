@@ -182,7 +182,7 @@ function update() {
   addRow("Total", { ...cost, bytes: cost.peak }, 1);
   data.edges.forEach((sizes, n) => {
     const label = [...document.querySelectorAll(`#ne${n} text`)].at(-1);
-    if (label && sizes.length) label.textContent = ` ${sizes.map((size) => Math.round(values[size])).join(" × ")}`;
+    if (label && sizes.length && /\d/.test(label.textContent)) label.textContent = ` ${sizes.map((size) => Math.round(values[size])).join(" × ")}`;
   });
   document.querySelectorAll("#n0 text")[1].textContent = document.querySelectorAll("#n0 text")[1].textContent.replace(/^\d+/, (was) => settings["input.microphones"] ?? was);
   for (const each of document.querySelectorAll("#details [data-value]")) each.textContent = values[each.dataset.value].toLocaleString("en", { maximumFractionDigits: 3 });
