@@ -41,6 +41,7 @@ from .memory.tracker import Tracker
 from .metrics.assessor import Assessor
 from .metrics.crowding import CrowdingAssessor
 from .metrics.scoring import Metrics
+from .onnx.mask import NetworkMask
 from .output.mute import Mute
 from .output.parts import AllMics, Background
 from .permuter.direction import DirectionPermuter
@@ -127,6 +128,7 @@ __all__ = [
     "Mute",
     "Mvdr",
     "NaturalGradient",
+    "NetworkMask",
     "NoPermuter",
     "NoScaler",
     "NoiseFloor",

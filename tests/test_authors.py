@@ -17,7 +17,6 @@ from flowbss.cost.counting import count
 from flowbss.graph.run import prepare
 from flowbss.stream.long import run_long
 from flowbss.study.cases import _Shared
-from flowbss.study.outcome import Outcome
 from support.mixtures import scene
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -126,7 +125,7 @@ def test_a_study_says_why_it_has_no_score(made):
     recording = as_recording(made.mix, made.rate, made.images)
     variant = SimpleNamespace(steps=["input", *pipeline.steps])
     with pytest.raises(fb.FlowbssError, match="Nothing is scored: mine changed the sound"):
-        _Shared(recording, capture(recording), Counter()).run(variant, pipeline, Outcome(recording))
+        _Shared(capture(recording), Counter()).run(variant, pipeline, None)
 
 
 @pytest.mark.parametrize(

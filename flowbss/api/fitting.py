@@ -3,7 +3,6 @@
 import os
 import random
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from math import cos, sin, tau
 from pathlib import Path
@@ -15,7 +14,9 @@ from ..cost.estimate import Estimate
 from ..errors import FlowbssError
 from ..files import staged_file
 from ..graph.format import GraphFile
+from ..graph.merging import dotted
 from ..graph.pipeline import Pipeline
+from ..graph.read import Trail, _anchor, _as_changes, resolve
 from ..graph.run import Progress
 from ..stream.streamed import as_stream
 from ..study.design import make_variant
@@ -143,12 +144,11 @@ def fit(
         raise FlowbssError(message, f"Use scenes of {SETTLING + LEAST_SCORED} s or more.")
     random.Random(0).shuffle(chosen)  # the early rounds must not hear only the first kind of room
     # Candidates are costed at the rate that they are scored at, unless the device's rate is given.
+    kept = [key.strip() for key, _ in dotted(given)]
     rate = max((scene.form.rate for scene in chosen if scene.form), default=base.pipeline.input.sample_rate)
-    if rate != base.pipeline.input.sample_rate and "sample_rate" not in _nested(given).get("input", {}):
+    if rate != base.pipeline.input.sample_rate and "input.sample_rate" not in kept:
         base = load_graph(graph, given := given | {"input.sample_rate": rate})
-    device, changes = (str(profile), own.profile), _nested(given)
-    sections = {key: changes.get(key) for key in ("input", "stream")} | changes.get("nodes", {})
-    kept = [f"{id}.{key}" for id, values in sections.items() for key in values or ()]
+    device = (str(profile), own.profile)
     space = Space(base.pipeline, device, budget, kept, live)
     if not (candidates := space.candidates()):
         raise NothingFitsError(space.cheapest())
@@ -173,15 +173,15 @@ def fit(
         about = {"description": f"{base.name}, fitted to {Path(profile).stem} at {limits}, for {use}."}
         if live:
             given["stream.preferred"] = True
-        _write(Path(output), graph, _nested(about | given | winner.settings))
+        _write(Path(output), graph, _as_changes(base.pipeline.document, about | given | winner.settings).data)
     fitted = base.set(winner.settings)
     return Fit(fitted, winner.cost, trials, len(space.costed), as_stream(fitted.pipeline, winner.cost))
 
 
 def _check_output(output: Path, force: bool, graph: str | Path, profile: str | Path) -> None:
-    needed = [documents.locate(profile, "profiles"), documents.locate(graph, "graphs")]
-    while parent := documents.read(needed[-1]).data.get("extends"):
-        needed.append(documents.locate(str(parent), "graphs", needed[-1].parent))
+    path = documents.locate(graph, "graphs")
+    resolve(documents.read(path), trail := Trail(path.parent))
+    needed = [documents.locate(profile, "profiles"), path, *trail.read]
     if output.resolve() in [path.resolve() for path in needed]:
         raise FlowbssError(
             f"the fitted graph would replace {output}, which it needs.", "Choose another name."
@@ -192,21 +192,6 @@ def _check_output(output: Path, force: bool, graph: str | Path, profile: str | P
         raise FlowbssError(f"{output} already exists.", "Choose another name, or pass --force to replace it.")
 
 
-def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted settings as a graph file holds them."""
-    data: dict[str, Any] = {}
-    for path, value in settings.items():
-        keys = path.strip().split(".")
-        *parents, last = keys if keys[0] in GraphFile.model_fields else ["nodes", *keys]
-        holder = data
-        for key in parents:
-            holder = holder.setdefault(key, {})
-        holder[last] = (
-            value.model_dump(mode="json") if isinstance(value, documents.Model) else deepcopy(value)
-        )
-    return {key: data[key] for key in GraphFile.model_fields if key in data}
-
-
 def _write(output: Path, graph: str | Path, changes: dict[str, Any]) -> None:
     def reference(name: str | Path, kind: str) -> str:
         if str(name) in documents.bundled(kind):
@@ -214,10 +199,12 @@ def _write(output: Path, graph: str | Path, changes: dict[str, Any]) -> None:
         path = Path(os.path.relpath(documents.locate(name, kind).resolve(), output.parent.resolve()))
         return f"./{path}" if str(path) in documents.bundled(kind) else path.as_posix()
 
+    _anchor(changes, Path())
     changes["profile"] = reference(changes["profile"], "profiles")
     if isinstance(array := changes.get("input", {}).get("array"), str | Path):
         changes["input"]["array"] = reference(array, "arrays")
-    text = documents.dump({"version": 1, "extends": reference(graph, "graphs"), **changes})
+    changes |= {"version": 1, "extends": reference(graph, "graphs")}
+    text = documents.dump({key: changes[key] for key in GraphFile.model_fields if key in changes})
     with staged_file(output) as staged:
         staged.write_text(text, encoding="utf-8")
 

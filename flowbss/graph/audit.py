@@ -17,11 +17,10 @@ from ..networks import copy_but_sessions, runs_network
 from ..node import call, named
 from ..signals import Audio, Images, Spectra
 from .check import check
-from .costing import estimate
 from .execute import Execution
 from .pipeline import Pipeline, Step
 from .plan import built_in, input_shape, plan
-from .probe import noise_talkers, nominal_context, warmed
+from .probe import covering, noise_talkers, nominal_context, parameters, warmed
 from .read import override
 
 TOLERANCE = 0.1
@@ -98,6 +97,11 @@ class _Counting(Execution):
 
 def audit(pipeline: Pipeline, ids: Collection[str], stream: bool = False) -> Iterator[Finding]:
     """Run the graph on noise at each size, and count these nodes' operations: on a stream, those of a block."""
+    for plain, own in covering(pipeline, ids):
+        yield from _audit(plain, own, stream)
+
+
+def _audit(pipeline: Pipeline, ids: Collection[str], stream: bool) -> Iterator[Finding]:
     for samples, caps in SIZES:
         small, run = _shrunk(pipeline, caps, samples if stream else 0), _Counting(stream)
         audio = warmed(small, run) if stream else noise_talkers(nominal_context(small), samples, images=True)
@@ -121,11 +125,10 @@ def _shrunk(pipeline: Pipeline, caps: dict[str, float], block: int) -> Pipeline:
     caps = caps | {"T": 0.25} if block else caps
     if any(runs_network(type(step.node)) for step in pipeline.steps.values()):
         caps = caps | {"N_F": np.inf}  # a network was trained for its number of bins
-    ids = {id(step.node): step.id for step in pipeline.steps.values()}
     settings = {
-        f"{ids[id(symbol.origin[0])]}.{symbol.origin[1]}": caps[symbol.name]
-        for symbol in estimate(pipeline).formula.parameters()
-        if symbol.origin and id(symbol.origin[0]) in ids and symbol.value > caps.get(symbol.name, np.inf)
+        f"{id}.{parameter}": caps[symbol]
+        for (id, parameter, symbol), value in parameters(pipeline).items()
+        if value > caps.get(symbol, np.inf)
     }
     if block:
         settings |= {"stream.block": max(0.05, block / pipeline.input.sample_rate), "stream.window": 0.5}

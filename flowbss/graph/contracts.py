@@ -16,7 +16,7 @@ from ..signals import Audio, Signal, Spectra
 from .execute import FILTER_ALIKE, STALE, Execution
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import disagreements, input_shape, plan_for
-from .probe import noise_talkers, nominal_context
+from .probe import covering, noise_talkers, nominal_context
 
 SECONDS = 2.01  # enough to learn from, and no whole number of hops
 ROUNDING = 1e-5  # of the peak, in single precision
@@ -25,6 +25,11 @@ CUTTINGS = 2
 
 def check_contracts(pipeline: Pipeline, ids: Collection[str]) -> None:
     """Run the graph on bursts of noise, and raise an error with every breach by these nodes."""
+    if problems := [problem for plain, own in covering(pipeline, ids) for problem in _problems(plain, own)]:
+        raise DocumentError(problems)
+
+
+def _problems(pipeline: Pipeline, ids: Collection[str]) -> list[Problem]:
     context, run, problems = nominal_context(pipeline), Execution(), []
     audio = noise_talkers(context, round(SECONDS * context.rate), images=True)
     source = input_shape(pipeline).but(samples=audio.data.shape[1])
@@ -38,8 +43,7 @@ def check_contracts(pipeline: Pipeline, ids: Collection[str]) -> None:
             problems += [Problem(place, f"{step.id}: {breach}", "", step.id) for breach in found]
             if not _finite([run.trace.values[wire] for wire in step.outputs]):
                 break  # the nodes after it would only echo that
-    if problems:
-        raise DocumentError(problems)
+    return problems
 
 
 def breaches(pipeline: Pipeline, step: Step, source: Shape, values: Mapping[Wire, Signal]) -> Iterator[str]:

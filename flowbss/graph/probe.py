@@ -1,23 +1,64 @@
 """Running a graph on made-up input, to count or time its nodes without a recording."""
 
 import math
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from ..errors import FlowbssError
 from ..signals import Audio, Context, Images
+from .branches import branch, possible
+from .check import check, sized
+from .costing import estimate
 from .execute import Execution, Trace
 from .pipeline import Pipeline
-from .plan import PLANNED_TALKERS, input_shape
+from .plan import PLANNED_TALKERS, input_shape, plan
+from .read import override
 
 SYLLABLES = 11  # and gaps between them, each second
+OTHER_MICROPHONES = (2, 6)
 MAX_VALUES = 50_000_000  # samples times microphones
 
 
 def nominal_context(pipeline: Pipeline) -> Context:
     microphones = round(input_shape(pipeline).microphones.value)
     return Context(pipeline.input.sample_rate, microphones, pipeline.input.sources, pipeline.array)
+
+
+def parameters(pipeline: Pipeline) -> dict[tuple[str, str, str], float]:
+    """The values that the nodes of any branch declare as symbols, by node, parameter and symbol."""
+    pipeline = sized(pipeline, pipeline.input.seconds)
+    ids, cost = {id(step.node): step.id for step in pipeline.steps.values()}, estimate(pipeline)
+    declared = {
+        (ids[id(symbol.origin[0])], symbol.origin[1], symbol.name): symbol.value
+        for each in (cost.branches or {"": cost}).values()
+        for symbol in each.formula.parameters()
+        if symbol.origin and id(symbol.origin[0]) in ids
+    }
+    return dict(sorted(declared.items()))
+
+
+def _branches(pipeline: Pipeline) -> Iterator[Pipeline]:
+    """Those for its own input, and then for a pair and an array, which may allow others. Evidence comes last."""
+    for asking, count in product((False, True), (None, *OTHER_MICROPHONES)):
+        graph = check(override(pipeline.document, {"input.microphones": count})) if count else pipeline
+        if not graph.problems:
+            yield from (branch(graph, picks, asking) for picks in possible(graph, plan(graph).shapes))
+
+
+def covering(pipeline: Pipeline, ids: Collection[str]) -> Iterator[tuple[Pipeline, list[str]]]:
+    """Graphs without choices, which can be run, each with its share of these nodes. A choice itself runs nothing."""
+    left = [id for id in ids if id not in pipeline.choices]
+    for plain in _branches(pipeline) if pipeline.choices else [pipeline]:
+        if own := [id for id in left if id in plain.steps]:
+            yield plain, own
+        if not (left := [id for id in left if id not in own]):
+            return
+    raise FlowbssError(
+        f"{left[0]} is in no alternative that this input allows.", "Set another input, or name other nodes."
+    )
 
 
 def noise_talkers(context: Context, samples: int, images: bool) -> Audio:
@@ -65,5 +106,9 @@ def timings(pipeline: Pipeline, stream: bool = False) -> dict[str, float]:
         run.advance(pipeline.steps.values(), warmed(pipeline, run))
         return run.trace.seconds
     audio = noise_talkers(nominal_context(pipeline), round(input_shape(pipeline).samples.value), images=False)
-    first, second = (probe(pipeline, audio).seconds for _ in range(2))
-    return {id: min(seconds, second[id]) for id, seconds in first.items()}
+    times: dict[str, float] = {}
+    for picks in possible(pipeline, plan(pipeline).shapes):
+        for _ in range(2):
+            for id, seconds in probe(branch(pipeline, picks, asking=True), audio).seconds.items():
+                times[id] = min(seconds, times.get(id, seconds))
+    return times

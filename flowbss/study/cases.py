@@ -5,9 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from ..arrays import Array
 from ..audio import Recording
@@ -15,11 +13,14 @@ from ..capture import Microphones, capture
 from ..documents import Document
 from ..errors import DocumentError, FlowbssError
 from ..graph.check import check
-from ..graph.execute import UNSCORED, Execution
+from ..graph.execute import UNSCORED, Execution, Trace
 from ..graph.pipeline import INPUT, Pipeline
-from ..graph.run import heard, prepare, run_clip
+from ..graph.run import Job, heard, output_of, run_clip
+from ..outputs.spool import Spool
 from ..registry import load_nodes
-from ..signals import Signal, Turns
+from ..signals import Images, Signal, Turns
+from ..stream.deciding import decide
+from ..stream.finishing import Finishing
 from ..stream.long import is_long, run_long
 from .design import Variant
 from .fingerprints import of_code
@@ -50,6 +51,16 @@ class Batch:
             return not self.keep_audio or self.store.audio(self.scene.key, variant.key).exists()
         return bool(case and case.get("attempt", self.attempt) == self.attempt)
 
+    def keep(self, variant: Variant, outcome: Outcome, recording: Recording) -> None:
+        case = outcome.record(recording)
+        if absent := [name for name in variant.metrics if name not in case["metrics"]]:
+            raise FlowbssError(
+                f"no node gave the measure {absent[0]}.", "The graph must score what it picks."
+            )
+        if self.keep_audio:
+            self.store.put_audio(self.scene.key, variant.key, outcome.sound().T, recording.rate)
+        self.store.put(self.scene.key, variant.key, case)
+
     def fail(self, variant: Variant, reason: str, lasting: bool) -> None:
         case = {"status": "failed", "reason": " ".join(reason.split())}
         self.store.put(self.scene.key, variant.key, case if lasting else case | {"attempt": self.attempt})
@@ -67,9 +78,7 @@ def run_batch(batch: Batch, finished: Callable[[], None] = lambda: None) -> None
     variants = batch.pending()
     try:
         recording, array = batch.scene.open()
-        shared = _Shared(
-            recording, capture(recording), Counter(key for each in variants for key in each.steps)
-        )
+        shared = _Shared(capture(recording), Counter(key for each in variants for key in each.steps))
     except (FlowbssError, OSError, MemoryError) as error:
         for variant in variants:
             batch.fail(variant, str(error) or "Out of memory.", lasting=False)
@@ -77,22 +86,17 @@ def run_batch(batch: Batch, finished: Callable[[], None] = lambda: None) -> None
         return
     for variant in variants:
         data = json.loads(variant.text)
-        if of_code(node["type"] for node in data["nodes"].values()) != variant.code:
+        if of_code(data) != variant.code:
             raise FlowbssError(
                 "a worker has other code than this computer.", "Install the same, and restart it."
             )
         try:
-            pipeline = _suited(variant, data, recording, array)
-            outcome = Outcome(recording, batch.keep_audio)
-            case = run_live(pipeline, outcome) if variant.live else shared.run(variant, pipeline, outcome)
-            if absent := [name for name in variant.metrics if name not in case["metrics"]]:
-                raise FlowbssError(
-                    f"no node gave the measure {absent[0]}.", "Add it to the scores by that name."
+            with Spool(batch.store.folder, recording.samples) as spool:
+                pipeline = _suited(variant, data, recording, array)
+                outcome = (
+                    run_live(pipeline, recording) if variant.live else shared.run(variant, pipeline, spool)
                 )
-            if batch.keep_audio:
-                talkers = np.concatenate(outcome.blocks)[:, : case["found"]]
-                batch.store.put_audio(batch.scene.key, variant.key, talkers, recording.rate)
-            batch.store.put(batch.scene.key, variant.key, case)
+                batch.keep(variant, outcome, recording)
         except Exception as error:  # a fault in one variant's node is that case's result
             known = isinstance(error, FlowbssError)
             batch.fail(variant, str(error) if known else f"{type(error).__name__}: {error}", lasting=known)
@@ -115,41 +119,60 @@ def _suited(variant: Variant, data: dict[str, Any], recording: Recording, array:
 class _Shared:
     """Nodes' outputs and times by key, each held until its last use."""
 
-    def __init__(self, recording: Recording, found: Microphones, uses: Counter[str]) -> None:
-        self.recording, self.found, self.uses = recording, found, uses
+    def __init__(self, found: Microphones, uses: Counter[str]) -> None:
+        self.found, self.uses = found, uses
         self.outputs: dict[str, tuple[list[Signal], float]] = {}
 
-    def run(self, variant: Variant, pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
-        job, (source, *keys) = prepare(pipeline, self.recording, self.found), variant.steps
-        steps = dict(zip(keys, pipeline.steps.values(), strict=True))
+    def run(self, variant: Variant, pipeline: Pipeline, spool: Spool) -> Outcome:
+        """As `flowbss run` does it. A long scene's talkers wait in the `spool`."""
+        job, run = decide(pipeline, self.found).begin()
         if is_long(job):
-            long = run_long(job, outcome.add)[1]
-            trace, found, whole = long.trace, long.talkers, not long.relearned
+            job, long = run_long(job, spool.write, None, run)
+            trace, rows = long.trace, long.references
+            finishing = Finishing(
+                job, trace, lambda a, b: spool.read(a, b)[: len(rows)], rows, Images(), long.relearned
+            )
         else:
-            made = {source: [INPUT]} | {key: step.outputs for key, step in steps.items()}
-            run = Execution(job.context.sources or 1)
-            for key, wires in made.items():
-                if key in self.outputs:
-                    run.trace.values.update(zip(wires, self.outputs[key][0], strict=True))
-                    run.trace.seconds[wires[0].node] = self.outputs[key][1]
-            try:
-                trace = run_clip(job, run=run)
-            finally:  # what ran before a failure may serve the next variant
-                for key, wires in made.items():
-                    if set(wires) <= set(run.trace.values):
-                        self.outputs[key] = (
-                            [run.trace.values[w] for w in wires],
-                            run.trace.seconds.get(wires[0].node, 0),
-                        )
-            outcome.add(talkers := heard(job, trace).data.T)
-            found, whole = talkers.shape[1], True
-        outside = {step.id for step in steps.values() if not step.node.on_device}
-        for note in trace.notes:
-            if note.startswith(UNSCORED):
-                raise FlowbssError(note)
-        seconds = sum(seconds for id, seconds in trace.seconds.items() if id not in outside)
-        values = (value for value in trace.values.values() if whole or not isinstance(value, Turns))
-        return outcome.record(values, found, seconds)
+            # The keys are those of the graph as it was written, before any choice or setting for short scenes.
+            trace = self._clip(variant, job, run) if job.pipeline is pipeline else run_clip(job, None, run)
+            output, rows = heard(job, trace), output_of(job.pipeline, trace).references
+            finishing = Finishing(job, trace, lambda a, b: output.data[:, a:b], rows, output.images, False)
+            for step in job.pipeline.steps.values():
+                if step.node.needs_images and step.id not in job.pipeline.head.steps:
+                    finishing.value(step.outputs[0])
+        if unscored := [note for note in trace.notes if note.startswith(UNSCORED)]:
+            raise FlowbssError(unscored[0])
+        on_device = [
+            trace.seconds.get(id, 0) for id, step in job.pipeline.steps.items() if step.node.on_device
+        ]
+        return Outcome(
+            [
+                trace.values[w]
+                for step in job.pipeline.steps.values()
+                for w in step.outputs
+                if w in trace.values
+            ],
+            len(rows),
+            sum([*on_device, *job.deciding.values()]),
+            lambda: finishing.sound(job.pipeline.output),
+            lambda: cast(Turns, finishing.value(finishing.wire("turns"))).turns,
+        )
+
+    def _clip(self, variant: Variant, job: Job, run: Execution) -> Trace:
+        wires = [[INPUT], *(step.outputs for step in job.pipeline.steps.values())]
+        made, values = dict(zip(variant.steps, wires, strict=True)), run.trace.values
+        for key in made.keys() & self.outputs.keys():
+            values.update(zip(made[key], self.outputs[key][0], strict=True))
+            run.trace.seconds[made[key][0].node] = self.outputs[key][1]
+        try:
+            return run_clip(job, run=run)
+        finally:  # what ran before a failure may serve the next variant
+            for key, outputs in made.items():
+                if all(wire in values for wire in outputs):
+                    self.outputs[key] = (
+                        [values[w] for w in outputs],
+                        run.trace.seconds.get(outputs[0].node, 0),
+                    )
 
     def release(self, variant: Variant) -> None:
         self.uses.subtract(variant.steps)

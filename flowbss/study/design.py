@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -44,12 +44,15 @@ class Variant:
     costs: Mapping[Form | None, dict[str, Any]] = field(default_factory=dict)  # for the scenes that suit it
     live: bool = False  # it is costed and scored as a stream
     oracle: bool = False  # it needs each talker alone, which no device has
-    metrics: Sequence[str] = ()  # those that its cases must give besides the standard ones
+    metrics: Sequence[str] = ()  # those that its cases must give
     no_stream: str = ""  # in a study of streams, why this one is taken as a clip
 
-    @property
+    @cached_property
     def key(self) -> str:
-        return fingerprints.digest(self.steps, self.live and json.loads(self.text).get("stream", True))
+        graph = json.loads(self.text)
+        return fingerprints.digest(
+            self.steps, graph["output"], graph.get("outputs"), self.live and graph["stream"]
+        )
 
     def cost_on(self, scene: SceneRef) -> dict[str, Any]:
         return self.costs.get(scene.form, self.cost)
@@ -120,11 +123,11 @@ def make_variant(
                     cost if suited is pipeline else costing(suited, "counted", profile, budget).totals()
                 )
     text = json.dumps({**pipeline.as_dict(), "profile": "arm-1ghz"})
-    code = fingerprints.of_code(step.node.type for step in pipeline.steps.values())
+    code = fingerprints.of_code(pipeline.as_dict())
     steps = _step_keys(pipeline, settings)
     oracle = any(Scores not in pipeline.steps[id].node.outputs().values() for id in pipeline.oracles)
-    own = [name for name in metrics if name not in STANDARD]
-    return Variant(name, graph, dict(settings), text, steps, cost, code, document, costs, live, oracle, own)
+    due = [name for name in metrics if not (live and name == UNMEASURED)]
+    return Variant(name, graph, dict(settings), text, steps, cost, code, document, costs, live, oracle, due)
 
 
 def _scoring(document: Document, graph: str, metrics: Sequence[str]) -> Document:
@@ -171,7 +174,7 @@ def _step_keys(pipeline: Pipeline, settings: Mapping[str, Any]) -> tuple[str, ..
     """The input's first. A scene brings its own geometry and number of talkers, unless the settings fix them."""
     given = {"array": pipeline.array and pipeline.array.model_dump(), "sources": pipeline.input.sources}
     source = {key: value if f"input.{key}" in settings else bool(value) for key, value in given.items()}
-    keys = {INPUT.node: fingerprints.digest(fingerprints.of_engine(), source)}
+    keys = {INPUT.node: fingerprints.digest(fingerprints.of_engine(), source, pipeline.short)}
     for step in pipeline.steps.values():
         wires = {port: (keys[wire.node], wire.output) for port, wire in step.wires.items()}
         keys[step.id] = fingerprints.digest(fingerprints.of_node(step.node), wires)

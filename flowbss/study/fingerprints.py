@@ -6,7 +6,7 @@ import json
 import sys
 import sysconfig
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
@@ -83,9 +83,9 @@ def _of_source(definition: Any) -> str:
     return digest(*map(_of_package, sorted(packages)))
 
 
-def of_code(types: Iterable[str]) -> str:
-    """Everything that a graph of these node types runs."""
-    known = node_types()
+def of_code(graph: Mapping[str, Any]) -> str:
+    """Everything that a graph runs, given as its file's data."""
+    known, types = node_types(), {node["type"] for node in graph["nodes"].values() if "type" in node}
     return digest(of_engine(), [_of_source(known[name]) if name in known else None for name in sorted(types)])
 
 

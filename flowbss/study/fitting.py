@@ -14,6 +14,7 @@ from ..errors import FlowbssError
 from ..graph.check import check
 from ..graph.costing import estimate
 from ..graph.pipeline import Pipeline
+from ..graph.probe import parameters
 from ..graph.read import override
 from ..graph.run import Progress
 from ..signals.metrics import LOST
@@ -68,14 +69,11 @@ class Space:
         self.live, self.times = live, STORES if live else TIMES
         self.own, self.running = self._cost(pipeline), streamed(pipeline) if live else pipeline
         self.costed: dict[str, Candidate | None] = {}
-        ids = {id(step.node): step.id for step in self.running.steps.values()}
-        declared = {
-            (key, symbol.name): symbol.value
-            for symbol in estimate(self.running, profile=profile).formula.parameters()
-            if symbol.origin and id(symbol.origin[0]) in ids
-            if (key := self._key(ids[id(symbol.origin[0])], symbol.origin[1], symbol.name))
+        declared = parameters(self.running)
+        keys = {
+            (self._key(node, field, name), name): value for (node, field, name), value in declared.items()
         }
-        self.knobs = dict(sorted(declared.items()))
+        self.knobs = {(key, name): value for (key, name), value in keys.items() if key}
 
     def _key(self, node: str, parameter: str, symbol: str) -> str | None:
         """The setting that moves a parameter of the running graph, if one does."""
@@ -100,7 +98,7 @@ class Space:
         free_window = any(name == "N_F" and key not in self.kept for key, name in self.knobs)
         window = point.window if free_window else 1
         for (key, name), value in self.knobs.items():
-            node = key.partition(".")[0]
+            node = key.rpartition(".")[0]
             if name == "N_F":
                 settings[key] = f"{1000 * value * window / source.sample_rate:.4g}ms"
                 # The frame rate sets the cost of every stage, so a small budget may need less overlap.

@@ -1,14 +1,15 @@
 """A case that really streams, hop by hop, and is scored once it has had time to learn."""
 
-from typing import Any
-
 import numpy as np
 
+from ..audio import Recording
 from ..errors import FlowbssError
 from ..graph.pipeline import INPUT, Pipeline
 from ..node import call
+from ..outputs.turns import Levels
 from ..signals import Audio, Context, Images, Real, Scores
 from ..stream.live import Stream
+from ..stream.streamed import streamable
 from .outcome import Outcome
 from .scenes import SceneRef
 
@@ -26,9 +27,9 @@ def too_short(scene: SceneRef) -> bool:
     return recording.samples < (SETTLING + LEAST_SCORED) * recording.rate
 
 
-def run_live(pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
+def run_live(pipeline: Pipeline, recording: Recording) -> Outcome:
     """SIR is not given: a stream does not carry each talker's share along."""
-    recording, rate = outcome.recording, outcome.recording.rate
+    rate = recording.rate
     first = max(0, min(SETTLING * rate, recording.samples - LEAST_SCORED * rate))
     stream, mix = Stream(pipeline, rate, recording.channels), recording.read()
     whole = np.concatenate([stream.process(mix), stream.flush()])[stream.delay :].T
@@ -41,7 +42,7 @@ def run_live(pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
     mics = tuple(np.array(stream.reference_mics)[sounding].tolist())
     unknown = Images.of([np.zeros_like(talkers[sounding])] * len(images))
     audio, scores = Audio(context, talkers[sounding], mics, unknown), list[Scores]()
-    for step in pipeline.steps.values():
+    for step in streamable(pipeline).steps.values():
         if Scores in step.node.outputs().values():
             ports = {
                 port: mixture if wire == INPUT else scores[-1] if pipeline.kind(wire) is Scores else audio
@@ -50,5 +51,6 @@ def run_live(pipeline: Pipeline, outcome: Outcome) -> dict[str, Any]:
             scores.append(call(step.node.run, ports))
     for each in scores:
         each.separated.pop(UNMEASURED, None)
-    outcome.add(whole[sounding].T)
-    return outcome.record(scores, len(mics), sum(stream.timings.values()))
+    levels = Levels(rate, len(mics))
+    levels.add(sound := whole[sounding])
+    return Outcome(scores, len(mics), sum(stream.timings.values()), lambda: sound, levels.turns)

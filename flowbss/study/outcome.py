@@ -1,39 +1,29 @@
 """What one case gave, whether it ran as a clip, in blocks or as a stream."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 from ..audio import Recording
-from ..outputs.turns import Levels
-from ..signals import Real, Scores, Signal, Turns
+from ..signals import Real, Scores, Signal, Turn
 from ..signals.diarization import diarization_error
 
 
-class Outcome:
-    """It takes the talkers in block by block, and holds their sound only if that is to be kept."""
+class Outcome(NamedTuple):
+    """Its sound and its turns are worked out only if they are asked for."""
 
-    def __init__(self, recording: Recording, keep_audio: bool = False) -> None:
-        self.recording, self.keep_audio = recording, keep_audio
-        self.blocks: list[Real] = []
-        self.levels: Levels | None = None
+    values: Iterable[Signal]  # among them its scores
+    found: int  # talkers
+    seconds: float  # of the nodes that a device would run
+    sound: Callable[[], Real]  # (talker, sample)
+    turns: Callable[[], Sequence[Turn]]
 
-    def add(self, block: Real) -> None:
-        """(sample, talker)"""
-        if self.keep_audio:
-            self.blocks.append(block)
-        if self.recording.turns:
-            self.levels = self.levels or Levels(self.recording.rate, block.shape[1])
-            self.levels.add(block.T)
-
-    def record(self, values: Iterable[Signal], found: int, seconds: float) -> dict[str, Any]:
-        """As it is stored. If the graph's values hold no turns, those of the talkers' levels are scored."""
-        metrics, turns = dict[str, Any](), tuple(self.levels.turns() if self.levels else ())
-        for value in values:
+    def record(self, recording: Recording) -> dict[str, Any]:
+        """As it is stored."""
+        metrics: dict[str, Any] = {}
+        for value in self.values:
             if isinstance(value, Scores):
                 metrics |= value.summary()
-            elif isinstance(value, Turns):
-                turns = value.turns
-        if self.recording.turns:
-            metrics["diarization"] = diarization_error(self.recording.turns, turns)
-        talkers = len(self.recording.images)
-        return {"status": "ok", "talkers": talkers, "found": found, "seconds": seconds, "metrics": metrics}
+        if recording.turns:
+            metrics["diarization"] = diarization_error(recording.turns, self.turns())
+        counts = {"talkers": len(recording.images), "found": self.found}
+        return {"status": "ok", **counts, "seconds": self.seconds, "metrics": metrics}

@@ -15,6 +15,7 @@ from flowbss import registry
 from flowbss.documents import Document
 from flowbss.study.design import make_study
 from flowbss.study.running import remaining
+from support.models import masker
 from support.studies import command
 
 STUDY = {"graphs": ["mobile"], "vary": {"selector.bins": [4, 64]}, "scenes": ["scene"]}
@@ -108,6 +109,15 @@ def test_on_the_command_line_an_edited_measure_runs_again():
     first = json.loads(subprocess.check_output(line))["variants"][0]["error"]
     Path("mine.py").write_text(text.replace("return ", "return 3 * "))
     assert json.loads(subprocess.check_output(line))["variants"][0]["error"] == pytest.approx(3 * first)
+
+
+def test_a_model_that_was_trained_again_runs_again():
+    keys = {"graphs": ["duet"], "vary": {}, "metrics": ["sdr"]}
+    keys["set"] = {"stft.size": 128, "duet.type": "onnx.mask", "duet.model": str(masker("model.onnx"))}
+    keys["set"]["duet.in.spectra"] = "stft"
+    assert fb.sweep(STUDY | keys, "out", workers=1).summary[0]["failures"] == left(**keys) == 0
+    masker("model.onnx", hidden=33)
+    assert left(**keys) == 1
 
 
 def test_faulty_measures():

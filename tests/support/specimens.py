@@ -1,7 +1,7 @@
 """Small graphs that between them use every built-in node, for the tests that all nodes must pass."""
 
 import flowbss as fb
-from support import array_specimens
+from support import array_specimens, models
 
 PAIR = {
     "stft.size": 128,
@@ -102,6 +102,7 @@ SPECIMENS = {
         },
     ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
+    "network": ("duet", {"stft.size": 128, "duet.type": "onnx.mask", "duet.model": str(models.specimen())}),
     "duet": ("duet", {"stft.size": 128}),
     "auxiva": ("auxiva", {"stft.size": 128, "ica.iterations": 3}),
     "auxiva-array": ("auxiva", THREE),

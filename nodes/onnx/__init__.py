@@ -1,0 +1,1 @@
+"""Nodes that run a neural network from an ONNX file."""
