@@ -106,7 +106,7 @@ def _audit(pipeline: Pipeline, ids: Collection[str], stream: bool) -> Iterator[F
         small, run = _shrunk(pipeline, caps, samples if stream else 0), _Counting(stream)
         audio = warmed(small, run) if stream else noise_talkers(nominal_context(small), samples, images=True)
         run.ids, run.relearns = ids, False
-        run.advance(small.steps.values(), audio)
+        run.advance(small.steps.values() if stream else small.ancestry(ids), audio)
         real = {wire: value.sizes() for wire, value in run.trace.values.items()}
         source = input_shape(small).but(samples=audio.data.shape[1])
         planned = plan(small, source.given("midstream") if stream else source, real)

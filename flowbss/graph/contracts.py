@@ -33,7 +33,7 @@ def _problems(pipeline: Pipeline, ids: Collection[str]) -> list[Problem]:
     context, run, problems = nominal_context(pipeline), Execution(), []
     audio = noise_talkers(context, round(SECONDS * context.rate), images=True)
     source = input_shape(pipeline).but(samples=audio.data.shape[1])
-    for step in pipeline.steps.values():
+    for step in pipeline.ancestry(ids):
         before = deepcopy(_arrays(step.gather(run.trace.values)))
         run.advance([step], audio)
         if step.id in ids and all(wire in run.trace.values for wire in step.outputs):

@@ -18,7 +18,8 @@ from .plan import PLANNED_TALKERS, input_shape, plan
 from .read import override
 
 SYLLABLES = 11  # and gaps between them, each second
-OTHER_MICROPHONES = (2, 6)
+# Some alternatives are only for a pair, for an array, or for a short recording.
+OTHER_INPUTS = [{"input.microphones": n, "input.seconds": seconds} for seconds in (30, 2) for n in (2, 6)]
 MAX_VALUES = 50_000_000  # samples times microphones
 
 
@@ -41,9 +42,9 @@ def parameters(pipeline: Pipeline) -> dict[tuple[str, str, str], float]:
 
 
 def _branches(pipeline: Pipeline) -> Iterator[Pipeline]:
-    """Those for its own input, and then for a pair and an array, which may allow others. Evidence comes last."""
-    for asking, count in product((False, True), (None, *OTHER_MICROPHONES)):
-        graph = check(override(pipeline.document, {"input.microphones": count})) if count else pipeline
+    """Those for its own input, and then for others. Those with the evidence for their choices come last."""
+    for asking, settings in product((False, True), [{}, *OTHER_INPUTS]):
+        graph = check(override(pipeline.document, settings))
         if not graph.problems:
             yield from (branch(graph, picks, asking) for picks in possible(graph, plan(graph).shapes))
 
