@@ -104,7 +104,8 @@ def audit(pipeline: Pipeline, ids: Collection[str], stream: bool = False) -> Ite
 def _audit(pipeline: Pipeline, ids: Collection[str], stream: bool) -> Iterator[Finding]:
     for samples, caps in SIZES:
         small, run = _shrunk(pipeline, caps, samples if stream else 0), _Counting(stream)
-        audio = warmed(small, run) if stream else noise_talkers(nominal_context(small), samples, images=True)
+        context = replace(nominal_context(small), seconds=samples / small.input.sample_rate)
+        audio = warmed(small, run) if stream else noise_talkers(context, samples, images=True)
         run.ids, run.relearns = ids, False
         run.advance(small.steps.values() if stream else small.ancestry(ids), audio)
         real = {wire: value.sizes() for wire, value in run.trace.values.items()}

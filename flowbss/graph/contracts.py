@@ -13,7 +13,7 @@ from ..errors import DocumentError, FlowbssError, Problem
 from ..node import FrameNode, Node, call
 from ..shapes import Shape
 from ..signals import Audio, Signal, Spectra
-from .execute import FILTER_ALIKE, STALE, Execution
+from .execute import FILTER_ALIKE, STALE, Execution, _ports
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import disagreements, input_shape, plan_for
 from .probe import covering, noise_talkers, nominal_context
@@ -30,7 +30,7 @@ def check_contracts(pipeline: Pipeline, ids: Collection[str]) -> None:
 
 
 def _problems(pipeline: Pipeline, ids: Collection[str]) -> list[Problem]:
-    context, run, problems = nominal_context(pipeline), Execution(), []
+    context, run, problems = replace(nominal_context(pipeline), seconds=SECONDS), Execution(), []
     audio = noise_talkers(context, round(SECONDS * context.rate), images=True)
     source = input_shape(pipeline).but(samples=audio.data.shape[1])
     for step in pipeline.ancestry(ids):
@@ -48,7 +48,7 @@ def _problems(pipeline: Pipeline, ids: Collection[str]) -> list[Problem]:
 
 def breaches(pipeline: Pipeline, step: Step, source: Shape, values: Mapping[Wire, Signal]) -> Iterator[str]:
     """How one node breaks its contract, given the values of a run on an input of the shape `source`."""
-    inputs, outputs = step.gather(dict(values)), [values[wire] for wire in step.outputs]
+    inputs, outputs = _ports(step, dict(values)), [values[wire] for wire in step.outputs]
     planned = plan_for(pipeline, step, source, values)
     yield from disagreements(step, planned, values)
     for wire, value in zip(step.outputs, outputs, strict=True):
@@ -90,7 +90,7 @@ def _finite(values: list[Signal]) -> bool:
 
 
 def _arrays(ports: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    return {port: value.arrays() for port, value in ports.items() if value is not None}
+    return {port: value.arrays() for port, value in ports.items() if isinstance(value, Signal)}
 
 
 def _equal(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:

@@ -58,6 +58,6 @@ def test_a_nested_graph_is_fitted_like_a_plain_one(monkeypatch):
 def test_the_audit_and_the_contracts_reach_every_alternative():
     ids = ["meeting.istft", "pair.selector", "array.covariance", "brief.stft", "trial.selector", "mute"]
     graph = fb.load("separate")
-    graph.check(ids)
+    graph.check([*ids, "verdict"])
     findings = graph.audit(ids)
     assert {finding.id for finding in findings} == set(ids) and all(finding.holds for finding in findings)
