@@ -86,7 +86,8 @@ class LevelTurns(fb.StateNode):
 
     def _standing_out(self, powers: fb.Real, faintest: fb.Real, swing: fb.Real | float) -> fb.Real:
         """`swing` is the part of each margin's decibels that is asked for."""
-        audible = (above_floor(powers, 10 ** (swing * self.margin / 10)) & (powers > faintest)).any(axis=0)
+        in_sound, in_difference = above_floor(powers, 10 ** (swing * self.margin / 10)) & (powers > faintest)
+        audible = in_sound | in_difference
         power, ringing = powers[0], powers[0].copy()
         for lag in range(1, round(RINGING / FRAME) + 1):
             echo = 10 ** (-DECAY * lag * FRAME / 10) * power[:, :-lag]
