@@ -25,7 +25,6 @@ CONSTANTS = {
     "fastmnmf": {"16 channels"},
     "filler.template": {"1 kHz", "7.6 kHz"},
     "fingerprints": {"1 kHz"},
-    "gate": {"three seconds"},
     "points": {"200 bins"},
     "wiener": {"670 Hz"},
     "bins.py": {"nine bins"},
