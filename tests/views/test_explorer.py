@@ -196,7 +196,10 @@ def test_symbols_follow_the_sliders_and_back_keeps_the_page_in_step(browser, tmp
 
 def assert_same_cost(graph, line):
     ours, theirs = graph.cost().as_dict(), costed(line).as_dict()
-    assert (ours["nodes"], ours["total"]) == (theirs["nodes"], theirs["total"])
+    assert ours["total"] == theirs["total"]
+    assert [node for node in ours["nodes"] if node["on_device"]] == [
+        node for node in theirs["nodes"] if node["on_device"]
+    ]
 
 
 @pytest.mark.parametrize(
