@@ -100,11 +100,10 @@ def stream(
         notice(note)
     if output:
         seconds, delay = record["input"]["samples"] / live.rate, duration(live.delay / live.rate)
-        common.show(
-            f"Wrote {live.talkers} talkers of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
-            + f"\nIt was stopped early, so the earlier results in {output} are kept."
-            * (record["folder"] != str(output))
-        )
+        wrote = f"Wrote {live.talkers} talkers of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
+        if record["folder"] != str(output):
+            wrote += f"\nIt was stopped early, so the earlier results in {output} are kept."
+        common.show(wrote)
     if record["interrupted"]:
         raise Exit(130)
 
