@@ -17,7 +17,7 @@ class NetworkMask(fb.Node):
     type = "onnx.mask"
     equation = r"M_i(k,l) = f_i(|X_1|)(k,l)"
     causal = False
-    model: str = Field(description="The ONNX file, relative to the graph's file.")
+    model: str = Field(description="The ONNX file.")
     talkers: int = Field(2, ge=1, le=64, description="How many masks the model gives.")
 
     def run(self, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]) -> fb.Masks:
