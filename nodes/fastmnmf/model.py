@@ -101,7 +101,8 @@ def gain_ratios(p: fb.Real, variances: fb.Real, g: fb.Real, noise: fb.Real) -> f
                     expected += share
                 above[n, m] += found
                 below[n, m] += expected
-    return above / below
+    above /= below
+    return above
 
 
 @fb.kernel

@@ -22,4 +22,4 @@ def standardised(x: fb.Real) -> fb.Real:
 def moving_sum(x: fb.Real, span: int) -> fb.Real:
     """Each value of a row with the `span` values to either side."""
     totals = np.cumsum(np.pad(x, ((0, 0), (span + 1, span))), axis=1, dtype=float)
-    return totals[:, 2 * span + 1 :] - totals[:, : -2 * span - 1]
+    return np.asarray(totals[:, 2 * span + 1 :] - totals[:, : -2 * span - 1])
