@@ -28,7 +28,7 @@ from .format import (
     is_choice,
     is_group,
 )
-from .merging import section
+from .merging import merge, section
 from .nesting import scope_of
 from .pipeline import INPUT, Nest, Pipeline, Step, Wire
 from .plan import Plan, plan
@@ -92,7 +92,7 @@ def sized(pipeline: Pipeline, seconds: float) -> Pipeline:
 
 @lru_cache(maxsize=16)
 def _sized(pipeline: Pipeline, applying: tuple[bool, ...]) -> Pipeline:
-    document = override(pipeline.document, {"short": None})
+    document = merge(pipeline.document, Document(pipeline.document.name, {"short": None}))
     for each in compress(pipeline.short, applying):
         document = override(document, each.set, pipeline.document.place("short"))
     if (result := check(document)).problems:

@@ -153,7 +153,7 @@ def _keys(path: str, nodes: Mapping[str, Any], added: Collection[str], where: st
     words = path.split(".")
     if words[0] == "extends":
         raise FlowbssError(f"{where}: extends cannot be set.", "Name that graph instead.")
-    if words[0] in RESERVED or (words[0] in GraphFile.model_fields and words[0] not in nodes):
+    if words[0] in RESERVED or (words[0] in GraphFile.model_fields and words[0] not in (*nodes, *added)):
         if words[:2] == ["stream", "set"] and words[2:]:
             return "stream", "set", ".".join(words[2:])
         return tuple(words)

@@ -71,7 +71,8 @@ def streamable(pipeline: Pipeline) -> Pipeline:
             )
             raise FlowbssError(message, f"Choose for it, with --set {choice.id}.pick=NAME.")
         pipeline = branch(pipeline, picks)
-    return pipeline.head
+    head = pipeline.head
+    return replace(head, short=()).part(head.steps, head.output) if head.short else head
 
 
 def streamed(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
@@ -88,7 +89,7 @@ def streamed(pipeline: Pipeline, outputs: int | None = None) -> Pipeline:
         raise FlowbssError(f"{pipeline.name} cannot run on a stream: {error.message}", error.fix) from None
     return changed(
         pipeline,
-        {"nodes": pipeline.stream.nodes, "stream.set": None, "stream.nodes": None, "short": None},
+        {"nodes": pipeline.stream.nodes, "stream.set": None, "stream.nodes": None},
         "nodes",
     )
 

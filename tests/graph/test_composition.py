@@ -255,3 +255,9 @@ def test_a_graphs_own_background_is_the_one_that_is_written(monkeypatch, longest
     nodes = ["pair: {graph: auxiva}", "same: {type: channels, in: {audio: input}}"]
     result = graph(nodes, "output: pair\noutputs: {background: same}").run(mix(14), RATE)
     np.testing.assert_allclose(result.background, mix(14)[:, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize("id", ["short", "outputs"])
+def test_a_node_may_be_called_like_these_keys(id):
+    made = fb.load("mobile-plus", {id: {"type": "channels", "in": {"audio": "input"}}, "stft.in.audio": id})
+    assert made.set({f"{id}.most": 3}).streamed().nodes[id].most == 3
