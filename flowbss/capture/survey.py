@@ -11,6 +11,7 @@ import numpy as np
 
 from ..audio.recording import Recording, Samples
 from ..errors import FlowbssError
+from ..kernels import kernel
 from .cells import Floats
 from .copies import is_copy
 from .soundless import soundless
@@ -103,15 +104,27 @@ def _moments(recording: Recording) -> tuple[Floats, Floats, Floats]:
     origin, total, change = np.zeros((3, channels))
     products = np.zeros((channels, channels))
     for index, block in enumerate(recording.blocks(BLOCK)):
-        x = np.array(block.T, np.float64, order="C")
         if index == 0:
-            origin = x[:, 0].copy()  # measured from here, an offset cannot swamp a quiet signal
-        x -= origin[:, None]
-        total += x.sum(axis=1)
+            origin = block[0].astype(np.float64)  # measured from here, an offset cannot swamp a quiet signal
+        x = _centred(np.require(block, None, ("C", "W")), origin, total)
         change += millisecond * abs(np.diff(x[:, ::millisecond])).sum(axis=1)
         products += np.vecdot(x[:, None], x) if channels <= FEW else x @ x.T
     mean = total / recording.samples
     return origin + mean, change / recording.samples, products / recording.samples - np.outer(mean, mean)
+
+
+@kernel
+def _centred(block: Samples, origin: Floats, total: Floats) -> Floats:
+    """(channel, sample), less `origin`. Each channel's sum is added to `total`."""
+    x = np.empty((block.shape[1], len(block)))
+    for channel in range(len(x)):
+        row, start, summed = x[channel], origin[channel], 0.0
+        for n in range(len(row)):
+            row[n] = block[n, channel] - start
+        for n in range(len(row)):
+            summed += row[n]
+        total[channel] += summed
+    return x
 
 
 def not_audio(recording: Recording, block: Samples, start: int) -> FlowbssError:
