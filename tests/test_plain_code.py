@@ -48,7 +48,6 @@ def test_repetition_and_masking_are_let_be(line):
     assert hidden_conditions(line) == []
 
 
-@pytest.mark.xfail(reason="a few such products are left")
 def test_no_product_in_the_source_stands_for_if():
     files = [path for folder in ("flowbss", "nodes") for path in sorted((ROOT / folder).rglob("*.py"))]
     assert files

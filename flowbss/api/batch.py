@@ -126,7 +126,9 @@ def recordings(folder: Path, output: Path, reading: Reading) -> tuple[list[tuple
     paths = [path for path in entries if _is_recording(path, raw=reading.rate is not None)]
     if not paths:
         raise FlowbssError(f"{folder} holds no audio file and no scene folder.", "Check the path.")
-    left_out = [path.name + "/" * path.is_dir() for path in {*entries} - {*paths} if not RUN.files(path)]
+    left_out = [
+        path.name + ("/" if path.is_dir() else "") for path in {*entries} - {*paths} if not RUN.files(path)
+    ]
     left_out += [
         f"{path.name}/{other.name}" for path in paths if path.is_dir() for other in _beside_mix(path)
     ]
@@ -154,7 +156,7 @@ def _is_scene(path: Path) -> bool:
 
 
 def _is_recording(path: Path, raw: bool = False) -> bool:
-    suffixes = f"{SOUND} {VIDEO} {RAW * raw}".split()
+    suffixes = f"{SOUND} {VIDEO} {RAW if raw else ''}".split()
     return _is_scene(path) or (path.suffix[1:].lower() in suffixes and path.is_file())
 
 
@@ -163,7 +165,8 @@ def _beside_mix(folder: Path) -> list[Path]:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:NAMED]) + f" and {len(names) - NAMED:,} more" * (len(names) > NAMED)
+    named = ", ".join(names[:NAMED])
+    return f"{named} and {len(names) - NAMED:,} more" if len(names) > NAMED else named
 
 
 def _named_within(folder: Path, recording: Recording) -> Recording:

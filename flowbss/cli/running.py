@@ -35,14 +35,13 @@ def show_result(result: api.Result, folder: Path, json: bool) -> None:
 
 def _show_files(result: api.Result, folder: Path, record: dict[str, Any]) -> None:
     count = len(result.reference_mics)
-    files = "source_1.wav" + f" to source_{count}.wav" * (count > 1)
-    scores = [score_table(record["metrics"])] if record["metrics"] else []
-    show(
-        *[result.reason] * bool(result.reason),
-        *scores,
-        f"Wrote {files}, background.wav, talkers.rttm and run.json in {folder}."
-        + " Open report.html there." * ("report.html" in record["files"]),
-    )
+    files = f"source_1.wav to source_{count}.wav" if count > 1 else "source_1.wav"
+    if result.reason:
+        show(result.reason)
+    if record["metrics"]:
+        show(score_table(record["metrics"]))
+    wrote = f"Wrote {files}, background.wav, talkers.rttm and run.json in {folder}."
+    show(f"{wrote} Open report.html there." if "report.html" in record["files"] else wrote)
 
 
 def run(
@@ -94,7 +93,7 @@ def demo(
     force: common.Force = False,
 ) -> None:
     """Simulate a room with synthetic voices, then separate, score, cost and draw."""
-    candidates = (Path(f"demo-{name}" + f"-{number}" * (number > 1)) for number in count(1))
+    candidates = (Path(f"demo-{name}-{number}" if number > 1 else f"demo-{name}") for number in count(1))
     folder = output or next(path for path in candidates if force or not path.exists())
     with progress_bar() as progress:
         result = api.demo(name, folder, force, progress)

@@ -94,6 +94,7 @@ def _summary(outcomes: list[batch.Outcome], failed: int, folder: Path) -> Table:
     total = (
         f"Separated {len(outcomes) - failed} of {len(outcomes)} recordings into {folder}; {failed} failed."
     )
-    skipped = sum(outcome.skipped for outcome in outcomes)
-    again = [f"{skipped} had been done before, and were skipped; --force does them again."] * bool(skipped)
-    return Table("", ["Recording", "Talkers", "Remarks"], rows, "lrl", notes=[total, *again])
+    notes = [total]
+    if skipped := sum(outcome.skipped for outcome in outcomes):
+        notes.append(f"{skipped} had been done before, and were skipped; --force does them again.")
+    return Table("", ["Recording", "Talkers", "Remarks"], rows, "lrl", notes=notes)

@@ -79,7 +79,9 @@ def evidence(pipeline: Pipeline, picks: Picks, wire: Wire) -> Pipeline:
 def kept(pipeline: Pipeline, picks: Picks, asking: bool) -> dict[str, Step]:
     """What the results need, and the nodes beside the way, such as metrics, whose inputs are all there."""
     needed = {step.id for step in _reached(pipeline, picks, results(pipeline), asking, surely=False)}
-    optional = {step.id for step in pipeline.ancestry(pipeline.choices) if not step.node.reports}
+    optional = {
+        step.id for step in pipeline.whole_nests(pipeline.ancestry(pipeline.choices)) if not step.node.reports
+    }
     steps: dict[str, Step] = {}
     for id, step in _rewired(pipeline, picks, pipeline.steps.values()).items():
         fed = all(wire == INPUT or wire.node in steps for wire in step.wires.values())

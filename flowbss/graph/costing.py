@@ -8,6 +8,7 @@ from ..cost.operations import Ops
 from ..cost.profile import Profile
 from ..errors import DocumentError, FlowbssError
 from ..formula import Formula, maximum, minimum
+from ..networks import runs_network
 from ..node import FrameNode, StateNode, call
 from ..shapes import Shape
 from .branches import branch, label, possible, relevant
@@ -187,6 +188,9 @@ def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
         w for w in (*read, *(w for s in steps if s.folds for w in s.outputs)) if w not in flowing
     )
     stateful = [step for step in steps if isinstance(step.node, FrameNode | StateNode) and not step.in_pass]
+    stateful += [
+        step for step in steps if runs_network(type(step.node)) and step not in stateful
+    ]  # for its weights
     resident = [_workspace(step, planned) for step in stateful]
     resident += [
         _buffer(pipeline, wire, planned, wire in lasting)

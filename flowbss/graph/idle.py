@@ -11,6 +11,9 @@ def idle(pipeline: Pipeline) -> list[Step]:
     results = [wire.node for wire in (pipeline.output, *pipeline.outputs.values())]
     reporting = [step.id for step in steps if step.node.reports]
     used = {step.id for step in pipeline.ancestry([*results, *scoring, *reporting])}
+    used |= {
+        step.id for step in pipeline.whole_nests(pipeline.ancestry(pipeline.choices))
+    }  # no run has the rest
     return [step for step in steps if step.id not in used]
 
 

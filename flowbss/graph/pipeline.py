@@ -166,6 +166,12 @@ class Pipeline:
                 ]
         return [step for id, step in self.steps.items() if id in found]
 
+    def whole_nests(self, steps: list[Step]) -> list[Step]:
+        """These steps, and all that the nested graphs which they belong to need for their outputs."""
+        scopes = {scope_of(step.id) for step in steps}
+        ends = [wire.node for id in scopes & self.nests.keys() for wire in self.nests[id].outputs.values()]
+        return self.ancestry([*ends, *(step.id for step in steps)])
+
     @property
     def names(self) -> dict[str, Wire]:
         """Every value, under each name that users may call it by."""
@@ -213,7 +219,8 @@ class Pipeline:
     @property
     def oracles(self) -> list[str]:
         """The nodes that need each talker alone, and on which others build."""
-        read = {wire.node for step in self.steps.values() for wire in step.wires.values()}
+        blind = (step for step in self.steps.values() if not step.node.needs_images)
+        read = {wire.node for step in blind for wire in step.wires.values()}
         return [
             id
             for id, step in self.steps.items()

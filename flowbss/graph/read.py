@@ -104,6 +104,10 @@ def _nests(spec: Any, old: Mapping[str, Any]) -> bool:
 
 def _anchor(data: dict[str, Any], folder: Path) -> None:
     """Make paths independent of the file they were written in, and arrays and profiles plain data."""
+    for spec in section(data, "nodes").values():
+        for key, model in section(spec).items():
+            if isinstance(model, str | Path) and str(model).lower().endswith(".onnx"):
+                spec[key] = str((folder / Path(model).expanduser()).resolve())
     for holder, key, kind in ((data.get("input"), "array", "arrays"), (data, "profile", "profiles")):
         name = holder.get(key) if isinstance(holder, dict) else None
         if isinstance(holder, dict) and isinstance(name, str | Path) and name not in documents.bundled(kind):

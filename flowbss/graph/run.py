@@ -66,7 +66,7 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
         message = f"{recording.name} does not suit {pipeline.name}: {problem.message}"
         raise FlowbssError(message, problem.fix)
     for step in pipeline.steps.values():
-        if step.node.needs_images and not recording.images and _feeds_others(pipeline, step):
+        if step.node.needs_images and not recording.images and step.id in pipeline.oracles:
             message = f"{step.id} is an oracle and needs each talker alone, which {recording.name} lacks."
             raise FlowbssError(message, "Run it on a scene folder, such as `flowbss simulate` writes.")
     context = Context(
@@ -102,10 +102,6 @@ def _only(array: Array, live: list[int]) -> Array:
     groups = (tuple(numbers[mic] for mic in group if mic in numbers) for group in array.groups)
     positions = tuple(array.positions[mic] for mic in live)
     return array.model_copy(update={"positions": positions, "groups": tuple(filter(None, groups))})
-
-
-def _feeds_others(pipeline: Pipeline, step: Step) -> bool:
-    return any(wire.node == step.id for other in pipeline.steps.values() for wire in other.wires.values())
 
 
 @cache

@@ -43,7 +43,9 @@ def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
     kept = {step.id: step for step in pipeline.ancestry([*wanted, pipeline.output.node])}
     if oracles := [id for id, step in kept.items() if step.node.needs_images]:
         raise FlowbssError(f"{oracles[0]} needs each talker alone.", "It must learn without an oracle.")
-    if relearning.live and (late := [id for id, step in kept.items() if not step.node.causal]):
+    if late := [
+        id for id, step in kept.items() if not step.node.causal and (relearning.live or not step.folds)
+    ]:
         raise FlowbssError(f"{late[0]} must hear the whole recording.", "Record it, and use `run`.")
     memory = node_types().get(pipeline.stream.memory)
     if not (memory and issubclass(memory, StateNode)):

@@ -20,7 +20,6 @@ from ..graph.check import check
 from ..graph.costing import estimate
 from ..graph.pipeline import INPUT, Pipeline
 from ..graph.read import override, read_graph
-from ..signals import Scores
 from ..signals.metrics import METRICS, STANDARD
 from ..stream.streamed import made_for_streams, stream_estimate
 from . import fingerprints
@@ -125,7 +124,7 @@ def make_variant(
     text = json.dumps({**pipeline.as_dict(), "profile": "arm-1ghz"})
     code = fingerprints.of_code(pipeline.as_dict())
     steps = _step_keys(pipeline, settings)
-    oracle = any(Scores not in pipeline.steps[id].node.outputs().values() for id in pipeline.oracles)
+    oracle = bool(pipeline.oracles)
     due = [name for name in metrics if not (live and name == UNMEASURED)]
     return Variant(name, graph, dict(settings), text, steps, cost, code, document, costs, live, oracle, due)
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import flowbss as fb
@@ -59,7 +60,7 @@ def test_it_does_not_export():
 
 
 def test_a_missing_model_is_the_fault_of_its_line():
-    with pytest.raises(fb.DocumentError, match=r"duet\.model names absent\.onnx"):
+    with pytest.raises(fb.DocumentError, match=r"duet\.model names .*absent\.onnx"):
         masking(**{"duet.model": "absent.onnx"})
 
 
@@ -74,3 +75,13 @@ def test_a_bare_session_is_noticed_and_audited(source, caplog):
     for finding in graph.audit(["bare"]):
         assert not finding.holds
         assert finding.counted["mul"] == pytest.approx(finding.sizes["frames"] * 3 * 65 * 2800, rel=0.01)
+
+
+def test_a_model_beside_its_graph_masks_a_long_recording():
+    Path("inner").mkdir()
+    masker("inner/small.onnx")
+    nodes = "{stft: {size: 128}, duet: {type: onnx.mask, model: small.onnx, in: {spectra: stft}}}"
+    Path("inner/graph.yaml").write_text(f"version: 1\nextends: duet\nnodes: {nodes}")
+    mix = np.random.default_rng(0).normal(0, 0.1, (50 * 8000, 2))
+    talkers = fb.load("inner/graph.yaml").run(mix, 8000).sources
+    assert np.allclose(talkers.sum(axis=1), mix[:, 0], atol=0.01)  # a softmax's masks add up to one
