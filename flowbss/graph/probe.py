@@ -75,7 +75,8 @@ def noise_talkers(context: Context, samples: int, images: bool) -> Audio:
             [np.convolve(dry, taps, "same") for taps in rng.standard_normal((mics, 4))], np.float32
         )
         mix += image
-        kept += [image] * images
+        if images:
+            kept.append(image)
     return Audio(context, mix, tuple(range(mics)), Images.of(kept))
 
 

@@ -1,6 +1,6 @@
 """The best graph for a budget: the cost model picks candidates, and successive halving scores them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import log2
@@ -21,7 +21,7 @@ from ..signals.metrics import LOST
 from ..stream.streamed import stream_estimate, streamed
 from .design import Study, Variant
 from .results import rows
-from .running import run_study
+from .running import run_study, stretch
 from .scenes import SceneRef
 
 WINDOWS = (1, 1 / 2, 2, 1 / 4, 1 / 8)  # multiples of the graph's own
@@ -223,7 +223,10 @@ def race(
     trials: list[Trial] = []
     for number, (most, seen) in enumerate(ROUNDS):
         study = Study("fit", variants[:most], scenes[:seen], ["sdr"])
-        run_study(study, store, workers, progress=progress and _of_round(progress, number))
+        bar = progress and stretch(
+            progress, f"round {number + 1}", number / len(ROUNDS), (number + 1) / len(ROUNDS)
+        )
+        run_study(study, store, workers, progress=bar)
         cases = list(rows(study, store))
         if all(row["status"] != "ok" for row in cases):
             message = f"no candidate runs on {cases[0]['scene']}: {cases[0]['reason']}"
@@ -232,7 +235,3 @@ def race(
         trials[: len(scored)] = ranking(scored)
         variants = [trial.variant for trial in trials]
     return trials
-
-
-def _of_round(progress: Progress, number: int) -> Callable[[str, float], None]:
-    return lambda what, done: progress(f"round {number + 1}: {what}", (number + done) / len(ROUNDS))

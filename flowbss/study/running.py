@@ -32,6 +32,12 @@ def remaining(study: Study, store: Path) -> int:
     return sum(len(batch.variants) for batch in _batches(study, store, ""))
 
 
+def stretch(progress: Progress, name: str, start: float, end: float) -> Progress:
+    """For a part of the work, which fills the bar from `start` to `end`."""
+    progress(name, start)
+    return lambda what, done: progress(f"{name}: {what}", start + done * (end - start))
+
+
 def _run(batch: Batch) -> bool:
     run_batch(batch)
     return True

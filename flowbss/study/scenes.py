@@ -33,10 +33,6 @@ class SceneRef:
     key: str
     form: Form | None = None
 
-    @property
-    def paths(self) -> list[Path]:
-        return [self.source] if isinstance(self.source, Path) else self.source.files()
-
     def open(self) -> tuple[Recording, Array | None]:
         """The recording with its images, and its geometry if that is known."""
         if isinstance(self.source, Scene):

@@ -202,7 +202,7 @@ def _table_4_4() -> Comparison:
         ours = _chapter_4(bins)
         share = sum(ours.values()) / sum(full.values())
         factor = _departed(ours) / _departed(full) / share
-        cells.append(Cell(selection, f"{bins} bins", text, share, factor, ALL_THREE * (ours != full)))
+        cells.append(Cell(selection, f"{bins} bins", text, share, factor, "" if ours == full else ALL_THREE))
     return Comparison("4.4", "cost as a share of all 200 bins'", cells)
 
 

@@ -9,7 +9,7 @@ from ...scenes import Scene
 from ...scenes.speech import draw
 from ..design import Study, load_study
 from ..results import rows
-from ..running import run_study
+from ..running import run_study, stretch
 from ..workers import cores
 from .quality_cases import Cases
 from .quality_claims import Claim, array_claims, coherence_claims, criterion_claims, mobile_claims
@@ -52,7 +52,7 @@ def measure_quality(
     changes = {} if speech is None else {"speech": _speech_folder(Path(speech))}
     studies = [load_study(name, changes) for name in STUDIES]
     for study, (start, end) in zip(studies, STUDIES.values(), strict=True):
-        run_study(study, store, workers, progress=_stretch(report, study.name, start, end))
+        run_study(study, store, workers, progress=stretch(report, study.name, start, end))
     cases = Cases(
         [row for study in studies for row in rows(study, store)],
         {
@@ -74,11 +74,6 @@ def _speech_folder(path: Path) -> str:
         raise FlowbssError(f"{path} is not a folder.", f"Name one with {VOICES} or more files of speech.")
     draw(str(folder), VOICES, set(), 0)
     return str(folder)
-
-
-def _stretch(progress: Progress, name: str, start: float, end: float) -> Progress:
-    progress(name, start)
-    return lambda what, done: progress(f"{name}: {what}", start + done * (end - start))
 
 
 def _scenes(studies: list[Study], room: str) -> list[Scene]:
