@@ -34,8 +34,9 @@ from ..node import Node
 from ..stream.deciding import decide
 from ..stream.live import Stream
 from ..stream.streamed import block_shape, stream_estimate, streamable, streamed
-from ..views.diagram import TITLES, Colouring, Panel, draw
+from ..views.diagram import TITLES, draw
 from ..views.drawing import Drawing
+from ..views.panel import Colouring, Panel, check_opened
 from .exporting import write_c
 from .records import RUN, recorded_times
 from .result import Extras, Result
@@ -162,7 +163,8 @@ class Graph:
 
     def to_networkx(self) -> Any:
         """A `MultiDiGraph` of node ids, with `type` and `operations` on each, and an edge keyed by each port."""
-        graph, operations = structure(self.pipeline), {n.id: n.block.total.value for n in self.cost().nodes}
+        graph = structure(self.pipeline)
+        operations = {node.id: node.block.total.value for way in self.cost().ways for node in way.nodes}
         for id, facts in graph.nodes(data=True):
             facts["operations"] = operations.get(id, 0)
         return graph
@@ -225,11 +227,13 @@ class Graph:
         against: "Graph | None" = None,
         run: str | Path | None = None,
         stream: bool = False,
+        open: str | Sequence[str] = (),
     ) -> Drawing:
         """The picture, coloured by operations, memory, time or cycles. A broken graph has its faults marked.
 
         Times are those of the `run` folder, or else measured now on noise. Cycles are those of `measure`, for
         the graph as it streams. The graph `against` is drawn beside this one, with the differences marked.
+        A nested graph is one box, unless `open` has its id or is `"all"`.
         """
         if colour not in TITLES:
             raise FlowbssError(f"a picture cannot be coloured by {colour}.", suggest(colour, TITLES))
@@ -254,7 +258,10 @@ class Graph:
                 source,
             )
 
-        return draw(panel(self), panel(against) if against else None, colour)
+        opened = [open] if isinstance(open, str) else open
+        own, *other = (replace(panel(graph), open=opened) for graph in (self, against) if graph)
+        check_opened(opened, own, *other)
+        return draw(own, other[0] if other else None, colour)
 
     def render(self, path: str | Path, **options: Any) -> None:
         """Write the picture as SVG, PNG, PDF or DOT, by the file's suffix."""

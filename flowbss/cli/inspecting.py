@@ -57,6 +57,10 @@ def render(
     against: Annotated[
         str | None, Option(metavar="GRAPH", help="Draw this one beside it, marking differences.")
     ] = None,
+    open: Annotated[
+        list[str] | None,
+        Option("--open", metavar="ID", help="Show the nodes of this nested graph, or of `all`."),
+    ] = None,
     stream: common.Streamed = False,
     settings: common.Settings = None,
     nodes: common.NodeFiles = None,
@@ -72,6 +76,7 @@ def render(
         against=other,
         run=run,
         stream=stream,
+        open=open or (),
     )
     show(f"Wrote {output}.")
     for problem in opened.pipeline.problems:
