@@ -3,15 +3,15 @@
 In numpy's order NaN comes last, so `a` comes before `b` if `not a >= b and a == a`.
 """
 
-import math
-
 import numpy as np
 
 from ..kernels import kernel
 from ..signals import Indices, Real
+from ..signals.rotations import jacobi
 
 GENERAL = ("marked", "sort", "sink", "search")  # these take any size, so that one C function serves all calls
 SWEEPS = 8  # of Jacobi's method, which doubles the correct digits in each once it is close
+TOLERANCE = 1e-7  # of the diagonal: what single precision cannot tell from zero
 
 
 @kernel
@@ -115,33 +115,14 @@ def eliminate(a: Real, b: Real) -> complex:
 @kernel
 def diagonalise(a: Real, values: Real, vectors: Real) -> None:
     """Jacobi's rotations on a Hermitian matrix, which is spent. The eigenvalues ascend."""
-    n = len(a)
     v = np.zeros_like(a)
-    for i in range(n):
+    for i in range(len(a)):
         v[i, i] = 1
         for j in range(i):  # numpy reads only the lower triangle
             a[j, i] = a[i, j].conjugate()
-    for _ in range(SWEEPS):
-        for p in range(n):
-            for q in range(p + 1, n):
-                size, gap = abs(a[p, q]), 0.5 * (a[q, q].real - a[p, p].real)
-                if not size > 1e-7 * (abs(a[p, p].real) + abs(a[q, q].real)) + 1e-30:
-                    continue
-                ratio = gap / size
-                tangent = math.copysign(1, ratio) / (abs(ratio) + math.sqrt(1 + ratio**2))
-                cosine = 1 / math.sqrt(1 + tangent**2)
-                sine = a[p, q] * (tangent * cosine / size)
-                for k in range(n):
-                    a[k, p], a[k, q] = turned(a[k, p], a[k, q], cosine, sine)
-                    v[k, p], v[k, q] = turned(v[k, p], v[k, q], cosine, sine)
-                for k in range(n):
-                    a[p, k], a[q, k] = turned(a[p, k], a[q, k], cosine, sine.conjugate())
+    jacobi(a, v, SWEEPS, TOLERANCE)
     order = np.argsort(np.diagonal(a).real)
     values[:], vectors[:] = np.diagonal(a).real[order], v[:, order]
-
-
-def turned(x: complex, y: complex, cosine: float, sine: complex) -> tuple[complex, complex]:
-    return cosine * x - sine.conjugate() * y, sine * x + cosine * y
 
 
 @kernel

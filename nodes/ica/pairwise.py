@@ -52,10 +52,10 @@ def _products(a: fb.Real, b: fb.Real, f: fb.Real) -> None:
     """The four products of `pairs.products`."""
     for t in range(a.shape[1]):
         f[0, t] = a[0, t] * a[0, t] + a[1, t] * a[1, t]
-        f[1, t] = b[0, t] * b[0, t] + b[1, t] * b[1, t]
+        f[3, t] = b[0, t] * b[0, t] + b[1, t] * b[1, t]
     for t in range(a.shape[1]):
-        f[2, t] = a[0, t] * b[0, t] + a[1, t] * b[1, t]
-        f[3, t] = a[1, t] * b[0, t] - a[0, t] * b[1, t]
+        f[1, t] = a[0, t] * b[0, t] + a[1, t] * b[1, t]
+        f[2, t] = a[1, t] * b[0, t] - a[0, t] * b[1, t]
 
 
 @fb.kernel

@@ -1,7 +1,7 @@
 """Closed forms for two channels.
 
-All that matters of a frame z is in four real products: |z1|^2, |z2|^2, and the real and imaginary parts of
-z1 conj(z2). Output powers and weighted covariances are both linear in them.
+All that matters of a frame z is its packed z z^H, flattened: |z1|^2, the real and imaginary parts of z1 conj(z2),
+and |z2|^2. Output powers and weighted covariances are both linear in them.
 """
 
 import math
@@ -30,9 +30,9 @@ def products(z: fb.Complex, f: fb.Real) -> None:
     for t in range(z.shape[1]):
         a, b = z[0, t], z[1, t]
         f[0, t] = a.real * a.real + a.imag * a.imag
-        f[1, t] = b.real * b.real + b.imag * b.imag
-        f[2, t] = a.real * b.real + a.imag * b.imag
-        f[3, t] = a.imag * b.real - a.real * b.imag
+        f[1, t] = a.real * b.real + a.imag * b.imag
+        f[2, t] = a.imag * b.real - a.real * b.imag
+        f[3, t] = b.real * b.real + b.imag * b.imag
 
 
 @fb.kernel
@@ -44,7 +44,7 @@ def powers(w: fb.Complex, f: fb.Real, p: fb.Real) -> None:
         a, b = np.float32(u.real**2 + u.imag**2), np.float32(v.real**2 + v.imag**2)
         c, d = np.float32(2 * cross.real), np.float32(2 * cross.imag)
         for t in range(f.shape[1]):
-            p[i, t] = max(a * f[0, t] + b * f[1, t] + c * f[2, t] - d * f[3, t], np.float32(0))
+            p[i, t] = max(a * f[0, t] + b * f[3, t] + c * f[1, t] - d * f[2, t], np.float32(0))
 
 
 @fb.kernel
@@ -53,9 +53,9 @@ def weighted(f: fb.Real, phi: fb.Real) -> tuple[float, float, complex]:
     a = b = c = d = np.float32(0)
     for t in range(len(phi)):
         a += phi[t] * f[0, t]
-        b += phi[t] * f[1, t]
-        c += phi[t] * f[2, t]
-        d += phi[t] * f[3, t]
+        b += phi[t] * f[3, t]
+        c += phi[t] * f[1, t]
+        d += phi[t] * f[2, t]
     return float(np.float64(a)), float(np.float64(b)), complex(np.float64(c), np.float64(d))
 
 

@@ -96,12 +96,12 @@ def turns(z: fb.Complex, bins: fb.Indices, weights: fb.Complex) -> fb.Real:
     for n, k in enumerate(bins):
         products(z[k], f)
         for t in range(frames):
-            f[0, t] = np.float32(1) / (f[0, t] + f[1, t] + np.float32(0.5))
+            f[0, t] = np.float32(1) / (f[0, t] + f[3, t] + np.float32(0.5))
         a, b = weights[k].real, weights[k].imag
         for part, (re, im) in enumerate(((a, -b), (b, a))):
             row, pooled, mean = rows[2 * n + part], rows[part - 2], np.float32(0)
             for t in range(frames):
-                row[t] = f[0, t] * (re * f[2, t] + im * f[3, t])
+                row[t] = f[0, t] * (re * f[1, t] + im * f[2, t])
                 mean += row[t]
             mean /= np.float32(frames)
             for t in range(frames):

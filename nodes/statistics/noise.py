@@ -94,13 +94,13 @@ def tile_floors(z: fb.Complex, eigenvalues: fb.Real) -> fb.Real:
         for k in range(row * height, (row + 1) * height):
             products(z[k], f)
             cross = math.sqrt(eigenvalues[k, 0] * eigenvalues[k, 1])
-            for n, gain in enumerate((eigenvalues[k, 0], eigenvalues[k, 1], cross, cross)):
+            for n, gain in enumerate((eigenvalues[k, 0], cross, cross, eigenvalues[k, 1])):
                 for t in range(frames):
                     sums[n, t] += gain * f[n, t]
         for column in range(floors.shape[1]):
             a = b = c = d = 0.0
             for t in range(column * width, (column + 1) * width):
-                a, b, c, d = a + sums[0, t], b + sums[1, t], c + sums[2, t], d + sums[3, t]
+                a, b, c, d = a + sums[0, t], b + sums[3, t], c + sums[1, t], d + sums[2, t]
             smaller = 0.5 * (a + b) - math.sqrt(0.25 * (a - b) ** 2 + c**2 + d**2)
             floors[row, column] = max(smaller, 0.0) / (height * width)
     return floors
