@@ -41,5 +41,7 @@ def test_documented(type):
 
 @pytest.mark.parametrize(("name", "id"), STEPS)
 def test_contracts(name, id):
+    if id not in result(name).job.pipeline.head.steps:
+        result(name)[id]  # a finishing node runs when it is asked for
     job, values = result(name).job, result(name).trace.values
     assert list(breaches(job.pipeline, job.pipeline.steps[id], job.shape, values)) == []
