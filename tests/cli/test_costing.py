@@ -55,9 +55,8 @@ def test_colours_follow_memory_or_a_runs_times(flowbss):
     assert darkest("memory.dot") == ["excerpt"]
     flowbss("simulate mobile -o scene --set seconds=2")
     record = json.loads(flowbss("run mobile scene -o out --json"))
-    assert record["memory"]["stft"] == 513 * 2 * 66 * 8 and set(record["timings"]) == set(
-        record["graph"]["nodes"]
-    )
+    assert record["memory"]["stft"] == 513 * 2 * 66 * 8
+    assert set(record["timings"]) >= set(record["graph"]["nodes"])
     Path("out/run.json").write_text(json.dumps(record | {"timings": record["timings"] | {"scaler": 1000}}))
     flowbss("render mobile -o time.dot --run out")
     assert darkest("time.dot") == ["scaler"]

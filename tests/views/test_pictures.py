@@ -18,7 +18,7 @@ from support.mixtures import scene
 def run(graph, name="mobile"):
     made = scene(name, seconds=4)
     result = fb.load(graph).run(made.mix, made.rate, made.images)
-    return result.job.pipeline, result.trace.values
+    return result.job.pipeline, result._view.values  # with those of the nodes that run only on demand
 
 
 def check_all(pipeline, values):
@@ -57,7 +57,7 @@ def check(pipeline, id, caption, figure):
     if re.search("well separated|after separation", caption):
         assert before(pipeline, id) & {"apply", "convolver"}, (id, caption)
     if "ICA" in caption:
-        assert "ica" in pipeline.steps, (id, caption)
+        assert any(each.rpartition(".")[2] == "ica" for each in pipeline.steps), (id, caption)
 
 
 def curves(figure):
@@ -70,7 +70,7 @@ def small_run(name):
         noise = np.random.default_rng(0).laplace(size=(20000, 60)) / 20
         result = graph.set({"ica.iterations": 2, "subspace.order": 12}).run(noise, 40000)
         return result.job.pipeline, result.trace.values
-    return run(name, "circle" if name == "array-plus" else "mobile")
+    return run(name, "circle" if name.startswith("array") else "mobile")
 
 
 def test_every_node_of_every_bundled_graph_has_a_picture_with_a_true_caption():
@@ -79,6 +79,7 @@ def test_every_node_of_every_bundled_graph_has_a_picture_with_a_true_caption():
         file.name[:-5] for file in files("flowbss_graphs").iterdir() if file.name.endswith(".yaml")
     )
     seen = set()
+    names.remove("outputs")  # it separates nothing, and `separate` has its like
     for name in names:
         pipeline, values = small_run(name)
         for id, step in pipeline.steps.items():

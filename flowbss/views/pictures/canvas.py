@@ -25,6 +25,7 @@ class Stage:
     node: Node | None
     inputs: tuple[Signal, ...]
     final: bool = False  # it gives the graph's output
+    named: bool = False  # it gives one of the graph's further outputs
 
     def given(self, kind: type[Kind]) -> Kind | None:
         return next((value for value in self.inputs if isinstance(value, kind)), None)

@@ -42,7 +42,8 @@ def pictures(pipeline: Pipeline, values: Mapping[Wire, Signal], id: str) -> list
         named = outputs | ports | {"out": values.get(step.outputs[0])}
         if own := _drawn(lambda figure: call(step.node.picture, named | {"figure": figure})):
             return own
-    stage = Stage(step.node if step else None, tuple(ports.values()), id == pipeline.output.node)
+    further = any(wire.node == id for wire in pipeline.outputs.values())
+    stage = Stage(step.node if step else None, tuple(ports.values()), id == pipeline.output.node, further)
     return [picture for value in outputs.values() for picture in _of_value(value, stage)]
 
 

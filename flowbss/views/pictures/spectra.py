@@ -21,6 +21,8 @@ def audio(figure: Figure, value: Audio, stage: Stage) -> str:
     _spectrograms(figure, layers, (0, samples / rate, 0, min(TOP, rate / 2) / 1000))
     if stage.final:
         return "The sound that comes out, where brighter is louder. A well separated channel goes dark when its talker pauses."
+    if stage.named:
+        return "One of the graph's further outputs, where brighter is louder."
     if stage.node:
         return "The sound that this stage hands to the next, where brighter is louder."
     return "The recording, where brighter is louder. Each microphone hears every talker, so the channels look alike."
