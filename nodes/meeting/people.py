@@ -60,6 +60,8 @@ class People(fb.Signal):
         for marked, label, marker in ((same, "One person", "o"), (~same, "Two people", "x")):
             axes.plot(self.voices[pairs][marked], self.scores[pairs][marked], marker, ls="", label=label)
         axes.set(xlabel="Distance between the voices", ylabel="Score")
+        if not len(same):
+            axes.text(0, 0, "One seat, so no pair", ha="center")
         figure.legend(loc="outside upper center", ncols=2)
         return f"Each mark is a pair of seats, and those that score high are joined. {len(self.owners)} seats are {self.count} people."
 

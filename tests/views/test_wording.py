@@ -23,10 +23,9 @@ QUANTITY = re.compile(rf"\b{NUMBER} (?:{UNITS})\b", re.IGNORECASE)
 # Constants of a node's code, which no setting and no recording changes.
 CONSTANTS = {
     "fastmnmf": {"16 channels"},
-    "filler.template": {"1 kHz", "7.6 kHz"},
     "fingerprints": {"1 kHz"},
     "points": {"200 bins"},
-    "wiener": {"670 Hz"},
+    "wiener": {"670 Hz", "three talkers"},
     "bins.py": {"nine bins"},
 }
 BUILT_IN = {name: node for name, node in node_types().items() if node.__module__.startswith("flowbss_nodes")}
