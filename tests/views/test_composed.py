@@ -13,7 +13,9 @@ from views.test_verdicts import assert_as_its_command
 
 import flowbss as fb
 from flowbss.cli import app
+from flowbss.graph.costing import estimate
 from flowbss.views.labels import FAULT
+from flowbss.views.report import _worst
 from flowbss.views.units import si
 from support.pages import opened
 
@@ -79,6 +81,7 @@ def test_a_difference_inside_a_closed_graph_is_marked():
     assert "ica.iterations=3" in words(drawn(graph, against=graph.set({"pair.ica.iterations": 3})))
 
 
+@pytest.mark.slow
 def test_cost_gives_each_alternative_and_the_worst():
     data = json.loads(cli("cost", "separate", "--json"))
     each = {name: way["total"] for name, way in data["alternatives"].items()}
@@ -185,3 +188,9 @@ def test_a_choosing_graph_is_coloured_by_the_times_of_its_run(scene, tmp_path):
     assert "0 µs · 0.0%" in shown["babble"] and "· 0.0%" not in shown["pair"]
     with pytest.raises(fb.FlowbssError, match="another graph"):
         fb.parse(NESTED).draw(colour="time", run=tmp_path / "out")
+
+
+def test_a_page_without_a_run_shows_the_worst_alternative():
+    graph = fb.load("separate", {"input.seconds": 5})
+    shown = _worst(graph.pipeline, stream=False)
+    assert not shown.choices and estimate(shown).totals() == graph.cost().totals()
