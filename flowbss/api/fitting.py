@@ -16,7 +16,7 @@ from ..files import staged_file
 from ..graph.format import GraphFile
 from ..graph.merging import dotted
 from ..graph.pipeline import Pipeline
-from ..graph.read import Trail, _anchor, _as_changes, resolve
+from ..graph.read import Trail, anchor, as_changes, resolve
 from ..graph.run import Progress
 from ..stream.streamed import as_stream
 from ..study.design import make_variant
@@ -173,7 +173,7 @@ def fit(
         about = {"description": f"{base.name}, fitted to {Path(profile).stem} at {limits}, for {use}."}
         if live:
             given["stream.preferred"] = True
-        _write(Path(output), graph, _as_changes(base.pipeline.document, about | given | winner.settings).data)
+        _write(Path(output), graph, as_changes(base.pipeline.document, about | given | winner.settings).data)
     fitted = base.set(winner.settings)
     return Fit(fitted, winner.cost, trials, len(space.costed), as_stream(fitted.pipeline, winner.cost))
 
@@ -199,7 +199,7 @@ def _write(output: Path, graph: str | Path, changes: dict[str, Any]) -> None:
         path = Path(os.path.relpath(documents.locate(name, kind).resolve(), output.parent.resolve()))
         return f"./{path}" if str(path) in documents.bundled(kind) else path.as_posix()
 
-    _anchor(changes, Path())
+    anchor(changes, Path())
     changes["profile"] = reference(changes["profile"], "profiles")
     if isinstance(array := changes.get("input", {}).get("array"), str | Path):
         changes["input"]["array"] = reference(array, "arrays")

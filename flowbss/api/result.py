@@ -176,7 +176,9 @@ class Result:
         if self._sources is not None and not all_mics:
             yield self.sources.T, np.vstack([self.sources.T, self.background])
             return
-        offset = self.job.offset[self.job.live if all_mics else self.reference_mics[:1], None]
+        offset = self.job.offset[self.job.live if all_mics else self.reference_mics[:1], None].astype(
+            np.float32
+        )
         wires = [self.job.pipeline.output, self._finishing.wire("all_mics" if all_mics else "background")]
         for talkers, others in self._finishing.blocks(wires):
             written = others.copy() if all_mics else np.vstack([talkers, others[:1]])

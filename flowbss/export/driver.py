@@ -13,7 +13,6 @@ from typing import Any
 from ..errors import FlowbssError
 from ..graph.execute import Execution
 from ..graph.pipeline import Step, Wire
-from ..graph.schedule import needed
 from ..node import StateNode, named
 from ..signals import Audio, Signal
 from ..stream.runner import StreamRunner
@@ -43,7 +42,7 @@ class Driver(Execution):
         super().__init__(runner.talkers, True)
         self.runner, self.calls, self.macros = runner, calls, name.upper()
         self.sites: list[Site] = []
-        self.steps = list(needed(runner.pipeline, [runner.pipeline.output.node]))
+        self.steps = runner.pipeline.ancestry([runner.pipeline.output.node])
         self.ids, self.tried = [step.id for step in self.steps], set[tuple[str, str]]()
         self.learners = [step for step in self.steps if step.learns]
         read = [w for s in self.steps for port, w in s.wires.items() if not s.learns or port in s.folds]

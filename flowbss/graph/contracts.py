@@ -13,7 +13,7 @@ from ..errors import DocumentError, FlowbssError, Problem
 from ..node import FrameNode, Node, call
 from ..shapes import Shape
 from ..signals import Audio, Signal, Spectra
-from .execute import FILTER_ALIKE, STALE, Execution, _ports
+from .execute import FILTER_ALIKE, STALE, Execution, ports_of
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import disagreements, input_shape, plan_for
 from .probe import covering, noise_talkers, nominal_context
@@ -48,7 +48,7 @@ def _problems(pipeline: Pipeline, ids: Collection[str]) -> list[Problem]:
 
 def breaches(pipeline: Pipeline, step: Step, source: Shape, values: Mapping[Wire, Signal]) -> Iterator[str]:
     """How one node breaks its contract, given the values of a run on an input of the shape `source`."""
-    inputs, outputs = _ports(step, dict(values)), [values[wire] for wire in step.outputs]
+    inputs, outputs = ports_of(step, dict(values)), [values[wire] for wire in step.outputs]
     planned = plan_for(pipeline, step, source, values)
     yield from disagreements(step, planned, values)
     for wire, value in zip(step.outputs, outputs, strict=True):

@@ -61,7 +61,7 @@ class Execution:
             node = step.node
             if step.learns and not (learn or step.folds):
                 continue
-            ports = _ports(step, values) | {port: before.get(wire) for port, wire in step.previous.items()}
+            ports = ports_of(step, values) | {port: before.get(wire) for port, wire in step.previous.items()}
             absent = {port for port, wire in step.needs.items() if wire not in values}
             if node.needs_images and self._refuses(step, ports):
                 missed.update(step.outputs)
@@ -200,7 +200,7 @@ class Execution:
         return made
 
 
-def _ports(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
+def ports_of(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
     def value(wire: Wire) -> Signal:
         if wire not in values:
             raise Wanted(wire)

@@ -71,7 +71,7 @@ def _named(name: Any, document: Document, keys: Keys, trail: Trail) -> Document:
 
 def _changed(base: Document, changes: Document, trail: Trail) -> Document:
     """`merge`, where the changes may also nest graphs, and set their nodes."""
-    _anchor(changes.data, trail.folder)
+    anchor(changes.data, trail.folder)
     nested, settings = [], dict[str, tuple[Any, str]]()
     for id, spec in section(changes.data, "nodes").items():
         old, keys = section(base.data, "nodes", id), ("nodes", id)
@@ -92,7 +92,7 @@ def _changed(base: Document, changes: Document, trail: Trail) -> Document:
         value,
         place,
     ) in settings.items():  # one by one, since one may nest the graph that the next sets
-        merged = _changed(merged, _as_changes(merged, {path: value}, place), trail)
+        merged = _changed(merged, as_changes(merged, {path: value}, place), trail)
     return merge(merged, replace(changes, data=last)) if settings else merged
 
 
@@ -102,7 +102,7 @@ def _nests(spec: Any, old: Mapping[str, Any]) -> bool:
     return "graph" in section(spec) and "type" not in spec and not (node and "graph" in node.model_fields)
 
 
-def _anchor(data: dict[str, Any], folder: Path) -> None:
+def anchor(data: dict[str, Any], folder: Path) -> None:
     """Make paths independent of the file they were written in, and arrays and profiles plain data."""
     for spec in section(data, "nodes").values():
         for key, model in section(spec).items():
@@ -124,7 +124,7 @@ def override(document: Document, settings: Mapping[str, Any], place: str = "") -
     if nesting and len(nesting) < len(settings):  # the others may name its nodes
         others = {path: value for path, value in settings.items() if path not in nesting}
         return override(override(document, nesting, place), others, place)
-    return _changed(document, _as_changes(document, settings, place), Trail())
+    return _changed(document, as_changes(document, settings, place), Trail())
 
 
 def _swaps_graph(path: str, value: Any, nodes: Mapping[str, Any]) -> bool:
@@ -133,7 +133,7 @@ def _swaps_graph(path: str, value: Any, nodes: Mapping[str, Any]) -> bool:
     return _nests(value, section(nodes, path))
 
 
-def _as_changes(document: Document, settings: Mapping[str, Any], place: str = "") -> Document:
+def as_changes(document: Document, settings: Mapping[str, Any], place: str = "") -> Document:
     """Dotted settings as a file would give them. `place` is where they stand, if not on the command line."""
     changes, nodes = Document(document.name, {}), section(document.data, "nodes")
     made = (path.rpartition(".") for path, _ in dotted(settings))

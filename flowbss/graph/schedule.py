@@ -21,10 +21,6 @@ def structure(pipeline: Pipeline) -> Any:
     return graph
 
 
-def needed(pipeline: Pipeline, ids: Collection[str]) -> list[Step]:
-    return pipeline.ancestry(ids)
-
-
 def held_whole(pipeline: Pipeline, step: Step) -> set[str]:
     """The ports at which a learning node needs the sound all at once, since it does not fold it in."""
     makers = {port: pipeline.steps.get(wire.node) for port, wire in step.needs.items()}

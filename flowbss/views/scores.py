@@ -2,16 +2,9 @@
 
 from typing import Any
 
-from ..signals.learned import LOST
+from ..signals.metrics import LOST, METRICS
 from .table import Table
 
-MEASURES = {
-    "sdr": "SDR",
-    "si_sdr": "SI-SDR",
-    "sir": "SIR",
-    "segmental_snr": "Segmental SNR",
-    "cepstral_distortion": "Cepstral distortion",
-}
 CELLS = {
     "Mixture": "{mixture:.1f}",
     "Separated": "{mean:.1f}",
@@ -36,7 +29,9 @@ def score_table(metrics: dict[str, Any]) -> Table:
         names, shares = [name.capitalize() for name in turns], [f"{share:.1%}" for share in turns.values()]
         return Table("Diarization error, as a share of the speech", names, [shares], "rrrr")
     rows = [
-        [name, *(cell.format(**metrics[key]) for cell in CELLS.values())] for key, name in MEASURES.items()
+        [each.label, *(cell.format(**metrics[key]) for cell in CELLS.values())]
+        for key, each in METRICS.items()
+        if key in metrics
     ]
     lost = metrics.get("lost", 0)
     count = len(metrics["talkers"]) + lost

@@ -11,7 +11,7 @@ class InputChoice(fb.Node):
     type = "choice.input"
     equation = r"\max \{ a : t_a \le x \}"
 
-    by: Literal["microphones", "seconds"] = "microphones"
+    by: Literal["microphones", "seconds"] = Field("microphones", description="The size that is compared.")
     least: dict[str, float] = Field(
         {"few": 0, "many": 3},
         min_length=1,

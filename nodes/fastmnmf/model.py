@@ -119,4 +119,5 @@ def covariances(x: fb.Real, variances: fb.Real, g: fb.Real, noise: fb.Real) -> f
                 total += phi[m, t]
             for i in range(channels):
                 v[k, m, i, i] += NOISE * total
-    return v * (1 / frames)
+    v *= 1 / frames
+    return v
