@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from ..signals.metrics import METRICS
 from ..study.dissertation.quality import Findings
 from ..study.dissertation.quality_claims import Claim
 from ..study.dissertation.quality_tables import Cell, Scored
-from . import scores
 from .table import Table
 
-MEASURES = scores.MEASURES | {"sir_gain": "SIR gain", "sdr_gain": "SDR gain"}
+MEASURES = {key: each.label for key, each in METRICS.items()} | {
+    "sir_gain": "SIR gain",
+    "sdr_gain": "SDR gain",
+}
 
 
 def _number(value: float | None) -> str:
