@@ -34,7 +34,7 @@ from .cost.profile import Profile, load_profile
 from .errors import DocumentError, FlowbssError
 from .formula import Formula, Size, ceil, floor, log2, maximum, minimum, nearest, switch, symbol
 from .kernels import kernel, library
-from .networks import Network
+from .networks import Network, Pretrained
 from .node import FrameNode, Node, ParameterError, Port, Relearning, StateNode, node_types
 from .registry import load_nodes
 from .shapes import Shape
@@ -101,6 +101,7 @@ __all__ = [
     "Ops",
     "ParameterError",
     "Port",
+    "Pretrained",
     "Profile",
     "Queue",
     "Real",

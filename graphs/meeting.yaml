@@ -4,6 +4,7 @@ input: {microphones: 2, sample_rate: 16000, seconds: 60}
 profile: cortex-a53
 nodes:
   channels:     {type: channels, in: {audio: input}}
+  voices:       {type: voices.level, in: {audio: channels}}
   listen:       {type: stft, size: 128ms, overlap: 0.75, band: 4000, in: {audio: channels}}
   excerpt:      {type: excerpt.varied, in: {spectra: listen}}
   points:       {type: points, in: {spectra: excerpt}}
@@ -19,3 +20,4 @@ nodes:
   istft:        {type: istft, in: {spectra: apply}}
   metrics:      {type: metrics, in: {audio: istft}}
 output: istft
+outputs: {voices: voices}

@@ -10,6 +10,12 @@ nodes:
   brief:   {graph: array-short}
   babble:  {graph: babble}
 
+  # What listens for voices: the network if its model can be had, and else direction and level alone.
+  model:            {type: choice.model}
+  meeting.network:  {type: voices.network, in: {audio: channels}}
+  meeting.fallback: {type: voices.level, in: {audio: channels}}
+  meeting.voices:   {choose: model, among: [network, fallback]}
+
   # The evidence. The verdict asks only for what it needs.
   sample:        {type: sample, microphones: 2, in: {audio: input}}
   first_half:    {type: sample, microphones: 2, end: 0.5, in: {audio: input}}

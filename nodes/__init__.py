@@ -2,6 +2,8 @@
 
 from .activity.sample import Sample
 from .activity.turns import LevelTurns
+from .activity.voices_level import LevelVoices
+from .activity.voices_network import ModelChoice, NetworkVoices
 from .choice.overlap import OverlapDetector
 from .choice.size import CountChoice, InputChoice
 from .choice.verdict import Verdict
@@ -122,13 +124,16 @@ __all__ = [
     "LeakagePostfilter",
     "Lengthen",
     "LevelTurns",
+    "LevelVoices",
     "LowRank",
     "MaskedCovariance",
     "Metrics",
+    "ModelChoice",
     "Mute",
     "Mvdr",
     "NaturalGradient",
     "NetworkMask",
+    "NetworkVoices",
     "NoPermuter",
     "NoScaler",
     "NoiseFloor",

@@ -10,6 +10,9 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 # Many tests start a Python, which would otherwise compile every module again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# No test downloads anything, and only those marked `model` use it, wherever it is at hand.
+NAMED_MODEL = os.environ.setdefault("FLOWBSS_TEST_MODEL", os.environ.get("FLOWBSS_MODEL", ""))
+os.environ |= {"FLOWBSS_MODEL": "none", "HF_HUB_OFFLINE": "1"}
 gc.set_threshold(200_000)  # as the command does, since numba's many objects make each sweep slow
 
 
@@ -19,6 +22,23 @@ def plain_pages(request, monkeypatch):
     if request.path.parent.name != "views" and request.path.stem not in ("test_lessons", "test_smoke"):
         monkeypatch.setattr("flowbss.views.web.image", lambda figure, description: description)
         monkeypatch.setattr("flowbss.views.sliders.FACTORS", (1, 2))
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """The network's file, which `separate` then uses, in subprocesses too."""
+    from flowbss_nodes.activity.voices_network import SEGMENTATION
+
+    monkeypatch.setenv("FLOWBSS_MODEL", NAMED_MODEL)
+    if SEGMENTATION.fetch():
+        pytest.skip("the model is not in the hub's cache, and FLOWBSS_MODEL does not name it")
+    return SEGMENTATION.path()
+
+
+@pytest.fixture(autouse=True)
+def model_if_marked(request):
+    if request.node.get_closest_marker("model"):
+        request.getfixturevalue("model")
 
 
 @pytest.fixture(scope="session")

@@ -69,7 +69,11 @@ def test_a_bare_session_is_noticed_and_audited(source, caplog):
     Path("bare.py").write_text(BARE.replace("SOURCE", source))
     fb.load_nodes("bare.py")
     assert "bare holds an onnxruntime session" in caplog.text
-    assert [name for name, node in fb.node_types().items() if runs_network(node)] == ["bare", "onnx.mask"]
+    assert [name for name, node in fb.node_types().items() if runs_network(node)] == [
+        "bare",
+        "onnx.mask",
+        "voices.network",
+    ]
     bare = {"type": "bare", "in": {"spectra": "stft"}}
     graph = fb.load("duet", {"stft.size": 128, "bare": bare, "apply.in.spectra": "bare"})
     for finding in graph.audit(["bare"]):

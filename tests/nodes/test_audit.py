@@ -6,7 +6,7 @@ import pytest
 
 import flowbss as fb
 from flowbss.graph import audit
-from support.specimens import DECIDING, SPECIMENS, STREAMED, built_in, specimen
+from support.specimens import DECIDING, PRETRAINED, SPECIMENS, STREAMED, built_in, specimen
 
 
 def path(node):
@@ -37,7 +37,7 @@ def test_no_node_goes_without_an_audit():
     audited = {
         node.type for name, ids in CASES.items() for id, node in specimen(name).nodes.items() if id in ids
     }
-    assert audited | STREAMED | DECIDING == built_in()
+    assert audited | STREAMED | DECIDING | PRETRAINED == built_in()
 
 
 @pytest.mark.parametrize("name", CASES)

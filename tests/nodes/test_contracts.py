@@ -7,7 +7,7 @@ import pytest
 import flowbss as fb
 from flowbss.graph.contracts import breaches
 from support.mixtures import scene
-from support.specimens import DECIDING, SPECIMENS, STREAMED, built_in, specimen
+from support.specimens import DECIDING, PRETRAINED, SPECIMENS, STREAMED, built_in, specimen
 
 STEPS = [(name, id) for name in SPECIMENS for id in specimen(name).nodes]
 
@@ -29,7 +29,9 @@ def result(name):
 
 
 def test_every_node_has_a_specimen():
-    assert {specimen(name).nodes[id].type for name, id in STEPS} | STREAMED | DECIDING == built_in()
+    assert {
+        specimen(name).nodes[id].type for name, id in STEPS
+    } | STREAMED | DECIDING | PRETRAINED == built_in()
 
 
 @pytest.mark.parametrize("type", sorted(built_in()))

@@ -98,6 +98,7 @@ SPECIMENS = {
             "stft.size": 128,
             "overlap": {"type": "overlap", "in": {"audio": "istft"}},
             "size": {"type": "choice.input"},
+            "model": {"type": "choice.model"},
             "count": {"type": "choice.count", "in": {"counted": "istft"}},
         },
     ),
@@ -143,6 +144,8 @@ SPECIMENS = {
 STREAMED = {"gate", "store", "store.selected", "covariance.running", "tracker", "counter.second"}
 # This one asks for whole graphs, and is tested through `separate`.
 DECIDING = {"verdict"}
+# This one needs a model, and has its own tests.
+PRETRAINED = {"voices.network"}
 
 
 def specimen(name):
