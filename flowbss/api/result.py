@@ -96,10 +96,10 @@ class Result:
         else:
             output = heard(job, trace)
             separated, rows, images = output.data.T, output_of(job.pipeline, trace).references, output.images
-        self.reference_mics = [int(job.live[row]) for row in rows]
         assert separated is not None
         read = partial(_stretch, separated, len(rows))
         self._finishing = finishing = Finishing(job, trace, read, rows, images, bool(long and long.relearned))
+        self.reference_mics = [int(job.live[row]) for row in finishing.references(job.pipeline.output)]
         self._sources = None if isinstance(separated, Spool) else finishing.sound(job.pipeline.output).T
         if long:  # the recording is not kept, and may be changed or gone by the time that these are asked for
             self.turns = self._turns()

@@ -58,6 +58,7 @@ def choose_for(
     set: Mapping[str, Any] | None = None,
     linear: bool = False,
     progress: Progress | None = None,
+    model: str | Path | None = None,
 ) -> Chosen:
     """`linear` keeps to graphs with filters to export. Settings of the nodes of `separate` apply before it
     chooses, as does the number of talkers, and all others to the graph that it chose."""
@@ -70,7 +71,7 @@ def choose_for(
         fix = f"Give a whole number from 1 to {MOST_TALKERS}, or none to count them."
         raise FlowbssError(f"the number of talkers is {given!r}.", fix)
     found = capture(recording)
-    pipeline = _separate(None if given is None else int(given), linear)
+    pipeline = _separate(None if given is None else int(given), linear, None if model is None else str(model))
     own = {*pipeline.steps, *pipeline.nests}
     before = {key: value for key, value in settings.items() if key.partition(".")[0] in own}
     decision = decide(Graph.of(pipeline).set(before).pipeline if before else pipeline, found, progress)
@@ -82,8 +83,10 @@ def choose_for(
 
 
 @lru_cache(maxsize=16)
-def _separate(sources: int | None, linear: bool) -> Pipeline:
+def _separate(sources: int | None, linear: bool, model: str | None) -> Pipeline:
     settings: dict[str, Any] = {"input.sources": sources, "verdict.linear": linear}
+    if model:
+        settings |= {"model.model": model, "meeting.network.model": model}
     if sources and sources + SPARE > ARRAY_ORDER:
         settings |= {f"{id}.subspace.order": sources + SPARE for id in ("array", "brief")}
     graph = Graph.of(check(override(read_graph("separate"), settings)))
@@ -120,9 +123,10 @@ def choose(
     sources: int | None = None,
     mics: Sequence[int] | None = None,
     set: Mapping[str, Any] | None = None,
+    model: str | Path | None = None,
 ) -> Chosen:
     """What `separate` would run: its `graph` and `reason`. `run()` gives the whole result."""
-    return choose_for(replace(as_recording(audio, rate), mics=chosen_mics(mics)), sources, set)
+    return choose_for(replace(as_recording(audio, rate), mics=chosen_mics(mics)), sources, set, model=model)
 
 
 def separate(
@@ -131,13 +135,15 @@ def separate(
     sources: int | None = None,
     mics: Sequence[int] | None = None,
     set: Mapping[str, Any] | None = None,
+    model: str | Path | None = None,
 ) -> Real:
     """The talkers (sample, talker) in `audio` (sample, channel), as heard at the first live microphone.
 
     Without `sources` they are counted. `mics` are the channels to use, from 0, and `set` changes the chosen
-    graph. The choice is logged to `flowbss` as information, and doubts about the result as warnings.
+    graph. `model` names the network's file, or is `none` to go without.
+    The choice is logged to `flowbss` as information, and doubts about the result as warnings.
     """
-    log, choice = logging.getLogger("flowbss"), choose(audio, rate, sources, mics, set)
+    log, choice = logging.getLogger("flowbss"), choose(audio, rate, sources, mics, set, model)
     log.info(choice.reason)
     result = choice.run()
     for note in result.notes:

@@ -107,11 +107,16 @@ class Pipeline:
 
     @cached_property
     def head(self) -> "Pipeline":
-        """What separates: all but the finishing nodes, such as muting, and whatever follows them."""
-        steps: dict[str, Step] = {}
-        for id, step in self.steps.items():
-            if not step.node.finishing and all(w == INPUT or w.node in steps for w in step.wires.values()):
-                steps[id] = step
+        """What separates: all but the finishing nodes, such as muting, whatever follows them, and what serves only them."""
+
+        def without(ids: set[str]) -> dict[str, Step]:
+            left: dict[str, Step] = {}
+            for id, step in self.steps.items():
+                if id not in ids and all(w == INPUT or w.node in left for w in step.wires.values()):
+                    left[id] = step
+            return left
+
+        steps = without({id for id, step in self.steps.items() if step.node.finishing})
         if len(steps) == len(self.steps) or self.problems:
             return self
         output = self.output
@@ -120,7 +125,8 @@ class Pipeline:
                 w for w in self.steps[output.node].wires.values() if issubclass(self.kind(w), Audio | Spectra)
             ]
             output = next(iter(sounds), INPUT)
-        return self.part(steps, output)
+        later = {step.id for step in self.ancestry(self.steps.keys() - steps.keys())}
+        return self.part(without(later - {step.id for step in self.ancestry([output.node])}), output)
 
     def part(
         self, steps: dict[str, Step], output: Wire, through: Callable[[Wire], Wire] = Wire._make

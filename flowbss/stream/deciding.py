@@ -49,6 +49,8 @@ def decide(pipeline: Pipeline, found: Microphones, progress: Progress | None = N
         switches = [step for step in pipeline.choices.values() if step.wires[DECIDER].node == decider]
         picked = {through(pipeline, asking.picks, step.outputs[0]) for step in switches}
         nest = next((id for id, nest in plain.nests.items() if nest.outputs[""] in picked), None)
+        if not choice.reason and len(asking.picks) > 1:  # it only served another choice
+            continue
         chosen += [nest] if nest else []
         name = plain.nests[nest].name if nest and plain.nests[nest].name else choice.name
         why = f", since {choice.reason}" if choice.reason else ""

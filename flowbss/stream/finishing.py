@@ -62,10 +62,19 @@ class Finishing:
         """Whole, and so for sound only if it fits in memory."""
         if wire not in self.trace.values:
             if issubclass(self.pipeline.kind(wire), Audio) and not self._clip:
-                return replace(self._like, data=np.hstack([block for (block,) in self.blocks([wire])]))
+                data = np.hstack([block for (block,) in self.blocks([wire])])
+                return replace(self._like, data=data, references=self.references(wire))
             for _ in self._run([wire], whole=bool(self._clip)):
                 pass
         return self.trace.values[wire]
+
+    def references(self, wire: Wire) -> tuple[int, ...]:
+        """The row of the input that each channel of a sound is heard at. Finishing may leave fewer than were separated."""
+        if wire == self.separated:
+            return self._like.references
+        sound = self.value(wire) if self._clip else next(self._run([wire], whole=False))[wire]
+        assert isinstance(sound, Audio)
+        return sound.references
 
     def sound(self, wire: Wire) -> Real:
         """(channel, sample)"""
@@ -101,7 +110,7 @@ class Finishing:
             made = (wire for step in reading if whole or step.learns for wire in step.outputs)
             self.trace.values |= {wire: known[wire] for wire in made if wire in known}
             run.states.clear()
-        self.trace.notes |= dict.fromkeys(run.notes)
+            self.trace.notes |= dict.fromkeys(run.notes)
 
     def _chunks(self, reading: list[Step], whole: bool) -> Iterator[tuple[Audio, Audio]]:
         """The input and the talkers, side by side. A long recording is read again only if a node hears it."""

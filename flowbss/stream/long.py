@@ -173,7 +173,9 @@ def run_long(
     Only a run that is to be `shown` keeps a block's values, which take half as much memory again.
     """
     head = job.pipeline.head
-    steps = _blind(head)
+    steps, known = _blind(head), run.trace.values if run else {}
+    later = [step for id, step in job.pipeline.steps.items() if id not in head.steps and step.learns]
+    for_finishing = {wire: known[wire] for step in later for wire in step.outputs if wire in known}
     if again := relearns(head, steps):
         job, block = _counted(job), block_seconds(job)
         outputs = outputs_of(head, job.shape)
@@ -204,18 +206,16 @@ def run_long(
     passes, run.trace.notes = run.passes if again else 1, job.notes | dict.fromkeys(run.notes)
     if job.recording.images:
         scoring = Execution()
-        scoring.trace.values |= dict.fromkeys((head.output, job.pipeline.output), made.audio(audio))
-        scoring.advance(
-            [step for step in job.pipeline.steps.values() if step.node.needs_images], heard.audio(chunk)
-        )
-        run.trace.values |= {
-            w: v
-            for w, v in scoring.trace.values.items()
-            if w not in (INPUT, head.output, job.pipeline.output)
-        }
+        scorers = [step for step in job.pipeline.steps.values() if step.node.needs_images]
+        finished = (step.outputs[0] for step in job.pipeline.steps.values() if step.node.finishing)
+        sounds = {head.output, job.pipeline.output, *(w for w in finished if job.pipeline.kind(w) is Audio)}
+        scoring.trace.values |= dict.fromkeys(sounds, made.audio(audio))
+        scoring.advance(scorers, heard.audio(chunk))
+        run.trace.values |= {w: v for w, v in scoring.trace.values.items() if w not in (INPUT, *sounds)}
         run.trace.notes |= dict.fromkeys(
             [*scoring.notes, "The scores are of two-second pieces spread over the recording."]
         )
+    run.trace.values |= for_finishing
     talkers = len(energy) if job.pipeline.input.sources else int(np.flatnonzero(energy).max(initial=0)) + 1
     return job, LongRun(
         run.trace, talkers, audio.references[:talkers], passes, scout.best, scout.opinions, again

@@ -12,14 +12,16 @@ from ..linalg.vectors import squared
 PROBES = 24  # bins examined
 PROBED_CHANNELS = 4
 SILENT = 1e-8  # of a loud frame: below it there is not even noise
+LULL, STEADY = 2, 3  # seconds, and a ratio of powers: no speech stays for so long within so little
 
 
 class Excerpt(fb.Node):
     """Leverage-score sampling of the frames that learning sees: all of a short clip, and a choice from a longer one.
 
     Frames are drawn at even steps of their cumulative leverage, which is their power once the channels are
-    whitened. Silence has none, and digital silence is always left out, as is a bang. Whitening gives each direction
-    the same total, so a talker who speaks little is not crowded out by one who speaks a lot.
+    whitened. Silence has none, and digital silence is always left out, as are a bang and seconds of steady hiss.
+    Whitening gives each direction the same total, so a talker who speaks little is not crowded out by one who speaks
+    a lot.
     """
 
     type = "excerpt"
@@ -35,9 +37,10 @@ class Excerpt(fb.Node):
         few = min(channels, PROBED_CHANNELS)
         probed = spectra.data[probes[:, None], np.arange(few) * channels // few].astype(np.complex128)
         power = squared(probed).sum(axis=(0, 1))
+        power[lulls(power, round(LULL * grid.context.rate / grid.hop))] = -1
         if spectra.spoiled is not None and 2 * spectra.spoiled.sum() < frames:
             power[spectra.spoiled] = -1
-        chosen = np.flatnonzero(power >= SILENT * np.sort(power)[frames * 19 // 20])
+        chosen = np.flatnonzero(power >= max(0, SILENT * np.sort(power)[frames * 19 // 20]))
         if len(chosen) > count:
             chosen = chosen[spread(leverage(probed.take(chosen, axis=2)), count, min(self.run_length, count))]
 
@@ -66,6 +69,18 @@ class Excerpt(fb.Node):
         each_bin = whiten + n * spectra.frames * (fb.ops.COMPLEX_MUL + fb.Ops(add=1))
         silence = PROBES * n * spectra.frames * fb.Ops(2, 2) + fb.ops.sort(spectra.frames)
         return silence + chooses * (PROBES * each_bin + fb.ops.sort(spectra.frames / self.run_length))
+
+
+def lulls(power: fb.Real, length: int) -> fb.Real:
+    """Which frames lie in a stretch of `length` whose power hardly changes. The stretches begin an eighth apart.
+
+    Speech that is buried in noise is steady too, so a lull must also be quieter than the rest.
+    """
+    found = np.zeros(len(power), bool)
+    for first in range(0, len(power) - length + 1, max(1, length // 8)):
+        stretch = power[first : first + length]
+        found[first : first + length] |= stretch.max() <= STEADY * stretch.min()
+    return found & (STEADY * power < power[~found].sum() / max(1, np.count_nonzero(~found)))
 
 
 def leverage(x: fb.Complex) -> fb.Real:
