@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ...signals import Scores
+from ...signals.metrics import METRICS
 from ..plotting import COLOURS, GREY
-from ..scores import MEASURES
 from .canvas import Stage, panels
 
 MEANINGS = {"sir": "SIR counts the other talkers", "sdr": "SDR counts all that is not the talker"}
@@ -25,7 +25,7 @@ def per_talker(figure: Figure, value: Scores, stage: Stage) -> str | None:
         axes.plot(x, value.separated[name], "o", color=COLOURS[0], ms=8)
         axes.set_xticks(range(1, x.max() + 1, 1 + x.max() // 7))
         axes.set(xlabel="Talker", xlim=(0.3, x.max() + 0.7))
-        axes.set_title(MEASURES[name], y=1)
+        axes.set_title(METRICS[name].label, y=1)
     row[0].set_ylabel("dB")
     meanings = ", and ".join(MEANINGS[name] for name in names)
     return f"Each talker's score in the mixture (square) and after separation (dot); higher is better. {meanings}."
