@@ -8,13 +8,14 @@ from pydantic import Field
 import flowbss as fb
 
 from ..activity.runs import runs
+from ..linalg.vectors import moving_sum
 from .activity import Activity
 from .timing import frames_in, planned_frames, quarter_window
 
 LATE = 0.032  # seconds by which a turn may end too early
 GUARD = 0.08  # seconds around a solo frame in which nobody else may speak
-CLEAR = (0.16, 0.4)  # seconds before and after anybody's turn that are not yet a pause
-QUIETEST = 0.96  # seconds that stand for the noise where there is no pause
+CLEAR = (0.16, 0.24)  # seconds before and after anybody's turn that are not yet a pause
+QUIETEST = 0.48  # seconds that stand for the noise where there is no pause
 FEWEST = (
     0.48  # seconds alone that give a seat's covariance; with fewer, the frames in which it is loudest serve
 )
@@ -56,14 +57,19 @@ class Cast(fb.Signal):
 
     def sizes(self) -> dict[str, int]:
         talking = (self.seats >= 0).sum(axis=0)
-        starts = [start for start, _ in self.pieces(0, len(talking))]
-        alone = {self.seats[:, start].max() for start in starts if talking[start] == 1}
+        overlaps = [(start, stop) for start, stop in self.pieces(0, len(talking)) if talking[start] > 1]
+        beside = sum(
+            np.isin(self.solo[max(start - self.piece, 0) : stop + self.piece], own[own >= 0]).sum()
+            for start, stop in overlaps
+            for own in [self.seats[:, start]]
+        )
         return dict(zip(self.axes, self.seats.shape, strict=True)) | {
             "single": int((talking == 1).sum()),
             "overlapped": int((talking > 1).sum()),
             "together": int(talking[talking > 1].sum()),
             "learned": int((self.solo >= 0).sum()),
-            "pairings": len(alone) + int((talking[starts] > 1).sum()),
+            "pairings": len(overlaps),
+            "beside": int(beside),
             "seats": self.count,
             "clean": int(not self.noise),
         }
@@ -119,10 +125,10 @@ class Casting(fb.StateNode):
         out = out.but(
             single=(1 - OVERLAPPED - SILENT) * frames, overlapped=overlapped, together=2 * overlapped
         )
-        return out.but(pairings=people + 2 * overlapped / planned_frames(spectra, PIECE))
+        return out.but(pairings=2 * overlapped / planned_frames(spectra, PIECE), beside=2 * overlapped)
 
     def finds(self) -> tuple[str, ...]:
-        return ("single", "overlapped", "together", "learned", "pairings", "seats", "clean")
+        return ("single", "overlapped", "together", "learned", "pairings", "beside", "seats", "clean")
 
     def cost(self, activity: fb.Shape, out: fb.Shape) -> fb.Ops:
         levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=1, other=4)
@@ -144,7 +150,8 @@ def pauses(activity: Activity, at: fb.Indices, speaking: fb.Real, grid: fb.Grid)
     """The frames that hold only noise: well inside a pause, or else the quietest. Digital silence is neither."""
     window, padded = 4 * quarter_window(activity.grid), grid.size // grid.hop
     silent = grown(activity.levels[None] < 1e-9 * activity.levels.max(), window, window)[0]
-    levels = np.where(silent, np.inf, activity.levels)[at]
+    spanned = moving_sum(activity.levels[None], grid.size // (2 * activity.grid.hop))[0]  # by a long frame
+    levels = np.where(silent, np.inf, spanned)[at]
     levels[:padded] = levels[-padded:] = np.inf
     near_speech = grown(speaking, *(frames_in(grid, each) for each in CLEAR)).any(axis=0)
     inside, enough = np.flatnonzero(~near_speech & np.isfinite(levels)), frames_in(grid, QUIETEST)

@@ -1,58 +1,41 @@
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg.hermitian import diagonalise, diagonalise_cost, diagonals
+from ..linalg.packed import pack
 from ..scaler.nearest import BAND, clearest
-from ..spatial.diagonal import free_powers, free_powers_cost, wiener, wiener_cost
-from ..spatial.talkers import normalised
+from ..spatial.powers import BLUR, fit_powers, fit_powers_cost
+from ..spatial.wiener import extract, extract_cost
 from .activity import draw_turns
 from .cast import PIECE, Cast
-from .solo import LOADING, Room, accumulate, accumulate_cost, whole
+from .solo import LOADING, Room, accumulate, accumulate_cost
 from .timing import planned_frames, quarter_window, step
 
-NOISY = 1.2  # a solo frame's mean power over the square of its mean amplitude
-# A lone talker is filtered in full only in noise this loud. In less, that distorts as much as it removes.
-LOUD, GENTLE = 0.04, 0.4
-LEAST = 0.1  # of a component is left to the talker, however much of it seems noise
-
-
-class Basis(NamedTuple):
-    """In which the talkers' covariances are diagonal. Bins come last, as in the frames."""
-
-    into: fb.Complex  # Q, (component, channel, bin)
-    back: fb.Complex  # its inverse, (channel, component, bin)
-    spreads: fb.Real  # g, (talker, component, bin): the diagonal of Q R Q^H
-    noise: fb.Real  # (component, bin)
-
-
-def basis_of(covariances: list[fb.Complex], noise: fb.Complex) -> Basis:
-    """Exact for the first two talkers, or for one and the noise."""
-    covariances, noise = [np.ascontiguousarray(each) for each in covariances], np.ascontiguousarray(noise)
-    second = covariances[1] if len(covariances) > 1 else normalised(noise, LOADING)
-    q, inverse = diagonalise(covariances[0], second)
-    into, back = (np.ascontiguousarray(each.transpose(1, 2, 0), np.complex64) for each in (q, inverse))
-    return Basis(into, back, np.array([diagonals(q, each) for each in covariances]), diagonals(q, noise))
+WIDTH = 1000.0  # Hz of a band that is fitted together. Its matrices then stay in the processor's cache
+VOICED = 4  # of those bands hold nearly all of speech's power.
+FEW = 3  # updates are enough in the higher ones, and where there is only the noise to tell a talker from
+APART = 1e-3  # of a talker's level: if all else at their microphone is fainter, a filter would only do harm
 
 
 @dataclass(frozen=True, eq=False)
 class TurnFilter(fb.Separator):
-    """Silence for whoever is silent, and a Wiener filter for the one or two who are not."""
+    """Silence for whoever is silent, and a Wiener filter for those who are not."""
 
     references: tuple[int, ...]
     room: Room
     cast: Cast
+    covariances: fb.Real  # packed: (seat and last the noise, channel, channel, bin)
+    whole: fb.Real  # (person,), true for those who get their microphone as it is
     updates: int
     inertia: float
-    bases: dict[int, Basis] = field(default_factory=dict)  # of each seat alone, once it has been needed
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return (shape.seats + 1) * shape.bins * shape.channels * (4 * shape.channels + 2)
+        return (shape.seats + 1) * shape.bins * shape.channels**2
 
     def sizes(self) -> dict[str, int]:
         microphones = len(self.room.microphones)
@@ -72,76 +55,92 @@ class TurnFilter(fb.Separator):
         axes.set(ylabel="Talker", yticks=range(1, len(talking) + 1), ylim=(len(talking) + 0.6, 0.4))
         figure.legend(loc="outside upper center", ncols=2)
         return (
-            "What each talker's filter does. Alone, they get the microphone less its steady noise. "
+            "What each talker's filter does. Alone, they get the microphone less its noise. "
             "In an overlap they are separated, and elsewhere their output is silent."
         )
 
     def filter(self, mixture: fb.Complex, first: int) -> fb.Filter:
-        channels = [self.room.microphones.index(mic) for mic in self.references]
-        if len(channels) == 1 and not self.cast.noise:
+        channels = np.array([self.room.microphones.index(mic) for mic in self.references])
+        if self.whole.all():
             return lambda x: x[:, channels]
-        parts = []
-        for start, stop in self.cast.pieces(first, first + len(mixture)):
-            people = np.flatnonzero(self.cast.seats[:, start] >= 0)
-            people = people[np.argsort(-self.cast.shares[people, start:stop].sum(axis=1))]
-            basis = self._basis(people, start, stop, mixture, first)
-            frames = slice(max(start - first, 0), stop - first)
-            updates = self.updates if len(people) > 1 or len(channels) == 1 else 1
-            u = fb.demix(basis.into, mixture[frames])
-            v = free_powers(u, basis.spreads, basis.noise, updates, quarter_window(self.grid))
-            parts.append((frames, people, basis, u, v))
 
         def separate(x: fb.Complex) -> fb.Complex:
-            y = np.zeros((len(channels), len(x), x.shape[2]), np.complex64)
-            for frames, people, basis, own, v in parts:
-                u = own if x is mixture else fb.demix(basis.into, x[frames])
-                back = basis.back[np.take(channels, people)]
-                y[people, frames] = wiener(u, v, basis.spreads, basis.noise, back).swapaxes(0, 1)
-            return y.swapaxes(0, 1)
+            y = np.zeros((len(channels), len(x), x.shape[2]), np.complex64).swapaxes(0, 1)
+            for start, stop in self.cast.pieces(first, first + len(x)):
+                people = np.flatnonzero(self.cast.seats[:, start] >= 0)
+                seats, frames = self.cast.seats[people, start], slice(max(start - first, 0), stop - first)
+                r = self.covariances[[*seats, -1]]
+                if len(seats) > 1:
+                    low, high = max(start - self.cast.piece, first), stop + self.cast.piece
+                    self._follow(r[:-1], seats, mixture[low - first : high - first], low)
+                own = mixture[frames]
+                y[frames, people] = self.piece(
+                    r, seats, channels[people], own, own if x is mixture else x[frames]
+                )
+            y[:, self.whole] = x[:, channels[self.whole]]
+            return y
 
-        if len(channels) > 1:
-            return separate
-        strength = np.float32(np.clip(self.cast.noise / LOUD, GENTLE, 1))
-        return lambda x: strength * separate(x) + (1 - strength) * x[:, channels]
+        return separate
 
-    def _basis(self, people: fb.Indices, start: int, stop: int, mixture: fb.Complex, first: int) -> Basis:
-        room, seats = self.room, self.cast.seats[people, start].tolist()
-        if len(seats) == 1:
-            if seats[0] not in self.bases:
-                basis = basis_of([room.covariances[:, seats[0]]], room.noise)
-                # The solo frames held the noise too. In this basis it can be taken out of their covariance.
-                share = len(room.microphones) / (NOISY * room.weights[:, seats[0]] ** 2 + 1e-100)
-                spreads = np.maximum(basis.spreads - basis.noise * share, LEAST * basis.spreads)
-                self.bases[seats[0]] = Basis(basis.into, basis.back, spreads.astype(np.float32), basis.noise)
-            return self.bases[seats[0]]
-        low, high = max(start - self.cast.piece, first), min(stop + self.cast.piece, first + len(mixture))
-        whose = np.full(high - low, -1)
-        for n, (person, seat) in enumerate(zip(people, seats, strict=True)):
-            turn = np.cumsum(self.cast.seats[person, low:high] < 0)  # the same number throughout one turn
-            whose[(self.cast.solo[low:high] == seat) & (turn == turn[max(start - low, 0)])] = n
-        sums = np.zeros((len(seats), *room.noise.shape[1:], len(room.noise)), complex)
-        accumulate(sums, mixture[low - first : high - first], whose, -1)
-        weights = self.inertia * quarter_window(self.grid) / mixture.shape[1] * room.weights[:, seats]
-        usual = room.covariances[:, seats] * weights[:, :, None, None]
-        covariances = normalised(whole(sums).transpose(3, 0, 1, 2) + usual, LOADING)
-        return basis_of(list(covariances.swapaxes(0, 1)), room.noise)
+    def piece(
+        self, r: fb.Real, seats: fb.Indices, channels: fb.Indices, mixture: fb.Complex, x: fb.Complex
+    ) -> fb.Complex:
+        """(frame, seat, bin): these seats' parts of x at their channels, by the filter that suits the mixture."""
+        spacing = self.grid.context.rate / self.grid.size
+        width, blur = max(1, round(WIDTH / spacing)), round(BLUR / spacing)
+        usual, heard = self.room.spectra[[*seats, -1]], rows(r, channels)
+        y = np.empty((len(x), len(seats), x.shape[2]), np.complex64)
+        for number, low in enumerate(range(0, x.shape[2], width)):
+            band = np.s_[..., low : low + width]
+            within, z, bounds = r[band].copy(), vectors(mixture[band]), self.room.bounds[band].copy()
+            updates = self.updates if len(seats) > 1 and number < VOICED else min(self.updates, FEW)
+            powers = fit_powers(within, z, usual[band].copy(), bounds, updates, blur)
+            y[band] = extract(within, heard[band].copy(), powers, z if x is mixture else vectors(x[band]))
+        return y
+
+    def _follow(self, r: fb.Real, seats: fb.Indices, nearby: fb.Complex, first: int) -> None:
+        """Lean the seats' covariances, in place, to their solo frames among these."""
+        solo, size = self.cast.solo[first : first + len(nearby)], nearby.shape[1]
+        whose = (solo == seats[:, None]).T @ np.arange(1, len(seats) + 1) - 1
+        weights = self.inertia * quarter_window(self.grid) / size**2 * self.room.weights[seats] + 1e-30
+        r *= weights[:, None, None]
+        accumulate(r, nearby, whose)
+        r *= (size / np.trace(r, axis1=1, axis2=2))[:, None, None]
+        r[:, range(size), range(size)] += LOADING
+
+
+def vectors(x: fb.Complex) -> fb.Real:
+    """(frame, channel, bin) to (frame, real or imaginary, channel, bin)."""
+    z = np.empty((len(x), 2, *x.shape[1:]), np.float32)
+    z[:, 0], z[:, 1] = x.real, x.imag
+    return z
+
+
+def rows(r: fb.Real, channels: fb.Indices) -> fb.Real:
+    """One row of each of the first packed matrices, as (real or imaginary, matrix, channel, bin)."""
+    matrix, row, column = np.arange(len(channels))[:, None], channels[:, None], np.arange(r.shape[1])
+    low, high = np.minimum(row, column), np.maximum(row, column)
+    sign = np.sign(column - row).astype(np.float32)[..., None]
+    return np.stack([r[matrix, low, high], sign * r[matrix, high, low]])
 
 
 class Turnwise(fb.Node):
-    """Jointly diagonalised multichannel Wiener filter, guided by an activity mask.
+    """Time-varying multichannel Wiener filter with full-rank covariances, guided by an activity mask.
 
-    It separates only where people overlap. Whoever speaks alone gets the microphone, less the steady noise.
-    Two covariances can be diagonalised at once, and the Wiener filter is then diagonal too, so a point costs little.
-    A third talker is fitted in the same basis. Each covariance leans to the talker's solo frames just before and
-    after the overlap, since heads move. A lone talker in a quiet room is left as they are.
+    The classes of a frame are those who speak in it, and the noise. Their powers in each point start from their
+    long-term spectra, and each update makes the point more likely. The noise's power may rise as far as it did in the
+    pauses, so music and gusts go to the background, while a fan cannot take a word. In an overlap each covariance leans
+    to the talker's solo frames just before and after, since heads move.
+
+    Whoever has a microphone to themselves, as a side of a call or a lone talker in a quiet room has, gets it as it is.
     """
 
     type = "turnwise"
-    equation = r"Y_n = \sum_m (\mathbf{Q}^{-1})_{1m} \frac{v_n g_{nm}}{\sum_j v_j g_{jm} + \sigma_m^2} (\mathbf{Q} \mathbf{x})_m, \quad \mathbf{Q} \mathbf{R}_n \mathbf{Q}^H = \mathrm{diag}(\mathbf{g}_n)"
+    equation = r"\mathbf{y}_n = v_n \mathbf{R}_n \mathbf{\Sigma}^{-1} \mathbf{x}, \quad \mathbf{\Sigma} = \sum_n a_n v_n \mathbf{R}_n + v_0 \mathbf{R}_0, \quad v_{\min} \le v_0 \le v_{\max}"
 
-    updates: int = Field(6, ge=1, le=100, description="Of the talkers' powers in each point of an overlap.")
+    updates: int = Field(5, ge=1, le=100, description="Of the talkers' powers in each point of an overlap.")
     inertia: float = Field(
-        8,
+        16,
         gt=0,
         le=1e6,
         description="How many quarter windows of solo speech nearby weigh as much as all the others.",
@@ -149,26 +148,35 @@ class Turnwise(fb.Node):
 
     def run(self, room: Room, cast: Cast) -> TurnFilter:
         band = slice(*np.searchsorted(room.grid.hertz, BAND))
-        seats = [np.bincount(row[row >= 0], minlength=1).argmax() for row in cast.seats]
+        seats = np.array([np.bincount(row[row >= 0], minlength=1).argmax() for row in cast.seats])
+        speaks = (cast.seats >= 0).any(axis=1)
         heard = np.diagonal(room.covariances[band][:, seats], axis1=2, axis2=3).real
-        heard = np.where((cast.seats >= 0).any(axis=1, keepdims=True), heard, 0)
-        references = tuple(room.microphones[channel] for channel in clearest(heard.swapaxes(1, 2)))
-        return TurnFilter(room.grid, references, room, cast, self.updates, self.inertia)
+        channels = clearest(np.where(speaks[:, None], heard, 0).swapaxes(1, 2))
+        whole = np.array([not cast.noise])
+        if len(seats) > 1:
+            levels = room.levels[[*seats, -1]][:, channels] * np.append(speaks, True)[:, None]
+            others = np.where(np.eye(*levels.shape, dtype=bool), 0, levels).max(axis=0)
+            whole = (others < APART * levels.diagonal()) & (speaks.sum() > 1)
+        covariances = pack(np.concatenate([room.covariances, room.noise[:, None]], axis=1))
+        references = tuple(room.microphones[channel] for channel in channels)
+        return TurnFilter(room.grid, references, room, cast, covariances, whole, self.updates, self.inertia)
 
     def plan(self, room: fb.Shape, cast: fb.Shape) -> fb.Shape:
         n, updates = room.channels, self.parameter("updates", "N_I")
+        voiced = fb.minimum(1, VOICED * WIDTH * room.fft / (room.rate * room.bins))
+        blur, few = fb.floor(BLUR * room.fft / room.rate + 0.5), fb.minimum(updates, FEW)
 
         def each_point(talkers: fb.Size, updates: fb.Size) -> fb.Ops:
-            filtering = free_powers_cost(n, talkers, updates) + wiener_cost(n, talkers)
-            return (n**2 * fb.ops.COMPLEX_MAC + filtering).run_as("loop")
+            fitting = fit_powers_cost(n, talkers + 1, updates, blur)
+            return fitting + extract_cost(n, talkers + 1, talkers)
 
-        lone = 1 - fb.switch(cast.outputs - 1)  # with nobody to separate, there is time for the noise
-        each_bin = cast.single * each_point(1, 1 + lone * (updates - 1))
-        each_bin += cast.overlapped * each_point(cast.together / fb.maximum(1, cast.overlapped), updates)
-        beside = cast.learned * cast.overlapped / cast.frames  # the solo frames beside overlaps
-        basis = diagonalise_cost(n) + (2.5 * n**2 * (n + 1) * fb.ops.COMPLEX_MAC).run_as("loop")
-        each_bin += beside * accumulate_cost(n) + cast.pairings * basis
-        each_frame = fb.switch(cast.outputs - cast.clean) * room.bins / cast.frames * each_bin
+        together = cast.together / fb.maximum(1, cast.overlapped)
+        each_bin = cast.single * each_point(1, few)
+        each_bin += cast.overlapped * each_point(together, few + voiced * (updates - few))
+        each_bin += cast.beside * accumulate_cost(n) + cast.pairings * together * fb.Ops(
+            mul=2 * n**2, add=2 * n, div=1
+        )
+        each_frame = fb.switch(cast.outputs - cast.clean) * room.bins / cast.frames * each_bin.run_as("loop")
         reach = 2 * int(planned_frames(cast, PIECE).value)
         return cast.given("aligned", "scaled", "complete", filter=each_frame, reach=(reach, reach))
 

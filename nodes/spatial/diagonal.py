@@ -5,15 +5,9 @@ The arrays are u and p = |u|^2 (frame, component, bin), the powers v (talker, fr
 and the noise (component, bin). The kernels serve as well with frames and bins exchanged.
 """
 
-import math
-
 import numpy as np
 
 import flowbss as fb
-
-from ..linalg.vectors import squared
-
-SMOOTHED = 2  # of the updates of the powers, just before the last, are followed by smoothing
 
 
 @fb.kernel
@@ -73,40 +67,3 @@ def wiener(u: fb.Complex, v: fb.Real, g: fb.Real, noise: fb.Real, back: fb.Compl
 
 def wiener_cost(components: fb.Size, talkers: fb.Size) -> fb.Ops:
     return precisions_cost(components, talkers) + components * talkers * fb.Ops(mul=8, add=4)
-
-
-def free_powers(u: fb.Complex, g: fb.Real, noise: fb.Real, updates: int, lag: int) -> fb.Real:
-    """The likeliest v where no model of the spectra binds it. It is smoothed with the frames `lag` away."""
-    p = squared(u)
-    v = np.repeat(p.sum(axis=1)[None], len(g), axis=0)
-    above, below = np.empty_like(v), np.empty_like(v)
-    for update in range(updates):
-        slopes(p, v, g, noise, above, below)
-        above /= below
-        v *= above
-        if updates - 1 - SMOOTHED <= update < updates - 1:
-            smooth(v, lag)
-    return v
-
-
-def free_powers_cost(components: fb.Size, talkers: fb.Size, updates: fb.Size) -> fb.Ops:
-    update = slopes_cost(components, talkers) + talkers * fb.Ops(mul=1, div=1)
-    smoothing = fb.minimum(SMOOTHED, updates - 1) * talkers * fb.Ops(mul=2, add=5, div=3)
-    return components * fb.Ops(mul=2, add=2) + updates * update + smoothing
-
-
-@fb.kernel
-def smooth(v: fb.Real, lag: int) -> None:
-    """v <- v^(1/4) mean^(3/4), with the mean over three bins and three frames."""
-    talkers, frames, bins = v.shape
-    across = np.empty((frames, bins), np.float32)
-    for n in range(talkers):
-        for t in range(frames):
-            across[t, 0], across[t, bins - 1] = 3 * v[n, t, 0], 3 * v[n, t, bins - 1]
-            for k in range(bins - 2):
-                across[t, k + 1] = v[n, t, k] + v[n, t, k + 1] + v[n, t, k + 2]
-        for t in range(frames):
-            before, after = across[max(t - lag, 0)], across[min(t + lag, frames - 1)]
-            for k in range(bins):
-                mean = np.float32(1 / 9) * (before[k] + across[t, k] + after[k])
-                v[n, t, k] = mean * math.sqrt(math.sqrt(v[n, t, k] / (mean + np.float32(1e-30))))

@@ -70,8 +70,8 @@ class Wiener(fb.Node):
     After each, they are smoothed over the neighbouring bins and frames, and drawn toward whoever is loud in the 670 Hz
     around. The outputs sum to the first microphone.
 
-    The covariances of three talkers cannot be diagonalised jointly. Treating them as if they could, as `turnwise`
-    does in its short overlaps, costs 1 to 3 dB at two microphones, so this filter inverts their sum in every point.
+    The covariances of three talkers cannot be diagonalised jointly. Treating them as if they could costs 1 to 3 dB
+    at two microphones, so this filter inverts their sum in every point.
     """
 
     type = "wiener"
@@ -94,14 +94,9 @@ class Wiener(fb.Node):
     def plan(self, talkers: fb.Shape) -> fb.Shape:
         require_every_bin(talkers)
         m, n = talkers.channels, talkers.outputs
-        solve = n * fb.Ops(mul=1 + m**2, add=2 + m**2) + packed.invert_cost(m) + packed.times_cost(m)
-        renew = packed.outer_cost(m) + n * (m**2 * fb.Ops(mul=3, add=2) + fb.Ops(mul=2, div=1))
-        each_point = (
-            m * (m + n) * fb.ops.COMPLEX_MAC
-            + fb.Ops(mul=2 * n)
-            + (self.updates + 1) * (solve + fb.Ops(div=1))
-            + self.updates * (renew + n * fb.Ops(mul=3, add=10, other=1, div=2))
-        )
+        smoothing = n * fb.Ops(mul=3, add=10, other=1, div=2)
+        each_point = m**2 * fb.ops.COMPLEX_MAC + extract_cost(m, n, n)
+        each_point += self.updates * (update_cost(m, n) + smoothing)
         reach = (self.updates, self.updates)
         return talkers.given("scaled", "complete", filter=talkers.bins * each_point, reach=reach)
 
@@ -152,6 +147,12 @@ def solve(r: fb.Real, powers: fb.Real, z: fb.Real, shares: fb.Real, inverse: fb.
     times(inverse, z, u)
 
 
+def solve_cost(size: fb.Size, talkers: fb.Size) -> fb.Ops:
+    """For a point, as the costs below."""
+    mixing = talkers * fb.Ops(mul=1 + size**2, add=2 + size**2) + fb.Ops(div=1)
+    return mixing + packed.invert_cost(size) + packed.times_cost(size)
+
+
 @fb.kernel
 def update(r: fb.Real, z: fb.Real, powers: fb.Real) -> None:
     """One update of the powers (frame, talker, bin), in place."""
@@ -174,6 +175,11 @@ def update(r: fb.Real, z: fb.Real, powers: fb.Real) -> None:
                         expected[k] += entry * inverse[i, j, k]
             for k in range(bins):
                 powers[t, n, k] = abs(shares[n, k] * found[k] / expected[k])
+
+
+def update_cost(size: fb.Size, talkers: fb.Size) -> fb.Ops:
+    each = size**2 * fb.Ops(mul=3, add=2) + fb.Ops(mul=2, div=1)
+    return solve_cost(size, talkers) + packed.outer_cost(size) + talkers * each
 
 
 @fb.kernel
@@ -213,14 +219,19 @@ def smooth(powers: fb.Real, width: int) -> None:
 
 @fb.kernel
 def extract(r: fb.Real, heard: fb.Real, powers: fb.Real, z: fb.Real) -> fb.Complex:
-    talkers, size, _, bins = r.shape
+    """(frame, output, bin). `heard` has a row for each of the first talkers: those that are put out."""
+    (talkers, size, _, bins), outputs = r.shape, heard.shape[1]
     shares, u = np.empty((talkers, bins), np.float32), np.empty((2, size, bins), np.float32)
-    inverse, one = np.empty((size, size, bins), np.float32), np.empty((2, talkers, bins), np.float32)
-    y = np.empty((len(z), talkers, 2 * bins), np.float32)
+    inverse, one = np.empty((size, size, bins), np.float32), np.empty((2, outputs, bins), np.float32)
+    y = np.empty((len(z), outputs, 2 * bins), np.float32)
     for t in range(len(z)):
         solve(r, powers[t], z[t], shares, inverse, u)
         transform(heard, u, one)
-        for n in range(talkers):
+        for n in range(outputs):
             for k in range(bins):
                 y[t, n, 2 * k], y[t, n, 2 * k + 1] = shares[n, k] * one[0, n, k], shares[n, k] * one[1, n, k]
     return y.view(np.complex64)
+
+
+def extract_cost(size: fb.Size, talkers: fb.Size, outputs: fb.Size) -> fb.Ops:
+    return solve_cost(size, talkers) + outputs * (size * fb.ops.COMPLEX_MAC + fb.Ops(mul=2))

@@ -1,0 +1,94 @@
+"""The powers of talkers and noise in each point, by maximum likelihood, while their full-rank covariances are held.
+
+Every frame is fitted by itself, so a stream can call this with one frame at a time. The classes are the talkers and
+last the noise. Their covariances r are packed, (class, channel, channel, bin), with a trace of 1 for each channel.
+"""
+
+import numpy as np
+
+import flowbss as fb
+
+from ..linalg import packed
+from .wiener import SILENCE, update, update_cost
+
+BLUR = 10.0  # Hz to either side, over which a harmonic wanders within a long frame
+DOUBT = np.float32(0.02)  # is added to a talker's share of a band, so that a soft one keeps their own points
+
+
+@fb.kernel
+def fit_powers(r: fb.Real, z: fb.Real, usual: fb.Real, bounds: fb.Real, updates: int, blur: int) -> fb.Real:
+    """The powers (frame, class, bin) of the vectors z (frame, real or imaginary, channel, bin) in one band.
+
+    They start in the ratio of the classes' `usual` powers (class, bin), and stay so where direction cannot tell the
+    classes apart. The noise's keeps within its `bounds` (least or most, bin).
+    """
+    classes, bins = usual.shape
+    powers, spare = np.empty((len(z), classes, bins), np.float32), np.zeros(bins + 2 * blur, np.float32)
+    for t in range(len(z)):
+        start(z[t], usual, bounds, powers[t])
+        for _ in range(updates):
+            update(r, z[t : t + 1], powers[t : t + 1])
+            pool(powers[t], blur, spare)
+            for k in range(bins):
+                powers[t, classes - 1, k] = min(max(powers[t, classes - 1, k], bounds[0, k]), bounds[1, k])
+    return powers
+
+
+def fit_powers_cost(size: fb.Size, classes: fb.Size, updates: fb.Size, blur: fb.Size) -> fb.Ops:
+    """For a point."""
+    starting = fb.Ops(mul=2 * size + classes + 1, add=2 * size + classes + 2, other=3, div=3)
+    pooling = classes * fb.Ops(mul=1, add=2 * blur + 1) + (classes - 1) * fb.Ops(mul=1, add=1) + fb.Ops(div=1)
+    return starting + updates * (update_cost(size, classes) + pooling + fb.Ops(other=2))
+
+
+@fb.kernel
+def start(z: fb.Real, usual: fb.Real, bounds: fb.Real, powers: fb.Real) -> None:
+    """Share out one frame's power. What is too loud for the noise goes to the talkers."""
+    (_, size, bins), noise = z.shape, len(usual) - 1
+    heard, speech = np.zeros(bins, np.float32), np.full(bins, SILENCE)
+    for i in range(size):
+        for k in range(bins):
+            heard[k] += z[0, i, k] * z[0, i, k] + z[1, i, k] * z[1, i, k]
+    for n in range(noise):
+        for k in range(bins):
+            speech[k] += usual[n, k]
+    for k in range(bins):
+        power = heard[k] / np.float32(size)
+        part = power * (usual[noise, k] / (speech[k] + usual[noise, k]))
+        powers[noise, k] = min(max(part, bounds[0, k]), bounds[1, k])
+        heard[k] = (power - min(part, bounds[1, k])) / speech[k]
+    for n in range(noise):
+        for k in range(bins):
+            powers[n, k] = heard[k] * usual[n, k]
+
+
+@fb.kernel
+def pool(powers: fb.Real, blur: int, row: fb.Real) -> None:
+    """Average one frame's powers over `blur` bins to either side, and lean to the talkers who hold much of the band."""
+    classes, bins = powers.shape
+    inner, total, mean = row[blur:], np.full(bins, SILENCE), np.float32(1 / (2 * blur + 1))
+    for n in range(classes):
+        for k in range(bins):
+            inner[k] = mean * powers[n, k]
+        row[:blur].fill(inner[0])
+        inner[bins:].fill(inner[bins - 1])
+        for k in range(bins):
+            powers[n, k] = row[k]
+        for shift in range(1, 2 * blur + 1):
+            shifted = row[shift:]
+            for k in range(bins):
+                powers[n, k] += shifted[k]
+        for k in range(bins):
+            total[k] += powers[n, k]
+    for k in range(bins):
+        total[k] = packed.ONE / total[k]
+    shares = np.full(classes - 1, DOUBT * np.float32(bins))
+    for n in range(classes - 1):
+        share = np.float32(0)
+        for k in range(bins):
+            share += powers[n, k] * total[k]
+        shares[n] += share
+    for n in range(classes - 1):
+        lean = np.sqrt(np.sqrt(shares[n] / shares.max()))
+        for k in range(bins):
+            powers[n, k] *= lean
