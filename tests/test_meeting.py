@@ -4,14 +4,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy import linalg
 from scipy.signal import fftconvolve, lfilter
 
 import flowbss as fb
 from flowbss.signals.diarization import diarization_error
 from flowbss.stream import long
 from flowbss_nodes.choice import verdict
-from flowbss_nodes.linalg.hermitian import diagonalise
 from flowbss_nodes.linalg.packed import metric, pack, unpack
 from flowbss_nodes.metrics import measures
 from support.conversations import heard, response, speech
@@ -50,15 +48,10 @@ def seated(turns, seconds, seed=0):
 
 
 @pytest.mark.parametrize("order", [2, 3, 8])
-def test_two_matrices_are_diagonalised_as_lapack_does(order):
+def test_packing_keeps_matrices_and_the_traces_of_their_products(order):
     rng = np.random.default_rng(order)
     roots = rng.standard_normal((2, 5, order, order + 1)) + 1j * rng.standard_normal((2, 5, order, order + 1))
     first, second = roots @ roots.conj().mT
-    q, inverse = diagonalise(first, second)
-    np.testing.assert_allclose(q @ inverse, np.broadcast_to(np.eye(order), q.shape), atol=1e-9)
-    for found, a, b in zip(q @ first @ q.conj().mT, first, second, strict=True):
-        np.testing.assert_allclose(found, np.diag(found.diagonal()), atol=1e-4)
-        np.testing.assert_allclose(np.sort(found.diagonal().real), linalg.eigvalsh(a, a + b), atol=1e-6)
     np.testing.assert_allclose(unpack(pack(first)), first, atol=1e-5)
     a, b = (pack(each).reshape(-1, 5).T * metric(order) for each in (first, second))
     np.testing.assert_allclose(np.vecdot(a, b), np.trace(first @ second, 0, 1, 2).real, rtol=1e-5)

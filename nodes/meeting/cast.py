@@ -131,7 +131,7 @@ class Casting(fb.StateNode):
         return ("single", "overlapped", "together", "learned", "pairings", "beside", "seats", "clean")
 
     def cost(self, activity: fb.Shape, out: fb.Shape) -> fb.Ops:
-        levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=1, other=4)
+        levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=4, other=4)
         return levels + fb.ops.sort(out.frames) + fb.Ops(other=out.frames * (2 * out.outputs + 1))
 
 

@@ -95,8 +95,8 @@ class SoloCovariances(fb.StateNode):
 
     def cost(self, spectra: fb.Shape, cast: fb.Shape) -> fb.Ops:
         n = spectra.channels
-        scaling = (cast.seats + 1) * (n**2 * fb.Ops(mul=10, add=10) + fb.Ops(mul=5, add=5, div=2))
-        return spectra.bins * (cast.learned * accumulate_cost(n) + scaling)
+        scaling = (cast.seats + 1) * (n**2 * fb.Ops(mul=10, add=10) + fb.Ops(mul=3, add=5, other=4, div=5))
+        return spectra.bins * (cast.learned * accumulate_cost(n) + scaling + fb.Ops(other=4, div=6))
 
     def workspace(self, out: fb.Shape) -> fb.Size:
         return Room.values(out)

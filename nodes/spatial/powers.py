@@ -36,7 +36,7 @@ def fit_powers(r: fb.Real, z: fb.Real, usual: fb.Real, bounds: fb.Real, updates:
 
 def fit_powers_cost(size: fb.Size, classes: fb.Size, updates: fb.Size, blur: fb.Size) -> fb.Ops:
     """For a point."""
-    starting = fb.Ops(mul=2 * size + classes + 1, add=2 * size + classes + 2, other=3, div=3)
+    starting = fb.Ops(mul=2 * size + classes + 1, add=2 * size + classes + 2, other=4, div=3)
     pooling = classes * fb.Ops(mul=1, add=2 * blur + 1) + (classes - 1) * fb.Ops(mul=1, add=1) + fb.Ops(div=1)
     return starting + updates * (update_cost(size, classes) + pooling + fb.Ops(other=2))
 
