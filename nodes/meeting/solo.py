@@ -16,6 +16,7 @@ LOADING = 1e-4  # of a channel's power: keeps the covariances positive definite
 SMOOTH = 12.0  # Hz to either side, over which long-term spectra are averaged
 CAUTION = 4  # times over the noise's part is taken from a talker's spectrum, since few pauses tell it poorly
 LEAST = 0.01  # of that spectrum is left, however much of it seems noise
+LOWEST, SLOPE = 120.0, 6  # Hz below which a voice's power falls off, and as which power of the frequency
 STEADY = 4 / math.pi  # the mean power of Gaussian noise over the square of its mean amplitude, at most
 SWELL = 5.0  # standard deviations of its level by which the noise may rise
 USUALLY = 0.9  # of a seat's frames lie below its level. The others may hold a word that was missed
@@ -80,11 +81,13 @@ class SoloCovariances(fb.StateNode):
         heard, whose = np.concatenate(state.levels), np.concatenate(state.whose)
         own = [np.sort(heard[whose == each], axis=0) for each in range(cast.count + 1)]
         levels = np.array([each[int(USUALLY * len(each))] if len(each) else np.zeros(n) for each in own])
+        levels[-1] = own[-1][len(own[-1]) // 2] if len(own[-1]) else 0  # whole turns may have been missed
         frames = np.array([max(len(each), 1) for each in own])
         weights = np.trace(state.totals, axis1=1, axis2=2) / frames[:, None]
         spectra, bounds = powers(
             weights, state.noise / frames[-1], round(SMOOTH * grid.size / grid.context.rate)
         )
+        spectra[:-1] *= np.clip(grid.hertz / LOWEST, 0.1, 1) ** SLOPE
         covariances = normalised(unpack(state.totals) + 1e-30 * np.eye(n), LOADING)
         weights, spectra, bounds = (each.astype(np.float32) for each in (weights, spectra, bounds / n))
         seats, noise = covariances[:, :-1], covariances[:, -1]

@@ -7,6 +7,7 @@ from scipy.signal import ShortTimeFFT, butter, fftconvolve, sosfilt, windows
 import flowbss as fb
 from flowbss.cost.counting import count
 from flowbss_nodes.linalg.packed import pack
+from flowbss_nodes.meeting import solo
 from flowbss_nodes.meeting.activity import Activity
 from flowbss_nodes.meeting.cast import Casting
 from flowbss_nodes.meeting.solo import SoloCovariances, powers
@@ -110,14 +111,20 @@ def test_noise_may_swell_by_five_deviations_of_its_level(deviation, decibels):
     np.testing.assert_allclose(10 * np.log10(most / least), decibels, atol=2)
 
 
-def test_gusts_go_to_the_background():
-    rng, images = np.random.default_rng(0), np.array(list(map(placed, dry(), (-40, 35))))
+def gain_in_wind(seed):
+    rng, images = np.random.default_rng(seed), np.array(list(map(placed, dry(), (-40, 35))))
     gusts = np.exp(np.interp(TIME, np.arange(2 * SECONDS) / 2, rng.standard_normal(2 * SECONDS)))
     wind = gusts * sosfilt(
         butter(2, (30, 150), "bandpass", fs=RATE, output="sos"), rng.normal(size=(2, len(TIME)))
     )
     mix = images.sum(axis=0) + 1.4 * wind.T / wind.std()
-    assert (sdrs(images, separated(mix)) - sdrs(images, [mix[:, 0]] * 2)).min() > 12
+    return (sdrs(images, separated(mix)) - sdrs(images, [mix[:, 0]] * 2)).mean()
+
+
+def test_gusts_go_to_the_background_because_the_noise_may_swell(monkeypatch):
+    swelling = np.mean([gain_in_wind(seed) for seed in range(4)])
+    monkeypatch.setattr(solo, "SWELL", 0)
+    assert swelling > max(10, np.mean([gain_in_wind(seed) for seed in range(4)]) + 1.5)
 
 
 def test_a_false_turn_costs_the_true_talker_little():
