@@ -63,9 +63,10 @@ def separate_files(
     set: Mapping[str, Any] | None = None,
     mics: Sequence[int] | None = None,
     reading: Reading | None = None,
+    parts: bool = False,
 ) -> Result:
-    """Separate one recording (a file, mono files or a scene folder) and write the results."""
-    request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics))
+    """Separate one recording (a file, mono files, a scene folder, or consecutive `parts`) and write the results."""
+    request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, parts))
     recording = open_recording(inputs, request.reading)
     first = Path(inputs if isinstance(inputs, str | Path) else inputs[0])
     if first.is_dir() and (others := [path.name for path in _beside_mix(first)]):

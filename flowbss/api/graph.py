@@ -132,13 +132,15 @@ class Graph:
         extras: Extras | None = None,
         mics: Sequence[int] | None = None,
         reading: Reading | None = None,
+        parts: bool = False,
     ) -> Result:
         """Separate an audio file, several mono files or a scene folder, and write the results to `output`.
 
         The geometry is `array` or a setting of `input.array`, or else a scene folder's, or else the graph's.
+        With `parts`, the files are consecutive parts of one recording.
         """
         paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-        recording = open_recording(paths, reading_with(reading, mics))
+        recording = open_recording(paths, reading_with(reading, mics, parts))
         chosen = self.pipeline.document.place("input", "array").startswith("--set input.array")
         if array is None and self.pipeline.array and not chosen and (paths[0] / "array.yaml").is_file():
             array = paths[0] / "array.yaml"
@@ -293,9 +295,11 @@ def chosen_mics(mics: Sequence[int] | None) -> tuple[int, ...] | None:
         ) from None
 
 
-def reading_with(reading: Reading | None, mics: Sequence[int] | None) -> Reading:
+def reading_with(reading: Reading | None, mics: Sequence[int] | None, parts: bool = False) -> Reading:
     reading = reading or Reading()
-    return replace(reading, mics=chosen_mics(reading.mics if mics is None else mics))
+    return replace(
+        reading, mics=chosen_mics(reading.mics if mics is None else mics), parts=parts or reading.parts
+    )
 
 
 def _named(profile: str | Path | Profile | None) -> tuple[str, Profile] | None:

@@ -16,7 +16,7 @@ from .chunks import TAGS, read_at
 from .containers import Layout, after_id3, another_follows, declared_end, layout_of
 from .pipes import Pcm, PipeReader, is_raw
 from .recording import Reading, Recording, Samples
-from .sound import PIECE, Excerpt, Sound, changing, damaged, joined, opened, understated
+from .sound import PIECE, Excerpt, Sound, changing, damaged, in_turn, joined, opened, understated
 from .tracks import open_tracks
 
 RAW_SUFFIXES = (".raw", ".pcm")
@@ -145,13 +145,9 @@ def _chained(sounds: Sequence[Sound]) -> Sound:
     return replace(
         sounds[0],
         samples=sum(sound.samples for sound in sounds),
-        pieces=partial(_in_turn, sounds),
+        pieces=partial(in_turn, sounds),
         notes=tuple(dict.fromkeys(note for sound in sounds for note in sound.notes)),
     )
-
-
-def _in_turn(sounds: Sequence[Sound]) -> Iterator[Samples]:
-    return (block for sound in sounds for block in sound.blocks(PIECE))
 
 
 def _pipe_format(path: Path, span: range, reading: Reading) -> Pcm:

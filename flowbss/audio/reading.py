@@ -1,5 +1,6 @@
-"""The three kinds of input: one file, one mono file per microphone, or a scene folder."""
+"""The kinds of input: one file, its consecutive parts, one mono file per microphone, or a scene folder."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,9 +11,10 @@ from ..errors import FlowbssError
 from ..files import natural_order
 from .decoding import open_file
 from .recording import MAX_CHANNELS, Reading, Recording
-from .sound import side_by_side
+from .sound import Sound, in_turn, side_by_side
 from .truth import read_turns
 
+MAX_PARTS = 10_000
 SIZES = {"rate": "sample rate", "channels": "channel count", "samples": "length in samples"}
 
 
@@ -26,12 +28,16 @@ def open_recording(inputs: Sequence[str | Path], reading: Reading | None = None)
 
 
 def _open(paths: list[Path], reading: Reading) -> Recording:
-    if len(paths) > 1:
-        return _microphones(sorted(paths, key=natural_order), reading)
     try:
+        if reading.parts:
+            return _parts(paths, reading)
+        if len(paths) > 1:
+            return _microphones(sorted(paths, key=natural_order), reading)
         return _scene(paths[0]) if paths[0].is_dir() else open_file(paths[0], reading)
     except OSError as error:
-        raise FlowbssError(f"cannot read {paths[0]}: {error.strerror}.", "Check the path.") from None
+        raise FlowbssError(
+            f"cannot read {error.filename or paths[0]}: {error.strerror}.", "Check the path."
+        ) from None
 
 
 def _microphones(paths: list[Path], reading: Reading) -> Recording:
@@ -41,15 +47,13 @@ def _microphones(paths: list[Path], reading: Reading) -> Recording:
             "Keep fewer microphones.",
         )
     tracks = [open_file(path, reading) for path in paths]
-    first, seen = tracks[0], set()
+    first = tracks[0]
+    _require_distinct(paths, "Name each microphone's file once.")
     for path, track in zip(paths, tracks, strict=True):
-        if path.resolve() in seen:
-            raise FlowbssError(f"{path} is given twice.", "Name each microphone's file once.")
-        seen.add(path.resolve())
         if track.channels != 1:
             raise FlowbssError(
                 f"{path} has {track.channels} channels, but several files are read as one microphone each.",
-                "Give mono files only, or one recording at a time.",
+                "Give mono files only, or one recording at a time. For consecutive parts of one, add --parts.",
             )
         _require_alike(track, first, ["rate"], "Export all microphones of one take with the same rate.")
     lengths = tuple(track.samples for track in tracks)
@@ -64,6 +68,41 @@ def _microphones(paths: list[Path], reading: Reading) -> Recording:
         lengths=lengths if len(set(lengths)) > 1 else (),
         timecodes={channel: track.timecodes[0] for channel, track in enumerate(tracks) if track.timecodes},
     )
+
+
+def _parts(paths: list[Path], reading: Reading) -> Recording:
+    """End to end in the order given, with the first one's timecode."""
+    if len(paths) > MAX_PARTS:
+        raise FlowbssError(
+            f"{len(paths):,} parts are more than the limit of {MAX_PARTS:,}.", "Join some first."
+        )
+    if folders := [path for path in paths if path.is_dir()]:
+        raise FlowbssError(
+            f"{folders[0]} is a folder, but --parts takes files.", "Name the parts in their order."
+        )
+    _require_distinct(paths, "Name each part once.")
+    parts = [open_file(path, reading) for path in paths]
+    first = parts[0]
+    for part in parts:
+        _require_alike(part, first, ["rate", "channels"], "With --parts, give the parts of one take only.")
+    samples = sum(part.samples for part in parts)
+    whole = Sound(paths[0], first.rate, first.channels, samples, partial(in_turn, parts))
+    return replace(
+        first,
+        name=f"{paths[0]} to {paths[-1].name}" if len(paths) > 1 else first.name,
+        samples=samples,
+        blocks=whole.blocks,
+        paths=tuple(paths),
+        notes=tuple(note for part in parts for note in part.notes),
+    )
+
+
+def _require_distinct(paths: list[Path], fix: str) -> None:
+    seen = set()
+    for path in paths:
+        if (real := os.path.realpath(path)) in seen:
+            raise FlowbssError(f"{path} is given twice.", fix)
+        seen.add(real)
 
 
 def _scene(folder: Path) -> Recording:

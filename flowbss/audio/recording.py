@@ -24,12 +24,16 @@ HEADROOM = 4  # times full scale that a sum of integer recordings may reach
 
 @dataclass(frozen=True)
 class Reading:
-    """What a file cannot say itself: the channels to use, counted from 0, and the format of raw PCM."""
+    """What a file cannot say itself: the channels to use, counted from 0, and the format of raw PCM.
+
+    With `parts`, several files are consecutive parts of one recording, and not its channels.
+    """
 
     mics: tuple[int, ...] | None = None
     rate: int | None = None
     channels: int = 2
     encoding: Encoding = "s16"
+    parts: bool = False
 
 
 @dataclass(frozen=True, eq=False)

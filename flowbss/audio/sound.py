@@ -99,6 +99,10 @@ class Sound:
             yield block
 
 
+def in_turn(parts: Sequence[Sound | Recording]) -> Iterator[Samples]:
+    return (block for part in parts for block in part.blocks(PIECE))
+
+
 def side_by_side(tracks: Sequence[Sound | Recording], size: int) -> Iterator[Samples]:
     """Mono tracks as channels, each silent after its end."""
     ended: Samples = np.empty((0, 1), np.float32)

@@ -16,6 +16,7 @@ from ..errors import FlowbssError
 from .recording import MAX_CHANNELS, Samples
 from .sound import PIECE, Excerpt, Sound, changing, damaged, opened, side_by_side
 
+MONO = 1e-4  # of a stereo track's power: a codec's errors leave less beside one panned sound
 AAC_PADDING = 2048  # samples that may follow the declared end
 MIN_GAP = 0.015  # seconds: under one lost packet of Opus or AAC, and over the rounding of timestamps
 SETTLE = 16  # frames for which a delay must last to be a gap, and not jitter in the timestamps
@@ -38,7 +39,7 @@ class Track(NamedTuple):
 
 
 def open_tracks(path: Path, span: range) -> Sound:
-    """The microphones of a file: its first track, or a mono track for each."""
+    """The microphones of a file: its first track, or a track for each, which is mono or has a side of a call."""
     with _container(path, span) as container:
         streams = list(container.streams.audio)
         chosen = _microphones(path, streams)
@@ -47,9 +48,13 @@ def open_tracks(path: Path, span: range) -> Sound:
             for video in container.streams.video
             if video.start_time is not None
         ]
+        others = _others(streams, chosen)
     tracks = [_measure(path, span, stream) for stream in chosen]
     if len({(track.rate, track.channels) for track in tracks}) > 1:
         raise changing(path)
+    if others and _is_mono(path, span, tracks[0]):
+        tracks += _sounding(path, span, others)
+        chosen = [track.stream for track in tracks]
     origin = min(pictures + [track.start for track in tracks])
     sounds = [_placed(path, span, track, origin, named=len(streams) > 1) for track in tracks]
     notes = tuple(note for sound in sounds for note in sound.notes)
@@ -60,8 +65,37 @@ def open_tracks(path: Path, span: range) -> Sound:
         )
     if len(sounds) == 1:
         return replace(sounds[0], notes=notes)
+    sounds = [replace(sound, channels=1, pieces=partial(_mixed_down, sound)) for sound in sounds]
     samples = max(sound.samples for sound in sounds)
     return Sound(path, sounds[0].rate, len(sounds), samples, partial(side_by_side, sounds, PIECE), notes)
+
+
+def _others(streams: list[Any], chosen: list[int]) -> list[int]:
+    """Beside a single chosen track, the other mono and stereo ones at its rate."""
+    rate = streams[chosen[0]].codec_context.sample_rate
+    codecs = {n: each.codec_context for n, each in enumerate(streams) if each.codec_context and [n] != chosen}
+    alike = [n for n, codec in codecs.items() if codec.sample_rate == rate and codec.layout.nb_channels <= 2]
+    return alike if len(chosen) == 1 else []
+
+
+def _is_mono(path: Path, span: range, track: Track) -> bool:
+    """Whether a stereo track holds one sound twice, or on one side only, as a screen recorder writes a microphone."""
+    if track.channels != 2:
+        return False
+    products = np.zeros((2, 2))
+    for piece in _pieces(path, span, track.stream, {}):
+        products += piece.T @ piece
+    return bool(np.isfinite(products).all() and np.linalg.eigvalsh(products)[0] <= MONO * products.trace())
+
+
+def _sounding(path: Path, span: range, streams: list[int]) -> list[Track]:
+    """Those that are not silent throughout: a screen recorder also writes the tracks that nothing was sent to."""
+    heard = [stream for stream in streams if any(piece.any() for piece in _pieces(path, span, stream, {}))]
+    return [_measure(path, span, stream) for stream in heard]
+
+
+def _mixed_down(sound: Sound) -> Iterator[Samples]:
+    return (piece.mean(axis=1, keepdims=True) for piece in sound.pieces())
 
 
 def _listed(streams: list[int]) -> str:

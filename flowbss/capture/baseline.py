@@ -5,12 +5,14 @@ channel, so it leaves the spatial cue alone.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..audio.recording import Samples
 from .cells import Cells, Fault, Floats, in_cells, pooled, runs
 
 SLOW = in_cells(0.05)  # speech averages out over this long
 WANDER = 0.4  # an offset that moves by this many times the level of loud speech is a fault
+LASTING = 4  # slow stretches for which it stays to one side. A thump or a rumble swings back sooner
 JUMP = in_cells(0.01)  # on each side, to measure a jump
 SMOOTH = in_cells(0.08)  # an average over this passes nothing above 25 Hz
 
@@ -23,8 +25,12 @@ def usual_offset(cells: Cells) -> Floats:
 
 def find_wander(cells: Cells, speech: Floats, usual: Floats) -> list[Fault]:
     """Where channels first stray from their `usual` offset. It and `speech`, a power, are (channel, 1)."""
-    strays = (pooled(cells.mean, SLOW) - usual) ** 2 > WANDER**2 * speech + (1e-6 * usual) ** 2
-    strays = strays[:, 1:] & strays[:, :-1]  # a thump is over sooner
+    moved = pooled(cells.mean, SLOW) - usual
+    if moved.shape[1] < LASTING:
+        return []
+    sound = np.maximum(speech, pooled(cells.power, SLOW))
+    side = np.sign(moved) * (moved**2 > WANDER**2 * sound + (1e-6 * usual) ** 2)
+    strays = abs(sliding_window_view(side, LASTING, axis=1).sum(axis=2)) == LASTING
     block = SLOW * cells.size
     return [
         Fault("offset", channel, start := block * int(strays[channel].argmax()), start + block)
@@ -49,14 +55,15 @@ def levelled(x: Samples, rate: int, speech: Floats) -> tuple[Samples, list[Fault
 
 def _jumps(x: Samples, cells: Cells, speech: Floats) -> list[tuple[Fault, float]]:
     """A jump changes the mean over a short time by as much as over a long one, which speech never does."""
-    total = np.cumsum(np.pad(cells.mean, ((0, 0), (SLOW + 1, SLOW)), "edge"), axis=1)
-    at = np.arange(cells.mean.shape[1]) + SLOW + 1
+    lasting = LASTING * SLOW
+    total = np.cumsum(np.pad(cells.mean, ((0, 0), (lasting + 1, lasting)), "edge"), axis=1)
+    at = np.arange(cells.mean.shape[1]) + lasting + 1
 
     def change(reach: int) -> Floats:
         after, before = total[:, at + reach] - total[:, at], total[:, at - 1] - total[:, at - 1 - reach]
         return np.asarray((after - before) / reach)
 
-    short, long = change(JUMP), change(SLOW)
+    short, long = change(JUMP), change(lasting)
     found = []
     for channel, jumps in enumerate((short * long > speech) & (abs(short) > 0.7 * abs(long))):
         for first, last in runs(jumps):

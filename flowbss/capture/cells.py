@@ -87,7 +87,7 @@ def joined(faults: list[Fault]) -> list[Fault]:
     whole: list[Fault] = []
     for fault in sorted(faults, key=lambda each: (each.channel, each.start)):
         if whole and whole[-1].touches(fault):
-            fault = replace(fault, start=whole[-1].start, stop=max(fault.stop, whole.pop().stop))
+            fault = replace(whole[-1], stop=max(fault.stop, whole.pop().stop))
         whole.append(fault)
     return whole
 

@@ -48,7 +48,8 @@ def classify(recording: Recording, channels: Sequence[int]) -> dict[int, str]:
         if 2 * own.count(CLEAR) < len(own):
             found[channel] = max(own, key=lambda vote: vote[1])
     if len(channels) - len(found) < 2:
-        found = {channel: vote for channel, vote in found.items() if vote[1] == Evidence.CERTAIN}
+        # One microphone and what its loudspeaker plays are the two sides of a call.
+        found = {channel: vote for channel, vote in found.items() if vote == (PROCESSED, Evidence.CERTAIN)}
     return {channel: what for channel, (what, _) in found.items()} if len(found) < len(channels) else {}
 
 

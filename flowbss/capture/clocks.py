@@ -8,11 +8,12 @@ from ..audio.recording import Recording
 from ..errors import FlowbssError
 from .drift import Slide, Span
 from .overlap import SEARCHED, Match, find_match
-from .resampling import Clock, file_length
+from .proof import relation
+from .resampling import SAME, Clock, file_length, resampled
+from .slips import find_slips
 from .spectra import BAND, REACH, frame_size, phat, stft
 from .windows import Tape
 
-SAME = Clock(0.0, 0.0)
 FIRST_SPAN = 64  # seconds over which any drift keeps the channels within a frame of each other
 GROWTH = 8  # of the span, once the drift over the last is known
 SEEN = 8.0  # standard deviations of evidence for a drift, which chance does not reach
@@ -54,12 +55,14 @@ class ClockCheck:
         return bool((level > np.max([chance, early, late], axis=0)).all())
 
 
-def find_clocks(recording: Recording, channels: Sequence[int]) -> dict[int, Clock]:
+def find_clocks(
+    recording: Recording, channels: Sequence[int], check: ClockCheck | None = None
+) -> dict[int, Clock]:
     """The clock of each of `channels` that is plainly not on that of the first.
 
     Channels of one recorder get one clock, which keeps the delays between them.
     """
-    check = ClockCheck(recording)
+    check = check or ClockCheck(recording)
     reference, *others = channels
     clocks, leaders = {reference: SAME}, list[int]()
 
@@ -87,10 +90,27 @@ def find_clocks(recording: Recording, channels: Sequence[int]) -> dict[int, Cloc
 
 
 def _clock(recording: Recording, first: int, second: int) -> Clock | None:
-    """The second channel's clock by the first's, or None if they share no sound."""
+    """The second channel's clock by the first's, or None if they share no sound. It is kept only on proof."""
     match = find_match(recording, first, second)
     if match is None:
         return None
+    steady = _steady_clock(recording, first, second, match)
+    # Files of different lengths are known to be from different recorders.
+    candidates = [steady] if recording.lengths or steady == SAME else [SAME, steady]
+    late, slips = find_slips(resampled(recording, {second: steady}, recording.samples), first, second)
+    if slips:
+        offset = steady.offset + late
+        on_time = not steady.drift and abs(offset) < REACH * recording.rate
+        candidates.append(Clock(0.0 if on_time else offset, steady.drift, tuple(slips)))
+
+    def explained(clock: Clock) -> float:
+        return relation(resampled(recording, {second: clock}, recording.samples), first, second).explained
+
+    return max(candidates, key=explained) if len(candidates) > 1 else steady
+
+
+def _steady_clock(recording: Recording, first: int, second: int, match: Match) -> Clock:
+    """The offset and the drift around the match."""
     pair, clock, length = (first, second), Clock(float(match.lag), 0.0), FIRST_SPAN * recording.rate
     differs, whole = abs(match.lag) > REACH * recording.rate, False
     while not whole:

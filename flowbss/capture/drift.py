@@ -19,6 +19,7 @@ from .windows import Tape
 FRAME = 0.128  # seconds: long enough to hold echoes
 FRAMES = 8  # half overlapping, in a segment
 SEGMENTS = (6, 64)  # at least and at most
+RUMBLE = 200.0  # hertz: wind and handling lie below
 MAX_DRIFT = 5e-4
 MAX_SLIDE = 0.032  # seconds over a span, which a frame can still hold
 EDGE = 0.1  # of the band, faded at each end, or the direct sound's peak would ring on among the echoes
@@ -54,17 +55,20 @@ class Span:
         step = max(hops // count, 1) * hop
         self.hertz, self.step = recording.rate / size, step / recording.rate
         self.cross = np.empty((count, bins), np.complex64)
-        first, second = Tape.of(recording), Tape.of(recording)
+        self.power = np.empty((count, 2))  # of each channel, above the rumble
+        tapes, lowest = (Tape.of(recording), Tape.of(recording)), int(RUMBLE / self.hertz)
 
-        def phases(tape: Tape, channel: int, starts: NDArray[np.int64]) -> Spectra:
-            sound = tape.read(int(starts[0]), int(starts[-1]) + size)[:, channel]
-            return phat(stft(sound, size, starts - starts[0])[:, :bins])
+        def phases(segment: int, side: int, starts: NDArray[np.int64]) -> Spectra:
+            sound = tapes[side].read(int(starts[0]), int(starts[-1]) + size)[:, pair[side]]
+            spectra = stft(sound, size, starts - starts[0])[:, :bins]
+            self.power[segment, side] = np.vdot(spectra[:, lowest:], spectra[:, lowest:]).real
+            return phat(spectra)
 
         for segment in range(count):
             starts = start + segment * step + hop * np.arange(frames)
             exact = clock.at(starts + hop) - hop
             whole = np.round(exact).astype(np.int64)
-            cross = phases(second, pair[1], whole) * phases(first, pair[0], starts).conj()
+            cross = phases(segment, 1, whole) * phases(segment, 0, starts).conj()
             if (exact != whole).any():
                 cross *= np.exp(2j * np.pi / size * np.outer(exact - whole, np.arange(bins)))
             self.cross[segment] = cross.sum(axis=0)

@@ -22,7 +22,6 @@ FRAME = 0.128  # seconds: the length of the filters
 LOADING = 1e-6  # of a bin's power
 OVERLAP = 0.1  # a helper may itself be out for this share of an outage
 BRIEF = 0.1  # seconds: one microphone can stand in for this long, but it cannot tell talkers apart
-TURNS = 0.1  # of the recording: two microphones that are each the only live one for this long have not failed
 
 Group = tuple[int, ...]  # the channel that is out, and then its helpers
 
@@ -38,9 +37,6 @@ def fill_outages(
         return recording, [], []
     brief = BRIEF * recording.rate
     groups, alone = _helpers(outages, live, brief)
-    spent = np.bincount([each.channel for each in alone], [each.length for each in alone], 2)
-    if np.sort(spent)[-2] > TURNS * recording.samples:  # gated or close microphones, each with its own talker
-        return recording, [], []
     if groups:
         filters = _learn(recording, list(groups), outages)
         recording = changed(recording, partial(_fill, groups, filters, offset, cell_size(recording.rate)))

@@ -18,12 +18,13 @@ from .bursts import find_bangs
 from .bypass import Bypass, withheld
 from .cells import Cells, Fault, Floats, joined, ramps
 from .classifier import classify
-from .clocks import find_clocks
+from .clocks import ClockCheck, find_clocks
 from .filling import fill_outages
 from .glitches import Mended, mend_glitches
 from .notes import clock_notes, fault_notes, left_out_notes
 from .outages import find_outages
-from .resampling import file_length, resampled
+from .proof import Proof
+from .resampling import Clock, file_length, resampled
 from .survey import Survey, survey
 from .windows import Window, changed, windows
 
@@ -39,6 +40,7 @@ class Microphones:
     unwithheld: Recording
     alone: list[Fault]  # where one channel is left, and which
     bangs: list[Fault]
+    sides: bool = False  # the channels are the sides of a call, and not microphones in one room
 
     @staticmethod
     def of(recording: Recording) -> "Microphones":
@@ -65,24 +67,29 @@ def capture(recording: Recording) -> Microphones:
     found = find_microphones(mended.recording)
     if found.refusal:
         raise found.refusal
-    live, offset, clocks = found.live, found.offset, find_clocks(mended.recording, found.live)
+    live, offset, check = found.live, found.offset, ClockCheck(mended.recording)
+    clocks = find_clocks(mended.recording, live, check)
     if clocks or recording.lengths:
-        # A burst is known by being absent from the other channels, which can be judged only on one clock.
-        first = mend_glitches(recording, bursts=False)
-        centred, offset = changed(first.recording, partial(_centred, offset)), 0 * offset
-        mended = mend_glitches(resampled(centred, clocks, file_length(recording, live[0])))
-        mended.faults.extend(first.faults)
-    glitches = [fault for fault in mended.faults if fault.channel in live]
+        mended, offset = _aligned(recording, mended, clocks, live[0], offset), 0 * offset
     outages, bangs = _outages_and_bangs(mended, live)
-    glitched = {fault.channel for fault in glitches}
-    sound, filled, alone = fill_outages(mended.recording, outages, live, offset, glitched)
+    proof = Proof(mended.recording, live)
+    failures = proof.failures(outages)
+    # Channels that pass the clock check and never fall silent are in one room, and need no closer look.
+    doubtful = outages or not any(check.same_clock(live[0], other) for other in live[1:])
+    if sides := bool(doubtful and not clocks and not recording.lengths and proof.sides(failures)):
+        mended, failures, bangs = mend_glitches(recording, bursts=False) if mended.faults else mended, [], []
+    glitches = [fault for fault in mended.faults if fault.channel in live]
+    glitched = {fault.channel for fault in glitches} | {each for each in clocks if clocks[each].slips}
+    sound, filled, alone = fill_outages(mended.recording, failures, live, offset, glitched)
     notes = [
         *recording.notes,
         *left_out_notes(found.why),
         *clock_notes(clocks, live[0], recording),
         *fault_notes([*glitches, *filled, *alone, *bangs], recording.rate),
     ]
-    return Microphones(withheld(sound, alone, offset), np.array(live), offset, notes, sound, alone, bangs)
+    return Microphones(
+        withheld(sound, alone, offset), np.array(live), offset, notes, sound, alone, bangs, sides
+    )
 
 
 def on_one_clock(recording: Recording) -> Recording:
@@ -130,6 +137,16 @@ def _outages_and_bangs(mended: Mended, live: list[int]) -> tuple[list[Fault], li
         outages += [each.moved(first) for each in find_outages(cells, live, mended.speech.power, floors)]
         bangs += [each.moved(first) for each in find_bangs(cells, mended.speech, live)]
     return joined(outages), joined(bangs)
+
+
+def _aligned(
+    recording: Recording, mended: Mended, clocks: dict[int, Clock], first: int, offset: Floats
+) -> Mended:
+    """A burst is known by being absent from the other channels, which can be judged only on one clock."""
+    own = mend_glitches(recording, bursts=False) if mended.faults else mended
+    centred = changed(own.recording, partial(_centred, offset))
+    aligned = mend_glitches(resampled(centred, clocks, file_length(recording, first)))
+    return replace(aligned, faults=aligned.faults + own.faults)
 
 
 def _only_chosen(recording: Recording) -> Recording:

@@ -16,12 +16,14 @@ STEADY = in_cells(0.1)
 AUDIBLE = 1e-3  # of their speech: the others must be this loud
 HISS = 2.0  # by this factor a hiss varies from one stretch of `STEADY` to the next
 REVIVED = 8.0  # and a single cell this much above it holds sound
+CLOSING, QUIET = in_cells(0.01), 1e-2  # a channel under this share of its speech, for so long, has faded out
 
 
 def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int, float]) -> list[Fault]:
     """`speech` is each channel's power in loud speech, (channel, 1).
 
-    `floors` carries the level of each channel that is still out from one window to the next.
+    `floors` carries the level of each channel that is still out from one window to the next. An outage that begins
+    in quiet is of the kind "pause", until `Proof` has judged it.
     """
     # A channel that is nearly always out has no level of speech, so what little it holds stands in.
     levels = cells.power[live] / (
@@ -47,7 +49,9 @@ def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int
         floor = max(float(np.quantile(level[proved], 0.5)), before or 0, 1e-3 * MUTE)
         for first, last in runs(level < REVIVED * floor):
             if proved[first:last].any():
-                outages.append(Fault("outage", channel, first * cells.size, last * cells.size))
+                faded = first > 1 and level[max(first - CLOSING, 0) : first].mean() < QUIET
+                kind = "pause" if faded else "outage"
+                outages.append(Fault(kind, channel, first * cells.size, last * cells.size))
                 if last == len(level):
                     floors[channel] = floor
     return outages

@@ -31,7 +31,7 @@ def find_match(recording: Recording, first: int, second: int) -> Match | None:
     """Where the channels are most alike, or None if they share no sound."""
     factor = round(recording.rate / RATE)
     low = next(decimated(recording, [first, second], factor, SEARCHED * recording.rate // factor))
-    sounds = [_whitened(sound) for sound in low]
+    sounds = [whitened(sound) for sound in low]
     swapped = len(sounds[1]) < len(sounds[0])
     short, long = sounds[::-1] if swapped else sounds
     if not len(short):
@@ -45,7 +45,10 @@ def find_match(recording: Recording, first: int, second: int) -> Match | None:
 
 
 def _search(short: Samples, long: Samples, drift: float, reach: int) -> Match:
-    """The clearest match of any piece, or one within reach if that is half as clear: sound can repeat."""
+    """The clearest match of any piece, or one within reach if that is half as clear: sound can repeat.
+
+    The search ends at the first piece that plainly matches within reach.
+    """
     piece = min(int(PIECE * RATE), len(short))
     size = 1 << (len(long) + piece).bit_length()
     spectrum, steps = _toneless(long, size), np.arange(piece)
@@ -62,6 +65,8 @@ def _search(short: Samples, long: Samples, drift: float, reach: int) -> Match:
         far, near = int(correlation.argmax()), low + int(correlation[low : zero + reach + 1].argmax())
         anywhere.append(Match(float(correlation[far]), start + piece // 2, far - zero))
         nearby.append(Match(float(correlation[near]), start + piece // 2, near - zero))
+        if far == near and correlation[near] > 2 * SHARED:
+            return nearby[-1]
     return max(nearby) if max(nearby).height > max(max(anywhere).height / 2, SHARED) else max(anywhere)
 
 
@@ -71,7 +76,7 @@ def _toneless(sound: Samples, size: int) -> Spectra:
     return np.asarray(spectrum * (limit / np.maximum(abs(spectrum), limit + TINY)), np.complex64)
 
 
-def _whitened(sound: Samples) -> Samples:
+def whitened(sound: Samples) -> Samples:
     """The sound with unit power at every moment and frequency, up to where it falls silent for good."""
     if len(sound) < FRAME:
         return sound[:0]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
 from ..kernels import kernel
+from .slips import Slip, spliced
 from .windows import Tape
 
 # A sinc under a Kaiser window: these keep the error below -65 dB up to 0.45 of the rate.
@@ -20,13 +21,17 @@ DAY = 86_400  # seconds after which a timecode starts again
 
 @dataclass(frozen=True)
 class Clock:
-    """Sample n of the first microphone is sample `offset + n * (1 + drift)` of this channel."""
+    """Sample n of the first microphone is sample `offset + n * (1 + drift)` of this channel, but for its `slips`."""
 
     offset: float
     drift: float
+    slips: tuple[Slip, ...] = ()
 
     def at(self, samples: Any) -> Any:
         return self.offset + samples * (1 + self.drift)
+
+
+SAME = Clock(0.0, 0.0)
 
 
 def file_length(recording: Recording, channel: int) -> int:
@@ -40,7 +45,8 @@ def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -
     """
     groups: dict[Clock, list[int]] = {}
     for channel, clock in clocks.items():
-        groups.setdefault(clock, []).append(channel)
+        if clock.offset or clock.drift:
+            groups.setdefault(clock, []).append(channel)
 
     def blocks(size: int) -> Iterator[Samples]:
         # Each clock has its own reader, so that an offset of minutes needs no buffer of minutes.
@@ -52,12 +58,15 @@ def resampled(recording: Recording, clocks: Mapping[int, Clock], samples: int) -
                 block[:, channels] = _between(tapes[clock], channels, clock.at(np.arange(start, stop))).T
             yield block
 
+    untouched = not groups and samples == recording.samples
     images = tuple(resampled(image, clocks, samples) for image in recording.images)
     timecodes = dict(recording.timecodes)
     for channel in timecodes.keys() & clocks.keys():
         start = timecodes[channel].samples + round(clocks[channel].offset)
         timecodes[channel] = replace(timecodes[channel], samples=start % (DAY * recording.rate))
-    return replace(recording, samples=samples, blocks=blocks, images=images, timecodes=timecodes)
+    slips = {channel: clock.slips for channel, clock in clocks.items() if clock.slips}
+    aligned = spliced(recording if untouched else replace(recording, samples=samples, blocks=blocks), slips)
+    return replace(aligned, images=images, timecodes=timecodes)
 
 
 def _between(tape: Tape, channels: list[int], instants: NDArray[np.float64]) -> Samples:

@@ -25,6 +25,7 @@ def separate(
     ] = None,
     settings: common.Settings = None,
     mics: sound.Mics = None,
+    parts: sound.Parts = False,
     rate: sound.Rate = None,
     channels: sound.Channels = 2,
     encoding: sound.RawEncoding = "s16",
@@ -45,8 +46,8 @@ def separate(
         output or default_folder(inputs),
         Extras(filters, save_graph, report, bits=bits, all_mics=all_mics),
     )
-    changes, reading = parse_settings(settings or ()), sound.reading(mics, rate, channels, encoding)
-    if not batch.is_batch(inputs):
+    changes, reading = parse_settings(settings or ()), sound.reading(mics, rate, channels, encoding, parts)
+    if parts or not batch.is_batch(inputs):
         if scheduler:
             raise FlowbssError(
                 "a scheduler shares out a folder of recordings.", "Leave --scheduler out for one."

@@ -12,6 +12,9 @@ from ..errors import FlowbssError
 Mics = Annotated[
     str | None, Option("--mics", metavar="LIST", help="The channels to use, from 1, like 1,3 or 2-5.")
 ]
+Parts = Annotated[
+    bool, Option("--parts", help="The files are consecutive parts of one recording, in the order given.")
+]
 Rate = Annotated[int | None, Option("--rate", help="Of raw PCM, in Hz.")]
 Channels = Annotated[int, Option("--channels", help="Of raw PCM.")]
 RawEncoding = Annotated[Encoding, Option("--encoding", help="Of raw PCM, little-endian.")]
@@ -21,8 +24,10 @@ AllMics = Annotated[
 ]
 
 
-def reading(mics: str | None, rate: int | None, channels: int, encoding: Encoding) -> Reading:
-    return Reading(None if mics is None else parse_mics(mics), rate, channels, encoding)
+def reading(
+    mics: str | None, rate: int | None, channels: int, encoding: Encoding, parts: bool = False
+) -> Reading:
+    return Reading(None if mics is None else parse_mics(mics), rate, channels, encoding, parts)
 
 
 def parse_mics(text: str) -> tuple[int, ...]:

@@ -31,6 +31,7 @@ def stream(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="As for run, or - for standard input.")],
     output: common.Folder = None,
     mics: sound.Mics = None,
+    parts: sound.Parts = False,
     rate: sound.Rate = None,
     channels: sound.Channels = 2,
     encoding: sound.RawEncoding = "s16",
@@ -49,7 +50,7 @@ def stream(
     """Separate causally, relearning as it goes. With - and no -o, it writes a talker a channel to standard output."""
     opened = common.open_graph(graph, settings, nodes)
     reading, wanted = (
-        sound.reading(mics, rate, channels, encoding),
+        sound.reading(mics, rate, channels, encoding, parts),
         None if bits is None else encoding_for(bits),
     )
     if array:  # it may describe more microphones than those chosen

@@ -70,7 +70,12 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
             message = f"{step.id} is an oracle and needs each talker alone, which {recording.name} lacks."
             raise FlowbssError(message, "Run it on a scene folder, such as `flowbss simulate` writes.")
     context = Context(
-        recording.rate, len(live), pipeline.input.sources, array, recording.samples / recording.rate
+        recording.rate,
+        len(live),
+        pipeline.input.sources,
+        array,
+        recording.samples / recording.rate,
+        found.sides,
     )
     return Job(pipeline, recording, live, found.offset, context, shape, found, dict.fromkeys(found.notes))
 

@@ -33,6 +33,7 @@ class Context:
     sources: int | None = None
     array: Array | None = None  # the geometry, if it is known
     seconds: float | None = None  # of the whole recording; a stream's is not known
+    sides: bool = False  # each channel is one side of a call, and not a microphone in the others' room
 
 
 @cache

@@ -68,11 +68,11 @@ def slammed(mix):
 TIME = np.arange(10 * RATE)[:, None] / RATE
 FAULTS = {
     "bursts": (bursts, "Channel 2 had a burst of noise at 2.50 s, 3.10 s"),
-    "bursts in both": (lambda mix: bursts(mix, (0, 1)), "Channel 1 had a burst"),
-    "wraps": (wrapped, "Channel 1 wrapped around"),
+    "bursts in both": (lambda mix: bursts(mix, (0, 1)), "Channels 1 and 2 had a burst"),
+    "wraps": (wrapped, "Channels 1 and 2 wrapped around"),
     "overshoot": (
         lambda mix: mix + np.exp(-TIME / 0.1) * [0.7, 0.5],
-        "Channel 1 had a DC offset that moved at 0.",
+        "Channels 1 and 2 had a DC offset that moved at 0.",
     ),
     "jump": (lambda mix: mix + (TIME > 3.333) * [0, 0.4], "Channel 2 had a "),
     "slam": (slammed, r"heard a bang at 2\.[45]"),
