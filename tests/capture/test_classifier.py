@@ -115,8 +115,7 @@ def test_a_reference_is_found_after_long_silence_and_without_double_talk():
 def test_one_microphone_is_left_only_on_strong_evidence():
     played = voice(20)
     microphone = array(0, voice(0), later(played, 0.05))[0]
-    assert found([microphone, played]) == {1: PLAYBACK}
-    assert found([microphone[: 5 * RATE], played[: 5 * RATE]]) == {}
+    assert found([microphone, played]) == {}  # the two sides of a call
     assert found([regulated(microphone), microphone]) == {0: PROCESSED}
 
 
