@@ -16,13 +16,14 @@ from ..errors import FlowbssError
 NONE = "none"  # in place of a file: go without
 PATIENCE = 5.0  # seconds without a byte, after which a download is given up
 GLANCE = 0.05  # seconds between looks at a download
-# It has a process of its own, since the client retries for minutes and cannot be interrupted. Small chunks let
+# It has a process of its own, since the client retries for minutes and no thread can be stopped. Small chunks let
 # a slow download show its progress.
 DOWNLOAD = """
-import sys
+import signal, sys
 from huggingface_hub import constants, hf_hub_download
 constants.DOWNLOAD_CHUNK_SIZE = 8192
 repository, file, revision, cache, again = sys.argv[1:]
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that it removes what is half written
 print("started", flush=True)
 try:
     hf_hub_download(repository, file, revision=revision, cache_dir=cache, force_download=bool(again), token=False)
@@ -132,18 +133,22 @@ def _watched(model: Pretrained, cache: Path, again: bool) -> str:
         try:
             assert client.stdout
             client.stdout.readline()
-            before, changed = _sizes(model._folder(cache)), time.monotonic()
+            before = earlier = _sizes(model._folder(cache))
+            changed = time.monotonic()
             while client.poll() is None:
                 time.sleep(GLANCE)
                 if (sizes := _sizes(model._folder(cache))) != before:
                     before, changed = sizes, time.monotonic()
-                if max(sizes, default=0) > model.size:
+                if max({*sizes} - {*earlier}, default=0) > model.size:
                     return "the hub sends another file"
                 if time.monotonic() - changed > PATIENCE:
                     return f"the hub sent nothing for {PATIENCE:g} s"
             cause = client.stdout.read().decode(errors="replace").strip() or "no huggingface_hub"
             return f"the download failed ({cause})" if client.returncode else ""
         finally:
+            client.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                client.wait(10 * GLANCE)
             client.kill()
 
 

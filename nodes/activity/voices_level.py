@@ -12,14 +12,15 @@ MARGIN = 4.0  # times the noise floor, or 6 dB: speech is as likely as not
 RANGE = 1e-4  # of the loudest block: under it lie breaths and echoes, even where the floor is digital silence
 SPAN = 4  # blocks, or 270 ms, over which the direction is compared: a syllable and a bit
 MICROPHONES = 2  # the first and the middle one
-TINY = 1e-30
+LOADING = 1e-4  # of a bin's power: what is fainter is not raised by whitening
+TINY = 1e-60
 
 
 class LevelVoices(Listening):
     """Speech by its level, and overlap by its direction, without a model. It cannot tell one voice from another.
 
     Somebody speaks where the speech band stands above its noise floor. One talker's spectra point the same way from
-    moment to moment, so their covariance R has rank one, while two equally loud ones in orthogonal directions bring
+    moment to moment, so their whitened covariance R has rank one, while two equally loud talkers bring
     its purity down to a half. Echoes and noise lower it too, so this is weak evidence. One channel gives even odds.
     """
 
@@ -36,11 +37,10 @@ class LevelVoices(Listening):
         spectra = np.fft.rfft(sound * np.hanning(size).astype(np.float32), n=fft)[..., low:high].astype(
             complex
         )
-        powers = spectra.real**2 + spectra.imag**2
-        level = powers.sum(axis=(0, 2))
+        level = power(spectra).sum(axis=(0, 2))
         floor = MARGIN * np.maximum(quantile(level, QUIET), RANGE * level.max()) + TINY
         speech = level**2 / (level**2 + floor**2)
-        two = speech * (impurity(spectra, powers) if len(sound) > 1 else 0.5)
+        two = speech * (impurity(spectra) if len(sound) > 1 else 0.5)
         counts = np.array([1 - speech, (speech - two) / 3, two / 3], np.float32)
         return np.repeat(np.repeat(counts, (1, 3, 3), axis=0), BLOCK, axis=1)[:, :frames]
 
@@ -50,17 +50,30 @@ class LevelVoices(Listening):
         bins = (fb.minimum(SPEECH_BAND[1], rate / 2) - SPEECH_BAND[0]) * fft / rate
         heard = fb.minimum(channels, MICROPHONES)
         each = heard * (fb.Ops(mul=size) + fb.ops.fft(fft) + bins * fb.Ops(mul=2, add=2))
-        each += (heard - 1) * bins * fb.Ops(mul=8, add=4 * SPAN + 5, div=1)
+        each += (heard - 1) * bins * fb.Ops(mul=31, add=4 * SPAN + 21, div=1)
         return blocks * (each + fb.Ops(mul=4, add=3, div=4)) + size * fb.Ops(mul=2, add=1, div=1)
 
 
-def impurity(spectra: fb.Complex, powers: fb.Real) -> fb.Real:
-    """(block,) from (2, block, bin). For a pair, 2 (1 - tr R² / tr² R) is 4 det R / tr² R. Bins weigh by power."""
+def impurity(spectra: fb.Complex) -> fb.Real:
+    """(block,) from (2, block, bin). For a pair, 2 (1 - tr R² / tr² R) is 4 det R / tr² R. Bins weigh by tr R."""
 
     def local(values: fb.Complex) -> fb.Complex:
         padded = np.pad(values, ((SPAN // 2, SPAN - 1 - SPAN // 2), (0, 0)))
         return np.asarray(np.lib.stride_tricks.sliding_window_view(padded, SPAN, axis=0).sum(axis=-1))
 
-    first, second, cross = local(powers[0]), local(powers[1]), local(spectra[0] * spectra[1].conj())
-    trace, determinant = first + second + TINY, first * second - cross.real**2 - cross.imag**2
+    x, y = whitened(spectra)
+    first, second, cross = local(power(x)), local(power(y)), local(x * y.conj())
+    trace, determinant = first + second + TINY, first * second - power(cross)
     return np.asarray(np.clip(4 * (determinant / trace).sum(axis=1) / trace.sum(axis=1), 0, 1))
+
+
+def whitened(spectra: fb.Complex) -> tuple[fb.Complex, fb.Complex]:
+    """By Gram-Schmidt in each bin. It sets two talkers at right angles, however close the microphones are."""
+    floor = LOADING * power(spectra).sum(axis=(0, 1)) + TINY
+    x = spectra[0] * (power(spectra[0]).sum(axis=0) + floor) ** -0.5
+    y = spectra[1] - x * np.vecdot(x, spectra[1], axis=0)
+    return x, y * (power(y).sum(axis=0) + floor) ** -0.5
+
+
+def power(values: fb.Complex) -> fb.Real:
+    return np.asarray(values.real**2 + values.imag**2)
