@@ -35,6 +35,13 @@ def model(monkeypatch):
     return SEGMENTATION.path()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "model" in item.fixturenames:
+            item.add_marker("model")
+
+
 @pytest.fixture(autouse=True)
 def model_if_marked(request):
     if request.node.get_closest_marker("model"):

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,8 @@ from ..audio import Reading, Recording, open_recording
 from ..errors import FlowbssError
 from ..files import natural_order, staged_folder
 from ..graph.run import Progress
+from ..node import node_types
+from ..signals import Context
 from ..study import fingerprints
 from ..study.workers import cores, run_all
 from .graph import reading_with
@@ -36,6 +38,7 @@ class Request:
     extras: Extras
     settings: Mapping[str, Any]
     reading: Reading
+    model: str | Path | None = field(default=None, repr=False)  # where it lies changes no result
 
     def key(self, recording: Recording) -> str:
         """Changes with the request, and with the content of the recording's files."""
@@ -46,7 +49,7 @@ class Request:
     ) -> Result:
         with staged_folder(output, RUN, self.extras.names, force, recording.paths) as folder:
             result = choose_for(
-                recording, self.sources, self.settings, self.extras.filters, progress
+                recording, self.sources, self.settings, self.extras.filters, progress, self.model
             ).run_into(folder, self.extras, progress)
             if key:
                 RUN.write(folder, RUN.read(folder) | {"request": key})
@@ -64,9 +67,12 @@ def separate_files(
     mics: Sequence[int] | None = None,
     reading: Reading | None = None,
     parts: bool = False,
+    model: str | Path | None = None,
 ) -> Result:
     """Separate one recording (a file, mono files, a scene folder, or consecutive `parts`) and write the results."""
     request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, parts))
+    if model:  # a wrong file is refused before any work
+        request = replace(request, model=_settled(model))
     recording = open_recording(inputs, request.reading)
     first = Path(inputs if isinstance(inputs, str | Path) else inputs[0])
     if first.is_dir() and (others := [path.name for path in _beside_mix(first)]):
@@ -104,21 +110,33 @@ def separate_folder(
     set: Mapping[str, Any] | None = None,
     mics: Sequence[int] | None = None,
     reading: Reading | None = None,
+    model: str | Path | None = None,
 ) -> Iterator[Outcome]:
     """Separate each audio file and scene folder in a folder into its own folder, going on past bad ones.
 
     Those that an earlier call finished in the same way are skipped. What is left out is logged as a warning.
     """
     request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics))
-    attempt = partial(_attempt, request, force)
     jobs, left_out = recordings(Path(folder), Path(output), request.reading)
     if left_out:
         logging.getLogger("flowbss").warning("Left out of %s: %s.", folder, _some(left_out))
+    attempt = partial(_attempt, replace(request, model=_settled(model)), force)
     if cores(workers) == 1 and not scheduler:
         yield from map(attempt, jobs)
         return
     for (path, into), outcome in run_all(attempt, jobs, cores(workers), scheduler):
         yield outcome or Outcome(path.name, str(into), error="Its worker died, perhaps out of memory.")
+
+
+def _settled(model: str | Path | None) -> str | None:
+    """The model as a batch's workers are to name it, so that none of them waits for it or says that it is missing."""
+    named = str(model) if model else None
+    choice = node_types()["choice.model"].model_validate({"model": named}).run(Context(16_000, 2))
+    for note in choice.notes:
+        logging.getLogger("flowbss").warning(note)
+    if choice.name == "fallback":
+        return "none"
+    return named and str(Path(named).expanduser().absolute())
 
 
 def recordings(folder: Path, output: Path, reading: Reading) -> tuple[list[tuple[Path, Path]], list[str]]:

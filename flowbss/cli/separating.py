@@ -23,6 +23,14 @@ def separate(
     sources: Annotated[
         int | None, Option("--sources", help="The number of talkers. By default, counted.")
     ] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            "--model",
+            metavar="FILE",
+            help="The network that knows voices, or none. By default, downloaded once.",
+        ),
+    ] = None,
     settings: common.Settings = None,
     mics: sound.Mics = None,
     parts: sound.Parts = False,
@@ -54,14 +62,23 @@ def separate(
             )
         with progress_bar() as progress:
             result = batch.separate_files(
-                inputs, folder, sources, force, extras, progress, changes, reading=reading
+                inputs, folder, sources, force, extras, progress, changes, reading=reading, model=model
             )
         return show_result(result, folder, json)
     jobs, left_out = batch.recordings(inputs[0], folder, reading)
     total, outcomes = len(jobs), []
     with progress_bar() as progress:
         for outcome in batch.separate_folder(
-            inputs[0], folder, sources, force, extras, workers, scheduler, changes, reading=reading
+            inputs[0],
+            folder,
+            sources,
+            force,
+            extras,
+            workers,
+            scheduler,
+            changes,
+            reading=reading,
+            model=model,
         ):
             outcomes.append(outcome)
             if progress:
