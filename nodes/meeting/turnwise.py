@@ -89,6 +89,8 @@ class TurnFilter(fb.Separator):
         spacing = self.grid.context.rate / self.grid.size
         width, blur = max(1, round(WIDTH / spacing)), round(BLUR / spacing)
         usual, heard = self.room.spectra[[*seats, -1]], rows(r, channels)
+        levels = self.room.weights[seats].sum(axis=1, keepdims=True) + 1e-30
+        usual[:-1] *= (levels.max() / levels) ** 2  # or a soft talker would lose their points to a loud one
         y = np.empty((len(x), len(seats), x.shape[2]), np.complex64)
         for number, low in enumerate(range(0, x.shape[2], width)):
             band = np.s_[..., low : low + width]

@@ -8,11 +8,9 @@ import numpy as np
 
 import flowbss as fb
 
-from ..linalg import packed
 from .wiener import SILENCE, update, update_cost
 
 BLUR = 10.0  # Hz to either side, over which a harmonic wanders within a long frame
-DOUBT = np.float32(0.02)  # is added to a talker's share of a band, so that a soft one keeps their own points
 
 
 @fb.kernel
@@ -37,7 +35,7 @@ def fit_powers(r: fb.Real, z: fb.Real, usual: fb.Real, bounds: fb.Real, updates:
 def fit_powers_cost(size: fb.Size, classes: fb.Size, updates: fb.Size, blur: fb.Size) -> fb.Ops:
     """For a point."""
     starting = fb.Ops(mul=2 * size + classes + 1, add=2 * size + classes + 2, other=4, div=3)
-    pooling = classes * fb.Ops(mul=1, add=2 * blur + 1) + (classes - 1) * fb.Ops(mul=1, add=1) + fb.Ops(div=1)
+    pooling = classes * fb.Ops(mul=1, add=2 * blur)
     return starting + updates * (update_cost(size, classes) + pooling + fb.Ops(other=2))
 
 
@@ -64,9 +62,9 @@ def start(z: fb.Real, usual: fb.Real, bounds: fb.Real, powers: fb.Real) -> None:
 
 @fb.kernel
 def pool(powers: fb.Real, blur: int, row: fb.Real) -> None:
-    """Average one frame's powers over `blur` bins to either side, and lean to the talkers who hold much of the band."""
+    """Average one frame's powers over `blur` bins to either side. `row` is spare, and that much longer at each end."""
     classes, bins = powers.shape
-    inner, total, mean = row[blur:], np.full(bins, SILENCE), np.float32(1 / (2 * blur + 1))
+    inner, mean = row[blur:], np.float32(1 / (2 * blur + 1))
     for n in range(classes):
         for k in range(bins):
             inner[k] = mean * powers[n, k]
@@ -78,17 +76,3 @@ def pool(powers: fb.Real, blur: int, row: fb.Real) -> None:
             shifted = row[shift:]
             for k in range(bins):
                 powers[n, k] += shifted[k]
-        for k in range(bins):
-            total[k] += powers[n, k]
-    for k in range(bins):
-        total[k] = packed.ONE / total[k]
-    shares = np.full(classes - 1, DOUBT * np.float32(bins))
-    for n in range(classes - 1):
-        share = np.float32(0)
-        for k in range(bins):
-            share += powers[n, k] * total[k]
-        shares[n] += share
-    for n in range(classes - 1):
-        lean = np.sqrt(np.sqrt(shares[n] / shares.max()))
-        for k in range(bins):
-            powers[n, k] *= lean
