@@ -3,7 +3,7 @@
 What a file measures over its whole length, the offset and the level of speech, is tracked here as it goes by.
 """
 
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
 from dataclasses import replace
 
@@ -17,7 +17,8 @@ from .cells import Cells, Fault, Floats, Speech
 from .glitches import find_glitches, silenced
 from .microphones import find_microphones
 from .notes import fault_notes, left_out_notes
-from .outages import AUDIBLE
+from .outages import AUDIBLE, QUIET
+from .proof import Proof, is_gated
 from .survey import LARGEST, MIN_SECONDS
 
 RECENT = 2.0  # seconds over which the DC offset and the level of speech are measured
@@ -79,16 +80,22 @@ class LiveCapture:
         self._why: dict[int, str] = {}
         self._verdicts: dict[tuple[int, str], int] = {}  # and at which sample each first fell
         self._flat: dict[int, int] = {}  # since which sample
+        self._last = self._past  # the hop before, as it came
+        self._faded: dict[int, bool] = {}  # whether a channel that went flat was quiet by then
+        self._pauses, self._cuts = Counter[int](), Counter[int]()
+        self._hears: dict[int, bool] = {}  # of the channels that had sound: whether another ever shared it
 
     @property
     def notes(self) -> list[str]:
         explained = {channel for channel, what in self._verdicts if _lasts(what)}
+        explained |= set(filter(self._only_silent, self.chosen))
         faults = self._faults + [Fault("dead", each, since, self.done) for each, since in self._flat.items()]
         outages = [each for each in faults if each.kind == "dead" and each.channel not in explained]
         glitches = [each for each in faults if each.kind != "dead" and each.channel in self.live]
         notes = []
         for (channel, what), since in self._verdicts.items():
-            if what != "is dead" or all(outage.channel != channel for outage in outages):
+            told = self._only_silent(channel) or any(outage.channel == channel for outage in outages)
+            if what != "is dead" or not told:
                 notes += left_out_notes({channel: what}, f" from {since / self.rate:.2f} s")
         notes += fault_notes(outages + glitches, self.rate)
         if self.bad_samples:
@@ -170,6 +177,9 @@ class LiveCapture:
         tail = raw[-round(FLAT * self.rate) :]
         flat = (tail == tail[0]).all(axis=0)
         others_move = not flat[[each for each in self.chosen if each not in self._why]].all()
+        for channel in np.flatnonzero(flat).tolist():
+            self._note_fading(channel, np.concatenate([self._last[:, channel], raw[:, channel]]))
+        self._last = raw.copy()
         for channel in self.chosen:
             if flat[channel] and others_move:
                 # In a pause, a faint microphone may hold one value too.
@@ -178,6 +188,8 @@ class LiveCapture:
                     > AUDIBLE * self._levels.speech.power[self.chosen].max()
                 ):
                     self._flat.setdefault(channel, self.done)
+                    if channel in self._faded:
+                        (self._pauses if self._faded.pop(channel) else self._cuts)[channel] += 1
             elif not flat[channel] and channel in self._flat:
                 self._remember(Fault("dead", channel, self._flat.pop(channel), self.done))
                 self._why = {
@@ -185,7 +197,18 @@ class LiveCapture:
                 }
         if (now := self.done + len(hop)) >= self._due:
             self._judge(now)
-        self.live = [each for each in self.chosen if each not in self._why | self._flat] or self.live
+        dead = {*self._flat, *(each for each, what in self._why.items() if what == "is dead")}
+        out = {*self._flat, *self._why} - set(filter(self._only_silent, dead))
+        self.live = [each for each in self.chosen if each not in out] or self.live
+
+    def _note_fading(self, channel: int, sound: Samples) -> None:
+        if len(moving := np.flatnonzero(sound != sound[-1])):
+            end = sound[: moving[-1] + 1][-round(FLAT * self.rate) :]
+            self._faded[channel] = bool(end.var(dtype=float) < QUIET * self._levels.speech.power[channel, 0])
+
+    def _only_silent(self, channel: int) -> bool:
+        """A channel whose sound no other has shared is a side of a call. Like a gated one, it is not dead."""
+        return not self._hears.get(channel, True) or is_gated(self._pauses[channel], self._cuts[channel])
 
     def _judge(self, now: int) -> None:
         power = self._levels.recent[1, self.chosen].sum(axis=0)
@@ -195,7 +218,9 @@ class LiveCapture:
         recent = replace(as_recording(np.concatenate(self._recent), self.rate), mics=self.mics)
         with suppress(FlowbssError):  # silence, which shows nothing
             lasting = {channel: what for channel, what in self._why.items() if _lasts(what)}
-            self._why = find_microphones(recent).why | lasting
+            found = find_microphones(recent)
+            self._why, proof = found.why | lasting, Proof(recent, found.live)
+            self._hears |= {each: self._hears.get(each) or proof.hears(each) for each in found.live}
         for verdict in self._why.items():
             self._verdicts.setdefault(verdict, now)
 

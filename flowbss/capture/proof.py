@@ -56,6 +56,11 @@ def relation(recording: Recording, first: int, second: int) -> Relation:
     return Relation(float(np.mean(abs(whole / len(span.cross)) ** 2)), bool(keeps[0] != keeps[1]))
 
 
+def is_gated(pauses: int, cuts: int) -> bool:
+    """A gate, or the side of a call, falls silent only once its sound has faded. A failure strikes at any time."""
+    return pauses > max(cuts, 1)
+
+
 class Proof:
     """What the relations among the `live` channels prove. Each is measured only if it is needed."""
 
@@ -64,16 +69,13 @@ class Proof:
         self._relation = cache(partial(relation, recording))
 
     def failures(self, outages: list[Fault]) -> list[Fault]:
-        """The outages of channels that would have heard something, and are not gated.
-
-        A gate, or the side of a call, falls silent only when its sound has faded. A failure strikes at any time.
-        """
+        """The outages of channels that would have heard something, and are not gated."""
         pauses = Counter(each.channel for each in self._lasting(outages) if each.kind == "pause")
         cuts = Counter(each.channel for each in self._lasting(outages) if each.kind != "pause")
         failed = {
             channel
             for channel in {each.channel for each in outages}
-            if pauses[channel] <= max(cuts[channel], 1) and self._hears(channel)
+            if not is_gated(pauses[channel], cuts[channel]) and self.hears(channel)
         }
         return [replace(each, kind="outage") for each in outages if each.channel in failed]
 
@@ -82,7 +84,8 @@ class Proof:
         relations = (self._relation(*pair) for pair in combinations(self._live, 2))
         return all(not each.coherence or (each.one_way and not self._lasting(failures)) for each in relations)
 
-    def _hears(self, channel: int) -> bool:
+    def hears(self, channel: int) -> bool:
+        """Whether it shares sound with any of its neighbours."""
         neighbours = sorted(set(self._live) - {channel}, key=lambda other: abs(other - channel))[:HELPERS]
         return any(self._relation(*sorted((channel, other))).coherence for other in neighbours)
 

@@ -237,3 +237,36 @@ def test_mono_through_that_pipe_is_refused_as_mono(tmp_path):
     assert done.returncode
     assert re.search(rb"mono|1 channel", done.stderr)
     assert not (tmp_path / "talkers").exists()
+
+
+@pytest.mark.parametrize("target", ["-c:a flac a.mkv", "-c:a aac a.mp4"])
+def test_a_screen_recording_has_a_side_on_each_stereo_track(target):
+    sides = tones(2)
+    for number, track in enumerate([sides[:, [0, 0]], 0 * sides, sides[:, [1, 1]]]):
+        sf.write(f"{number}.wav", track, RATE)
+    run(f"ffmpeg -i 0.wav -i 1.wav -i 2.wav -map 0 -map 1 -map 2 {target}")
+    recording = open_recording([target.split()[-1]])
+    assert np.std(recording.read()[: len(sides)] - sides) < 0.1 * sides.std()
+    assert "tracks 1, 3 are read, and track 2 is left out" in recording.notes[0]
+
+
+def test_parts_are_joined_in_the_order_given():
+    audio = tones(2)
+    sf.write("b.wav", audio[:1001], RATE, "FLOAT")
+    sf.write("a.wav", audio[1001:], RATE, "FLOAT")
+    blocks = list(open_recording(["b.wav", "a.wav"], Reading(parts=True)).blocks(300))
+    assert {len(block) for block in blocks[:-1]} == {300}
+    np.testing.assert_allclose(np.concatenate(blocks), audio, atol=1e-7)
+    with pytest.raises(FlowbssError, match="add --parts"):
+        open_recording(["b.wav", "a.wav"])
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [("slow.wav", "sample rate is 8001"), ("wide.wav", "count is 5"), ("in.wav", "twice"), (".", "a folder")],
+)
+def test_parts_must_be_of_one_take(second, message):
+    sf.write("slow.wav", tones(2), 8001)
+    sf.write("wide.wav", tones(5), RATE)
+    with pytest.raises(FlowbssError, match=message):
+        open_recording(["in.wav", second], Reading(parts=True))
