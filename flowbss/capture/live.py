@@ -198,7 +198,7 @@ class LiveCapture:
         if (now := self.done + len(hop)) >= self._due:
             self._judge(now)
         dead = {*self._flat, *(each for each, what in self._why.items() if what == "is dead")}
-        out = {*self._flat, *self._why} - set(filter(self._only_silent, dead))
+        out = {*self._flat, *self._why} - {each for each in dead if self._only_silent(each)}
         self.live = [each for each in self.chosen if each not in out] or self.live
 
     def _note_fading(self, channel: int, sound: Samples) -> None:

@@ -266,7 +266,7 @@ def test_parts_are_joined_in_the_order_given():
     [("slow.wav", "sample rate is 8001"), ("wide.wav", "count is 5"), ("in.wav", "twice"), (".", "a folder")],
 )
 def test_parts_must_be_of_one_take(second, message):
-    sf.write("slow.wav", tones(2), 8001)
     sf.write("wide.wav", tones(5), RATE)
+    sf.write("slow.wav", tones(2), 8001)
     with pytest.raises(FlowbssError, match=message):
         open_recording(["in.wav", second], Reading(parts=True))

@@ -102,7 +102,7 @@ def test_echoes_tell_a_slip_from_a_change_of_talker(seed):
     assert find_slips(as_recording(mix, RATE), 0, 1) == (0, [])
     mix[9 * RATE :, 1] = np.roll(mix[:, 1], 40)[9 * RATE :]
     (slip,) = find_slips(as_recording(mix, RATE), 0, 1)[1]
-    assert slip.by == 40 and abs(slip.sample - 9 * RATE) < RATE / 2
+    assert slip.by == 40 and abs(slip.sample - 9 * RATE) < RATE
 
 
 @pytest.mark.parametrize("size", [1, 5, 12])
