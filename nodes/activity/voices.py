@@ -15,7 +15,7 @@ STEP = 270 / 16_000  # seconds from one frame to the next
 WINDOW = 600  # frames, or 10 s: the most that a listener hears at once
 # (voice, class). The classes are nobody; voice 1, 2 or 3 alone; voices 1 and 2, 1 and 3, 2 and 3.
 POWERSET = np.array([[0, 1, 0, 0, 1, 1, 0], [0, 0, 1, 0, 1, 0, 1], [0, 0, 0, 1, 0, 1, 1]], np.float32)
-CLASSES = POWERSET.shape[1]
+CLASSES: int = POWERSET.shape[1]
 COUNTS = np.equal.outer(range(3), POWERSET.sum(axis=0)).astype(np.float32)  # (number who speak, class)
 
 
@@ -85,7 +85,7 @@ class Voices(fb.Signal):
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return (CLASSES + 1) * shape.frames
+        return shape.frames * (CLASSES + 1)
 
     def sizes(self) -> dict[str, int]:
         return {"frames": len(self.windows)}

@@ -71,7 +71,7 @@ def whitened(spectra: fb.Complex) -> tuple[fb.Complex, fb.Complex]:
     """By Gram-Schmidt in each bin. It sets two talkers at right angles, however close the microphones are."""
     floor = LOADING * power(spectra).sum(axis=(0, 1)) + TINY
     x = spectra[0] * (power(spectra[0]).sum(axis=0) + floor) ** -0.5
-    y = spectra[1] - x * np.vecdot(x, spectra[1], axis=0)
+    y = spectra[1] - x * np.vecdot(x.T, spectra[1].T)
     return x, y * (power(y).sum(axis=0) + floor) ** -0.5
 
 
