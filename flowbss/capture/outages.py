@@ -23,7 +23,7 @@ def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int
     """`speech` is each channel's power in loud speech, (channel, 1).
 
     `floors` carries the level of each channel that is still out from one window to the next. An outage that begins
-    in quiet is of the kind "pause", until `Proof` has judged it.
+    in quiet is of the kind "pause", until `Proof` has judged it. A "rest" is as silent, but so are the others.
     """
     # A channel that is nearly always out has no level of speech, so what little it holds stands in.
     levels = cells.power[live] / (
@@ -54,6 +54,8 @@ def find_outages(cells: Cells, live: list[int], speech: Floats, floors: dict[int
                 outages.append(Fault(kind, channel, first * cells.size, last * cells.size))
                 if last == len(level):
                     floors[channel] = floor
+            elif floor < MUTE and first > 0 and last < len(level) and last - first > STEADY:
+                outages.append(Fault("rest", channel, first * cells.size, last * cells.size))
     return outages
 
 

@@ -50,8 +50,9 @@ def relation(recording: Recording, first: int, second: int) -> Relation:
     levels = span.power / (np.quantile(span.power, LOUD, axis=0, method="higher") + TINY)
     own = (levels[:, ::-1] < UNHEARD * levels) & ~clear[:-1, None]
     sound = levels.clip(max=1)
-    # Before the first shared sound and after the last, one recorder may just be off.
-    both = slice(shared[0], shared[-1] + 1) if len(shared) else slice(None)
+    # Before the first shared sound and after the last, one recorder may just be off, though not for most of the time.
+    mostly = len(shared) and 2 * np.ptp(shared) > len(sound)
+    both = slice(shared[0], shared[-1] + 1) if mostly else slice(None)
     keeps = (sound * own)[both].sum(axis=0) > OWN * sound[both].sum(axis=0)
     return Relation(float(np.mean(abs(whole / len(span.cross)) ** 2)), bool(keeps[0] != keeps[1]))
 
@@ -70,8 +71,11 @@ class Proof:
 
     def failures(self, outages: list[Fault]) -> list[Fault]:
         """The outages of channels that would have heard something, and are not gated."""
-        pauses = Counter(each.channel for each in self._lasting(outages) if each.kind == "pause")
-        cuts = Counter(each.channel for each in self._lasting(outages) if each.kind != "pause")
+        lasting = [each for each in outages if each.length > self._brief]
+        cuts = Counter(each.channel for each in lasting if each.kind == "outage" and each.start)
+        # Silence from the start, or while all are quiet, suggests a gate too, but counts for nothing against a cut.
+        pauses = Counter(each.channel for each in lasting if each.kind == "pause" or not cuts[each.channel])
+        outages = [each for each in outages if each.kind != "rest"]
         failed = {
             channel
             for channel in {each.channel for each in outages}
@@ -81,14 +85,11 @@ class Proof:
 
     def sides(self, failures: list[Fault]) -> bool:
         """Whether no two channels hear each other. A microphone that drops out makes sound go one way too."""
+        dropouts = any(each.start and each.length > self._brief for each in failures)
         relations = (self._relation(*pair) for pair in combinations(self._live, 2))
-        return all(not each.coherence or (each.one_way and not self._lasting(failures)) for each in relations)
+        return all(not each.coherence or (each.one_way and not dropouts) for each in relations)
 
     def hears(self, channel: int) -> bool:
         """Whether it shares sound with any of its neighbours."""
         neighbours = sorted(set(self._live) - {channel}, key=lambda other: abs(other - channel))[:HELPERS]
         return any(self._relation(*sorted((channel, other))).coherence for other in neighbours)
-
-    def _lasting(self, outages: list[Fault]) -> list[Fault]:
-        """One from the very start shows nothing, since nobody knows how it began."""
-        return [each for each in outages if each.start and each.length > self._brief]

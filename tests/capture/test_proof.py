@@ -58,6 +58,16 @@ def test_a_loopback_is_not_dead_between_its_turns():
     assert found.sides and not found.notes
 
 
+@pytest.mark.parametrize("late", [5, 800])
+@pytest.mark.parametrize("seldom", [0, 1])
+def test_an_echoing_side_may_speak_only_once(seldom, late):
+    sides = turns() * (TIME % 2 > 0.3)
+    sides[seldom] *= abs(TIME - 10) < 2
+    near, far = sides
+    found = capture(as_recording(np.c_[near + 0.5 * np.roll(far, late), far] + hiss() * [1, 0], RATE))
+    assert found.sides and not found.notes
+
+
 @pytest.mark.parametrize("noise", [0, 1e-5])
 def test_a_stream_keeps_a_silent_side(noise):
     stream, live = LiveCapture(RATE, 2, None, 250), []
