@@ -73,8 +73,8 @@ class Proof:
         """The outages of channels that would have heard something, and are not gated."""
         lasting = [each for each in outages if each.length > self._brief]
         cuts = Counter(each.channel for each in lasting if each.kind == "outage" and each.start)
-        # Silence from the start, or while all are quiet, suggests a gate too, but counts for nothing against a cut.
-        pauses = Counter(each.channel for each in lasting if each.kind == "pause" or not cuts[each.channel])
+        # Silence from the start suggests a gate too, but counts for nothing against a cut.
+        pauses = Counter(each.channel for each in lasting if each.kind != "outage" or not cuts[each.channel])
         outages = [each for each in outages if each.kind != "rest"]
         failed = {
             channel
