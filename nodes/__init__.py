@@ -1,12 +1,12 @@
 """The built-in nodes: a folder per stage, a file per method. Importing them registers them."""
 
 from .activity.sample import Sample
+from .activity.spoken import SpokenTurns
 from .activity.turns import LevelTurns
 from .activity.voices_level import LevelVoices
 from .activity.voices_network import ModelChoice, NetworkVoices
-from .choice.overlap import OverlapDetector
-from .choice.size import CountChoice, InputChoice
-from .choice.verdict import Verdict
+from .choice.floor import Floor
+from .choice.size import ArrayChoice, CountChoice, GivenChoice, InputChoice
 from .convolver.design import ResponseDesign
 from .convolver.direct import Convolver
 from .counter.echoes import EchoCounter
@@ -53,6 +53,9 @@ from .permuter.none import NoPermuter
 from .permuter.oracle import OraclePermuter
 from .permuter.sorter import DirectionSorter
 from .permuter.tracking import TrackingPermuter
+from .persons.judge import Judge
+from .persons.keep import KeepPersons
+from .persons.spare import SpareOutputs
 from .postfilter.leakage import LeakagePostfilter
 from .postfilter.level import LeakageLevel
 from .postfilter.share import SharePostfilter
@@ -89,6 +92,7 @@ __all__ = [
     "AllMics",
     "AllSelector",
     "Apply",
+    "ArrayChoice",
     "Assessor",
     "Auxiliary",
     "Background",
@@ -113,13 +117,17 @@ __all__ = [
     "FaceCoherence",
     "FastMnmf",
     "Fingerprints",
+    "Floor",
     "Gate",
+    "GivenChoice",
     "GuidedMixture",
     "HierarchicalPermuter",
     "InputChoice",
     "InterpolatingFiller",
     "Istft",
     "JointRefiner",
+    "Judge",
+    "KeepPersons",
     "LeakageLevel",
     "LeakagePostfilter",
     "Lengthen",
@@ -139,7 +147,6 @@ __all__ = [
     "NoiseFloor",
     "NullBeamformer",
     "OraclePermuter",
-    "OverlapDetector",
     "PairCounter",
     "PointDirections",
     "PosteriorMasks",
@@ -158,8 +165,10 @@ __all__ = [
     "Shorten",
     "SoloCovariances",
     "SpacedSelector",
+    "SpareOutputs",
     "SpatialContrast",
     "SpatialCovariance",
+    "SpokenTurns",
     "Stft",
     "Store",
     "SubspaceReduction",
@@ -170,7 +179,6 @@ __all__ = [
     "Turnwise",
     "UniformSelector",
     "VariedExcerpt",
-    "Verdict",
     "WhoSpeaksWhen",
     "Wiener",
     "WienerFiller",

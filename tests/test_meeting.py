@@ -9,7 +9,6 @@ from scipy.signal import fftconvolve, lfilter
 import flowbss as fb
 from flowbss.signals.diarization import diarization_error
 from flowbss.stream import long
-from flowbss_nodes.choice import verdict
 from flowbss_nodes.linalg.packed import metric, pack, unpack
 from flowbss_nodes.metrics import measures
 from support.conversations import heard, response, speech
@@ -114,14 +113,6 @@ def test_someone_who_shifts_stays_one_person():
     mix, images = seated([(0, 20 + 4 * (n % 3), 4 * n, 4 * n + 3.5) for n in range(6)], 24)
     talkers = fb.separate(mix, RATE)
     assert talkers.shape[1] == 1 and gains(talkers, mix, images)[0] > -0.1
-
-
-def test_the_outputs_of_one_split_voice_are_alike_and_those_of_two_are_not():
-    def alike(mix):
-        return verdict.alike(fb.load("mobile-plus", {"input.sources": 2}).run(mix, RATE)["istft"])
-
-    lone = scene("meeting", sample_rate=RATE, seconds=12, seed=1, talkers=[{"direction": 30, "sway": 0.05}])
-    assert alike(heard(speech(10, RATE, 1), RATE, (-40, 35))[0]) < verdict.ONE_VOICE < alike(lone.mix)
 
 
 def test_two_who_face_each_other_across_a_pair_are_two():

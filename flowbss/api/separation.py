@@ -84,9 +84,9 @@ def choose_for(
 
 @lru_cache(maxsize=16)
 def _separate(sources: int | None, linear: bool, model: str | None) -> Pipeline:
-    settings: dict[str, Any] = {"input.sources": sources, "verdict.linear": linear}
+    settings: dict[str, Any] = {"input.sources": sources, "floor.linear": linear}
     if model:
-        settings |= {"model.model": model, "meeting.network.model": model}
+        settings |= {"model.model": model, "network.model": model}
     if sources and sources + SPARE > ARRAY_ORDER:
         settings |= {f"{id}.subspace.order": sources + SPARE for id in ("array", "brief")}
     graph = Graph.of(check(override(read_graph("separate"), settings)))

@@ -137,6 +137,10 @@ def relevant(pipeline: Pipeline, planned: Plan) -> list[Problem]:
     return [problem for problem in planned.problems if problem.node not in spare]
 
 
-def label(picks: Picks) -> str:
-    """What tables call a branch."""
-    return ", ".join(picks.values())
+def labelled(ways: list[dict[str, str]]) -> dict[str, Picks]:
+    """The branches by what tables call them: the picks in which they differ, or for a lone branch its last."""
+    shared = set(ways[0].items()).intersection(*(picks.items() for picks in ways))
+    names = ([name for id, name in picks.items() if (id, name) not in shared] for picks in ways)
+    return {
+        ", ".join(own or list(picks.values())[-1:]): picks for own, picks in zip(names, ways, strict=True)
+    }

@@ -11,7 +11,7 @@ from ..formula import Formula, maximum, minimum
 from ..networks import runs_network
 from ..node import FrameNode, StateNode, call
 from ..shapes import Shape
-from .branches import branch, label, possible, relevant
+from .branches import branch, labelled, possible, relevant
 from .check import sized
 from .pipeline import INPUT, Pipeline, Step, Wire
 from .plan import Plan, input_shape, lasting, plan
@@ -43,11 +43,10 @@ def estimate(
         planned, each = plan(pipeline, source), {}
         if faults := relevant(pipeline, planned):
             raise DocumentError(faults)
-        for picks in possible(
-            pipeline, planned.shapes
-        ):  # evidence that does not suit this input is never asked for
+        for name, picks in labelled(possible(pipeline, planned.shapes)).items():
+            # Evidence that does not suit this input is never asked for.
             way = replace(branch(pipeline, picks, asking=True), problems=planned.problems)
-            each[label(picks)] = estimate(way, model, profile, budget, source, real)
+            each[name] = estimate(way, model, profile, budget, source, real)
         worst = max(each, key=lambda name: (not each[name].fits, each[name].load))
         return replace(each[worst], branch=worst, branches=each)
     source = source.given("unpadded") if model == "published" else source

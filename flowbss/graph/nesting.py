@@ -106,7 +106,13 @@ def lifted(document: Document, id: str, original: Document) -> Document:
         return {key.removeprefix(f"{id}."): value for key, value in settings.items()}
 
     data = document.data
-    specs = {key: spec | {"in": renamed(spec["in"])} for key, spec in data["nodes"].items() if key != id}
+    source, specs = data["nodes"][id]["in"]["audio"], {}
+    for key, spec in data["nodes"].items():
+        heard = {"input": source} if scope_of(key) == id else {}
+        specs[key] = spec | {
+            "in": renamed({port: heard.get(wire, wire) for port, wire in spec["in"].items()})
+        }
+    del specs[id]
     stream = {key: unprefixed(data["stream"][key]) for key in ("set", "nodes")}
     own = {key: renamed(data[key]) for key in ("output", "outputs") if key in data}
     own |= {"nodes": unprefixed(specs), "stream": section(original.data, "stream") | stream}

@@ -214,6 +214,9 @@ class Pipeline:
             return Audio
         step = self.steps[wire.node]
         passed = step.wires.get(step.node.passes_on) if wire == step.outputs[0] else None
+        if passed and isinstance(step.node, Switch):  # any alternative will do, and a faulty one is not built
+            offered = (w for port, w in step.wires.items() if port != DECIDER)
+            passed = next((w for w in offered if w == INPUT or w.node in self.steps), None)
         return self.kind(passed) if passed else step.node.outputs()[wire.output]
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..chip.measurement import Measurement
 from ..cost.estimate import Budget
-from ..graph.branches import branch, label, possible
+from ..graph.branches import branch, labelled, possible
 from ..graph.check import check, sized
 from ..graph.costing import estimate, untimed
 from ..graph.found import Found, unplanned
@@ -66,7 +66,7 @@ def _worst(pipeline: Pipeline, stream: bool) -> Pipeline:
     if stream:
         return pipeline
     pipeline, name = sized(pipeline, pipeline.input.seconds), estimate(pipeline).branch
-    picks = next(each for each in possible(pipeline, plan(pipeline).shapes) if label(each) == name)
+    picks = labelled(possible(pipeline, plan(pipeline).shapes))[name]
     return branch(pipeline, picks, asking=True)
 
 

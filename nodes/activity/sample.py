@@ -42,8 +42,6 @@ class Sample(fb.StateNode):
 
     seconds: float = Field(16, ge=0.1, le=600, description="The most that is kept.")
     piece: float = Field(2, ge=0.1, le=60, description="Seconds in each piece.")
-    begin: float = Field(0, ge=0, lt=1, description="Keep to what follows this part of the recording.")
-    end: float = Field(1, gt=0, le=1, description="Keep to what precedes this part of the recording.")
     microphones: int | None = Field(
         None, ge=2, le=256, description="Keep so many, evenly spread by number. By default, all."
     )
@@ -72,10 +70,10 @@ class Sample(fb.StateNode):
             if state.with_speech % state.every == 0:
                 state.spoken[state.seen] = piece.copy()
             state.with_speech += 1
-        elif short or not state.steady:
+        elif short or not (state.steady or state.spoken):
             state.steady[state.seen] = piece.copy()
-        if state.spoken and not short:  # one will do, for a part of the recording in which nobody speaks
-            state.steady = dict(list(state.steady.items())[:1])
+        if state.spoken and not short:
+            state.steady.clear()
         if len(state.spoken) == self._capacity:
             state.spoken, state.every = dict(list(state.spoken.items())[::2]), 2 * state.every
         state.seen += 1
@@ -83,11 +81,10 @@ class Sample(fb.StateNode):
     def learn(self, state: Pieces) -> fb.Audio:
         assert state.context
         held = state.spoken | state.steady
-        if state.samples <= self.seconds * state.context.rate and (self.begin, self.end) == (0, 1):
+        if state.samples <= self.seconds * state.context.rate:
             chosen = sorted(held)
         else:
-            part = range(int(self.begin * state.seen), math.ceil(self.end * state.seen))
-            numbers = [n for n in state.spoken if n in part] or list(state.steady or state.spoken)
+            numbers = list(state.spoken or state.steady)
             count = min(len(numbers), max(1, int(self.seconds / self.piece + 1e-9)))
             chosen = [numbers[n * len(numbers) // count] for n in range(count)]
         sound = np.concatenate([state.sound.take(0), *(held[n] for n in chosen)], axis=1)
@@ -95,7 +92,7 @@ class Sample(fb.StateNode):
 
     @property
     def _capacity(self) -> int:
-        return 2 * math.ceil(self.seconds / self.piece / (self.end - self.begin))
+        return 2 * math.ceil(self.seconds / self.piece)
 
     def _kept(self, channels: int) -> fb.Indices:
         count = min(channels, self.microphones or channels)
@@ -105,10 +102,6 @@ class Sample(fb.StateNode):
         return ("samples",)
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
-        if self.end - self.begin < 0.05:
-            raise fb.ParameterError(
-                "end", "leaves too little after `begin`.", "Keep them 0.05 or more apart."
-            )
         out = audio.but(samples=fb.minimum(audio.samples, fb.nearest(self.seconds * audio.rate)))
         if not self.microphones:
             return out

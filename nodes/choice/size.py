@@ -4,6 +4,9 @@ from pydantic import Field
 
 import flowbss as fb
 
+ARRAY_ORDER = 20  # the dimensions that array-plus keeps
+SECONDS_A_MICROPHONE = 0.35  # that array-plus needs to refine its filters
+
 
 class InputChoice(fb.Node):
     """A threshold on the recording's length, or on its number of live microphones. It hears no sound."""
@@ -26,6 +29,45 @@ class InputChoice(fb.Node):
     def plan(self, audio: fb.Shape) -> fb.Shape:
         size = audio.microphones if self.by == "microphones" else audio.samples / audio.rate
         return audio.given(among=(reached(self.least, size.value),))
+
+    def cost(self) -> fb.Ops:
+        return fb.Ops()
+
+
+class ArrayChoice(fb.Node):
+    """Picks `pair` for two microphones, `array` for more, and `brief` if long frames would be too few for so many."""
+
+    type = "choice.array"
+    equation = r"N_M = 2, \quad T \ge 0.35 \, \text{s} \cdot \min(N_M, 20), \quad \text{or neither}"
+
+    def run(self, audio: fb.Context) -> fb.Choice:
+        return fb.Choice(self._suited(audio.microphones, audio.seconds or 0))
+
+    def plan(self, audio: fb.Shape) -> fb.Shape:
+        return audio.given(among=(self._suited(audio.microphones.value, (audio.samples / audio.rate).value),))
+
+    def cost(self) -> fb.Ops:
+        return fb.Ops()
+
+    @staticmethod
+    def _suited(microphones: float, seconds: float) -> str:
+        if microphones == 2:
+            return "pair"
+        return "brief" if seconds < SECONDS_A_MICROPHONE * min(microphones, ARRAY_ORDER) else "array"
+
+
+class GivenChoice(fb.Node):
+    """Picks `one` if a single talker was given, and else `otherwise`. It hears no sound."""
+
+    type = "choice.given"
+    equation = r"N_K = 1"
+
+    def run(self, audio: fb.Context) -> fb.Choice:
+        return fb.Choice("one" if audio.sources == 1 else "otherwise")
+
+    def plan(self, audio: fb.Shape) -> fb.Shape:
+        one = "uncounted" not in audio.facts and audio.sources.value == 1
+        return audio.given(among=("one" if one else "otherwise",))
 
     def cost(self) -> fb.Ops:
         return fb.Ops()

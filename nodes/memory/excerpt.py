@@ -80,7 +80,7 @@ def lulls(power: fb.Real, length: int) -> fb.Real:
     for first in range(0, len(power) - length + 1, max(1, length // 8)):
         stretch = power[first : first + length]
         found[first : first + length] |= stretch.max() <= STEADY * stretch.min()
-    return found & (STEADY * power < power[~found].sum() / max(1, np.count_nonzero(~found)))
+    return np.asarray(found & (STEADY * power < power[~found].sum() / max(1, np.count_nonzero(~found))))
 
 
 def leverage(x: fb.Complex) -> fb.Real:

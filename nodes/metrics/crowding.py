@@ -17,6 +17,7 @@ FRAMES = 128  # at most, evenly spaced
 ITERATIONS, STARTS, ROUNDS = 12, 3, 3  # of clustering, and of aligning
 PAUSE = 0.1  # of the mean power: added to every frame's, so that nobody leads in a pause
 LEAST_SECONDS = 4  # in less, clusters lead by chance
+HALVES = 20  # seconds, from which each half is long enough to be looked at by itself
 
 SURE = 0.5  # the weakest cluster at times outweighs the other two together
 DOUBTFUL = 0.4  # a cluster that is no talker has about a third
@@ -59,7 +60,7 @@ class CrowdingAssessor(fb.Node):
     It forces the points of some bins into three clusters. With two talkers the third is their echoes, the noise or
     a part of one of them, and never has a frame to itself. A third talker at times outweighs both others. It looks
     only if the talkers were not given and there are two outputs that are not plainly apart.
-    A talker who changes places counts once for each place.
+    In 20 s or more the third must lead in both halves, so that a talker who changes places does not count twice.
     """
 
     type = "assessor.crowding"
@@ -115,4 +116,6 @@ def weakest_lead(subspace: fb.Subspace, spectra: fb.Spectra) -> float:
     power = squared(spectra.data[spectra.grid.locate(grid.subset(rows))].take(frames, axis=2)).sum(axis=1)
     power *= 1 / (power.mean(axis=1, keepdims=True) + 1e-30)
     energy = (shares * power[:, None]).mean(axis=0)
-    return float(np.sort(energy / (energy.sum(axis=0) + PAUSE), axis=1)[:, count * 19 // 20].min())
+    halved = length * grid.hop >= HALVES * grid.context.rate
+    parts = np.array_split(energy / (energy.sum(axis=0) + PAUSE), 2 if halved else 1, axis=1)
+    return float(min(np.sort(part, axis=1)[:, part.shape[1] * 19 // 20].min() for part in parts))

@@ -1,5 +1,6 @@
 """The graph that `separate` saves makes the same files under `run`, whichever it chose."""
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -17,12 +18,19 @@ def pausing(seconds):
     return heard(dry, RATE, (-40, 35))[0]
 
 
+def noisy():
+    dry = speech(8, RATE, 0)
+    dry[1] = 0.3 * np.random.default_rng(0).standard_normal(dry.shape[1])
+    return heard(dry, RATE, (-40, 35))[0]
+
+
 CASES = {
     "mobile-plus": (lambda: pausing(12), None),
     "mobile-plus, short": (lambda: pausing(2), 2),
     "mobile-plus, long": (lambda: pausing(21), 2),
     "meeting": (lambda: scene("meeting", sample_rate=RATE, seconds=18).mix, None),
     "meeting, long": (lambda: scene("meeting", sample_rate=RATE, seconds=21).mix, None),
+    "mobile-plus, one in noise": (noisy, 1),
     "babble": (lambda: pausing(3), 3),
     "array-plus": (lambda: scene("circle", sample_rate=RATE, seconds=3).mix, None),
     "array-short": (lambda: scene("circle", sample_rate=RATE, seconds=1.5).mix, 3),
@@ -40,7 +48,7 @@ def test_the_saved_graph_replays(case, tmp_path, monkeypatch):
     fb.load(tmp_path / "first" / "graph.yaml").run_files(path, tmp_path / "replayed")
     fb.load("separate", {"input.sources": talkers}).run_files(path, tmp_path / "run")
     names = [file.name for file in (tmp_path / "first").iterdir() if file.suffix in (".wav", ".rttm")]
-    assert len(names) >= 4
+    assert len(names) >= (3 if talkers == 1 else 4)
     for folder in ("replayed", "run"):
         for name in names:
             assert (tmp_path / folder / name).read_bytes() == (tmp_path / "first" / name).read_bytes(), name

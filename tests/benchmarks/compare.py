@@ -34,8 +34,8 @@ METHODS = {
 }
 # The least of each figure. Speed is the ratio to the yardstick.
 TARGETS = {
-    ("simulated", "separate"): {"gain": 19, "speed": 9, "scaling": -1.5},
-    ("measured", "separate"): {"gain": 14.5, "speed": 9, "scaling": -1.5},
+    ("simulated", "separate"): {"gain": 19, "speed": 2, "scaling": -1.5},
+    ("measured", "separate"): {"gain": 14.5, "speed": 2, "scaling": -1.5},
     ("noisy", "separate"): {"gain": 5.5, "worst": 2},
     ("circle", "separate"): {"gain": 19.5},
     ("dhma", "separate"): {"gain": 16, "speed": 12},

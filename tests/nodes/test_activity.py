@@ -126,12 +126,6 @@ def test_a_sample_is_spread_over_the_speech(talk):
         assert numbers == list(range(10))
 
 
-def test_a_sample_keeps_to_its_part():
-    early, late = chosen(sound := numbered(range(200)), end=0.5), chosen(sound, begin=0.5)
-    assert len(early) == len(late) == 10 and 80 <= max(early) < 100 <= min(late) <= 120
-    assert not set(chosen(numbered(range(100)), begin=0.5)) & set(range(100))
-
-
 def test_a_short_recording_is_sampled_whole_but_for_what_is_spoiled():
     sound = numbered([2, 3], 10)[:, :-7]
     spoiled = abs(np.arange(sound.shape[1]) - 9000) < 50

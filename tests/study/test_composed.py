@@ -56,8 +56,8 @@ def test_a_nested_graph_is_fitted_like_a_plain_one(monkeypatch):
 
 @pytest.mark.slow
 def test_the_audit_and_the_contracts_reach_every_alternative():
-    ids = ["meeting.istft", "pair.selector", "array.covariance", "brief.stft", "trial.selector", "mute"]
+    ids = ["meeting.istft", "pair.selector", "array.covariance", "brief.stft", "keep", "mute"]
     graph = fb.load("separate")
-    graph.check([*ids, "verdict"])
+    graph.check([*ids, "floor"])
     findings = graph.audit(ids)
     assert {finding.id for finding in findings} == set(ids) and all(finding.holds for finding in findings)

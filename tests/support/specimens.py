@@ -96,10 +96,24 @@ SPECIMENS = {
         "duet",
         {
             "stft.size": 128,
-            "overlap": {"type": "overlap", "in": {"audio": "istft"}},
+            "array": {"type": "choice.array"},
+            "given": {"type": "choice.given"},
+            "spare": {"type": "persons.spare", "in": {"audio": "input"}},
             "size": {"type": "choice.input"},
             "model": {"type": "choice.model"},
             "count": {"type": "choice.count", "in": {"counted": "istft"}},
+        },
+    ),
+    "judging": (
+        "duet",
+        {
+            "stft.size": 128,
+            "input.sources": None,
+            "voices": {"type": "voices.level", "in": {"audio": "input"}},
+            "persons": {"type": "persons", "in": {"audio": "istft", "voices": "voices"}},
+            "keep": {"type": "persons.keep", "in": {"audio": "istft", "persons": "persons"}},
+            "levels": {"type": "turns", "in": {"audio": "keep"}},
+            "spoken": {"type": "turns.spoken", "in": {"turns": "levels", "voices": "voices"}},
         },
     ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
@@ -143,7 +157,7 @@ SPECIMENS = {
 # These are held to their promises on streams.
 STREAMED = {"gate", "store", "store.selected", "covariance.running", "tracker", "counter.second"}
 # This one asks for whole graphs, and is tested through `separate`.
-DECIDING = {"verdict"}
+DECIDING = {"choice.floor"}
 # This one needs a model, and has its own tests.
 PRETRAINED = {"voices.network"}
 

@@ -69,11 +69,10 @@ def test_a_fault_opens_its_graph():
 
 def test_separate_is_drawn_as_an_overview():
     graph = fb.load("separate")
-    shown, choice = boxes(drawn(graph)), graph.pipeline.choices["separated"]
-    assert len(shown) < 20
-    assert {*choice.node.alternatives(), *graph.pipeline.choices, *graph.pipeline.outputs} <= set(shown)
-    assert "trial" not in shown and "trial" in shown["verdict"]
-    assert "trial" in boxes(drawn(graph, open="verdict"))
+    shown, choice = boxes(drawn(graph)), graph.pipeline.choices["at_once"]
+    assert len(shown) < 30
+    assert {*choice.node.alternatives(), "separated", "floor", *graph.pipeline.outputs} <= set(shown)
+    assert "pair.ica" not in shown
 
 
 def test_a_difference_inside_a_closed_graph_is_marked():
@@ -85,11 +84,11 @@ def test_a_difference_inside_a_closed_graph_is_marked():
 def test_cost_gives_each_alternative_and_the_worst():
     data = json.loads(cli("cost", "separate", "--json"))
     each = {name: way["total"] for name, way in data["alternatives"].items()}
-    assert {"meeting", "pair", "babble"} <= set(each)
+    assert {"meeting", "together", "babble"} <= set(each)
     assert (
         data["total"]["load"] == each[data["worst"]]["load"] == max(total["load"] for total in each.values())
     )
-    assert "pair.ica" in [node["id"] for node in data["alternatives"]["pair"]["nodes"]]
+    assert "pair.ica" in [node["id"] for node in data["alternatives"]["together"]["nodes"]]
     table = cli("cost", "separate")
     assert all(si(total["operations"]) in table for total in each.values())
     rows = csv.DictReader(cli("cost", "separate", "--format", "csv").splitlines())
@@ -108,9 +107,7 @@ def test_a_dotted_node_is_explained_as_its_graph_has_it():
     text = fb.explain("pair.selector", fb.parse(NESTED))
     assert "bins: 32" in text and "## selector.determinant" in text
     assert fb.explain("mobile.ica") == fb.explain("ica", "mobile")
-    assert "`pair.ica`" in fb.explain("separate.pair") and "choose: verdict" in fb.explain(
-        "separate.separated"
-    )
+    assert "`pair.ica`" in fb.explain("separate.pair") and "choose: floor" in fb.explain("separate.separated")
     with pytest.raises(fb.FlowbssError, match=r"no node pair\.icq"):
         fb.explain("pair.icq")
 
@@ -141,9 +138,7 @@ def test_a_saved_graph_matches_the_schema():
 def test_networkx_has_every_alternative():
     graph = fb.load("separate")
     network, ways = graph.to_networkx(), graph.cost().branches
-    assert network.nodes["separated"]["type"] == "choose" and network.has_edge(
-        "verdict", "separated", "choose"
-    )
+    assert network.nodes["separated"]["type"] == "choose" and network.has_edge("floor", "separated", "choose")
     for name in ("meeting", "babble"):
         (own,) = (node for node in ways[name].nodes if node.id == f"{name}.istft")
         assert network.nodes[own.id]["operations"] == own.block.total.value > 0

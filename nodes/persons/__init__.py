@@ -1,0 +1,1 @@
+"""Nodes that judge which separated outputs are people."""
