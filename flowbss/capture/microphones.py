@@ -161,4 +161,5 @@ def _others_silent(mics: tuple[int, ...], window: Window) -> Samples:
 
 
 def _centred(offset: Floats, window: Window) -> Samples:
-    return window.samples - offset.astype(np.float32)
+    # Broadcasting over so short a last axis is several times slower.
+    return window.samples - np.tile(offset.astype(np.float32), (len(window.samples), 1))

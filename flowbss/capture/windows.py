@@ -79,7 +79,7 @@ def decimated(recording: Recording, channels: Sequence[int], factor: int, length
     def sums() -> Iterator[Samples]:
         for block in recording.blocks(BLOCK // factor * factor):
             sound = np.array([block[: len(block) // factor * factor, channel] for channel in channels])
-            yield np.transpose(sum(sound[:, phase::factor] for phase in range(factor)))
+            yield (sound.reshape(len(channels), -1, factor) @ np.ones(factor, np.float32)).T
 
     tape = Tape(sums(), recording.samples // factor)
     for start in range(0, max(tape.samples, 1), length):
