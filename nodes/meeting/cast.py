@@ -26,6 +26,7 @@ UNSTEADY = 3.0  # the quietest frames of steady noise lie within this factor
 PIECE = (
     1.92  # seconds of an overlap that share one pair of covariances, and how far they look for solo frames
 )
+SUSPECT = 0.1  # the share at which somebody may be speaking softly under another's turn
 OVERLAPPED, SILENT = 0.2, 0.1  # of a conversation, for planning
 
 
@@ -35,7 +36,7 @@ class Cast(fb.Signal):
 
     axes = ("outputs", "frames")
     seats: fb.Indices  # (person, frame), or -1 while they are silent
-    shares: fb.Real  # (person, frame)
+    sure: fb.Real  # (person, frame), true within their turns. Elsewhere a seat is only suspected
     solo: fb.Indices  # (frame,): the seat that is alone, `count` in a pause, or -1
     count: int  # of seats
     noise: float  # steady noise, as a part of the mean power; 0 if it is not worth removing
@@ -47,7 +48,7 @@ class Cast(fb.Signal):
 
     def pieces(self, first: int, last: int) -> list[tuple[int, int]]:
         """Stretches with the same seats that touch these frames. They do not depend on how a recording is cut."""
-        changes = np.flatnonzero((np.diff(self.seats, axis=1) != 0).any(axis=0)) + 1
+        changes = np.flatnonzero(np.diff(np.vstack([self.seats, self.sure]), axis=1).any(axis=0)) + 1
         edges = np.concatenate([[0], changes, [self.seats.shape[1]]])
         near = edges[np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last) + 1].tolist()
         pieces = [
@@ -86,7 +87,8 @@ class Casting(fb.StateNode):
     """Activity mask, from the diarization, on the long frames in which talkers are separated.
 
     Each talker is held for a while after they stop, for their echoes. A frame teaches a seat's covariance only if
-    nobody else is near it, and the noise's only well inside a pause.
+    nobody else is near it, and the noise's only well inside a pause. Whoever has a share too small for a turn, while
+    another speaks, is suspected: their sound is kept out of the other's file, and is left to the background.
     """
 
     type = "cast"
@@ -117,7 +119,11 @@ class Casting(fb.StateNode):
                     row[first:last] = np.bincount(row[first:last]).argmax()
         solo = solos(seats, speaking, shares, activity.count, grid)
         solo[pauses(activity, at, speaking, grid)] = activity.count
-        return Cast(seats, shares, solo, activity.count, noise_share(activity), piece)
+        sure, span = seats >= 0, frames_in(short, GUARD)
+        faint = moving_sum(activity.shares, span)[:, at] > SUSPECT * (2 * span + 1)
+        faint = grown(faint & speaking.any(axis=0), *[frames_in(grid, GUARD)] * 2) & sure.any(axis=0)
+        seats = np.where(faint & ~sure, activity.seats[:, at], seats)
+        return Cast(seats, sure, solo, activity.count, noise_share(activity), piece)
 
     def plan(self, spectra: fb.Shape, activity: fb.Shape) -> fb.Shape:
         frames, overlapped, people = spectra.frames, OVERLAPPED * spectra.frames, activity.outputs
@@ -131,7 +137,7 @@ class Casting(fb.StateNode):
         return ("single", "overlapped", "together", "learned", "pairings", "beside", "seats", "clean")
 
     def cost(self, activity: fb.Shape, out: fb.Shape) -> fb.Ops:
-        levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=4, other=4)
+        levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=4 + 2 * out.outputs, other=4)
         return levels + fb.ops.sort(out.frames) + fb.Ops(other=out.frames * (2 * out.outputs + 1))
 
 

@@ -18,6 +18,7 @@ from .timing import planned_frames, quarter_window, step
 WIDTH = 1000.0  # Hz of a band that is fitted together. Its matrices then stay in the processor's cache
 VOICED = 4  # of those bands hold nearly all of speech's power.
 FEW = 3  # updates are enough in the higher ones, and where there is only the noise to tell a talker from
+DOUBT = 0.3  # of their usual power is where one starts who is only suspected of speaking
 APART = 1e-3  # of a talker's level: if all else at their microphone is fainter, a filter would only do harm
 
 
@@ -46,7 +47,7 @@ class TurnFilter(fb.Separator):
         return 2 * self.cast.piece, 2 * self.cast.piece
 
     def picture(self, figure: Any) -> str:
-        axes, talking = figure.subplots(), self.cast.seats >= 0
+        axes, talking = figure.subplots(), self.cast.sure
         alone = talking.sum(axis=0) == 1
         for label, colour, frames in (("Alone", "C0", alone), ("Separated", "C1", ~alone)):
             draw_turns(axes, talking & frames, self.grid, color=colour, lw=0)
@@ -73,17 +74,16 @@ class TurnFilter(fb.Separator):
                 if len(seats) > 1:
                     low, high = max(start - self.cast.piece, first), stop + self.cast.piece
                     self._follow(r[:-1], seats, mixture[low - first : high - first], low)
-                own = mixture[frames]
-                y[frames, people] = self.piece(
-                    r, seats, channels[people], own, own if x is mixture else x[frames]
-                )
+                own, sure = mixture[frames], self.cast.sure[people, start]
+                parts = self.piece(r, seats, sure, channels[people], own, own if x is mixture else x[frames])
+                y[frames, people[sure]] = parts[:, sure]
             y[:, self.whole] = x[:, channels[self.whole]]
             return y
 
         return separate
 
     def piece(
-        self, r: fb.Real, seats: fb.Indices, channels: fb.Indices, mixture: fb.Complex, x: fb.Complex
+        self, r: fb.Real, seats: fb.Indices, sure: fb.Real, channels: fb.Indices, mixture: fb.Complex, x: fb.Complex
     ) -> fb.Complex:
         """(frame, seat, bin): these seats' parts of x at their channels, by the filter that suits the mixture."""
         spacing = self.grid.context.rate / self.grid.size
@@ -91,6 +91,7 @@ class TurnFilter(fb.Separator):
         usual, heard = self.room.spectra[[*seats, -1]], rows(r, channels)
         levels = self.room.weights[seats].sum(axis=1, keepdims=True) + 1e-30
         usual[:-1] *= (levels.max() / levels) ** 2  # or a soft talker would lose their points to a loud one
+        usual[:-1][~sure] *= DOUBT
         y = np.empty((len(x), len(seats), x.shape[2]), np.complex64)
         for number, low in enumerate(range(0, x.shape[2], width)):
             band = np.s_[..., low : low + width]
@@ -151,7 +152,7 @@ class Turnwise(fb.Node):
     def run(self, room: Room, cast: Cast) -> TurnFilter:
         band = slice(*np.searchsorted(room.grid.hertz, BAND))
         seats = np.array([np.bincount(row[row >= 0], minlength=1).argmax() for row in cast.seats])
-        speaks = (cast.seats >= 0).any(axis=1)
+        speaks = cast.sure.any(axis=1)
         heard = np.diagonal(room.covariances[band][:, seats], axis1=2, axis2=3).real
         channels = clearest(np.where(speaks[:, None], heard, 0).swapaxes(1, 2))
         whole = np.array([not cast.noise])
