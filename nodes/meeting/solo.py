@@ -84,7 +84,8 @@ class SoloCovariances(fb.StateNode):
         levels[-1] = own[-1][len(own[-1]) // 2] if len(own[-1]) else 0  # whole turns may have been missed
         frames = np.array([max(len(each), 1) for each in own])
         weights = np.trace(state.totals, axis1=1, axis2=2) / frames[:, None]
-        weights[:-1][~weights[:-1].any(axis=1)] = weights.max(axis=0)  # a seat that was never heard alone
+        unheard = np.flatnonzero(~weights[:-1].any(axis=1))  # never alone, so taken to be like the loudest
+        weights[unheard], levels[unheard] = weights.max(axis=0), levels.max(axis=0)
         spectra, bounds = powers(
             weights, state.noise / frames[-1], round(SMOOTH * grid.size / grid.context.rate)
         )

@@ -83,7 +83,13 @@ class TurnFilter(fb.Separator):
         return separate
 
     def piece(
-        self, r: fb.Real, seats: fb.Indices, sure: fb.Real, channels: fb.Indices, mixture: fb.Complex, x: fb.Complex
+        self,
+        r: fb.Real,
+        seats: fb.Indices,
+        sure: fb.Real,
+        channels: fb.Indices,
+        mixture: fb.Complex,
+        x: fb.Complex,
     ) -> fb.Complex:
         """(frame, seat, bin): these seats' parts of x at their channels, by the filter that suits the mixture."""
         spacing = self.grid.context.rate / self.grid.size
@@ -152,13 +158,13 @@ class Turnwise(fb.Node):
     def run(self, room: Room, cast: Cast) -> TurnFilter:
         band = slice(*np.searchsorted(room.grid.hertz, BAND))
         seats = np.array([np.bincount(row[row >= 0], minlength=1).argmax() for row in cast.seats])
-        speaks = cast.sure.any(axis=1)
+        speaks = cast.sure.sum(axis=1) > 0
         heard = np.diagonal(room.covariances[band][:, seats], axis1=2, axis2=3).real
         channels = clearest(np.where(speaks[:, None], heard, 0).swapaxes(1, 2))
         whole = np.array([not cast.noise])
         if len(seats) > 1:
             levels = room.levels[[*seats, -1]][:, channels] * np.append(speaks, True)[:, None]
-            others = np.where(np.eye(*levels.shape, dtype=bool), 0, levels).max(axis=0)
+            others = (levels * (1 - np.eye(len(levels), len(seats)))).max(axis=0)
             whole = (others < APART * levels.diagonal()) & (speaks.sum() > 1)
         covariances = pack(np.concatenate([room.covariances, room.noise[:, None]], axis=1))
         references = tuple(room.microphones[channel] for channel in channels)

@@ -39,14 +39,15 @@ def placed(sound, degrees):
     return image / image.std()
 
 
-def separated(mix, turns=TURNS):
+def separated(mix, turns=TURNS, faint=()):
     """(talker, sample), by the three nodes that follow the diarization, between scipy's transforms."""
     stft = ShortTimeFFT(windows.hann(2560, sym=False), 640, RATE, phase_shift=None)
     x = stft.stft(mix.T).swapaxes(0, 1).astype(np.complex64)
     grid = fb.Grid(fb.Context(RATE, 2), 2560, 640, "hann", len(x), np.arange(len(x)))
     spectra, speaking = fb.Spectra(grid, x, (0, 1)), marked(turns, stft.t(len(mix)))
     seats, levels = np.indices(speaking.shape)[0], (abs(x) ** 2).mean(axis=(0, 1))
-    activity = Activity(grid, speaking, seats, speaking / speaking.sum(axis=0).clip(1), levels, 2)
+    shares = speaking / speaking.sum(axis=0).clip(1) + 0.12 * marked(faint, stft.t(len(mix)))
+    activity = Activity(grid, speaking, seats, shares, levels, 2)
     casting, learning = Casting(), SoloCovariances()
     casting.fold(state := casting.start(), spectra)
     cast = casting.learn(state, activity)
@@ -137,3 +138,19 @@ def test_a_false_turn_costs_the_true_talker_little():
 def test_a_side_that_is_alone_on_its_channel_is_whole_even_where_a_turn_was_missed():
     sides = dry() + np.random.default_rng(0).normal(0, 1e-3, (2, len(TIME)))
     np.testing.assert_allclose(separated(sides.T, [(0, 1, 3), *TURNS[1:]]), sides, atol=1e-4)
+
+
+def test_a_soft_talker_whose_turn_was_missed_is_kept_out_of_the_others_file():
+    images = np.array(list(map(placed, dry(), (-40, 35)))) * [[[1]], [[0.18]]]
+    mix = images.sum(axis=0) + np.random.default_rng(0).normal(0, 0.003, images.shape[1:])
+    turns = [*TURNS[:3], (1, 12, 13)]
+    missed, suspected = (separated(mix, turns, faint) for faint in ((), [(1, 10.5, 12)]))
+    assert sdrs(images, suspected)[0] > sdrs(images, missed)[0] + 3
+    assert abs(suspected[1, int(10.5 * RATE) : int(11.5 * RATE)]).max() == 0
+
+
+def test_somebody_who_is_never_heard_alone_does_not_spoil_the_other():
+    images = np.array(list(map(placed, dry() * [TIME > 0, (TIME > 10.5) & (TIME < 11.7)], (-40, 35))))
+    mix = images.sum(axis=0) + np.random.default_rng(0).normal(0, 0.003, images.shape[1:])
+    talkers = separated(mix, [TURNS[0], TURNS[2], (1, 10.5, 11.7)])
+    assert (sdrs(images, talkers) > sdrs(images, [mix[:, 0]] * 2) + 0.5).all()
