@@ -24,8 +24,14 @@ nodes:
   fallback:       {type: voices.level, in: {audio: input}}
   meeting.voices: {choose: model, among: [network, fallback]}
 
+  # The same for a few seconds of speech. If two voices are heard there, a pair's outputs need no more listening.
+  sample:          {type: sample, seconds: 4, in: {audio: input}}
+  sample_network:  {type: voices.network, in: {audio: sample}}
+  sample_fallback: {type: voices.level, in: {audio: sample}}
+  sample_voices:   {choose: model, among: {network: sample_network, fallback: sample_fallback}}
+
   # Which separated outputs are people, and whether those take turns. `floor` asks only for what it needs.
-  persons: {type: persons, in: {audio: at_once, voices: meeting.voices}}
+  persons: {type: persons, in: {audio: at_once, voices: sample_voices}}
   keep:    {type: persons.keep, in: {audio: at_once, persons: persons}}
   floor:
     type: choice.floor

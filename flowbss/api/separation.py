@@ -86,7 +86,7 @@ def choose_for(
 def _separate(sources: int | None, linear: bool, model: str | None) -> Pipeline:
     settings: dict[str, Any] = {"input.sources": sources, "floor.linear": linear}
     if model:
-        settings |= {"model.model": model, "network.model": model}
+        settings |= {f"{id}.model": model for id in ("model", "network", "sample_network")}
     if sources and sources + SPARE > ARRAY_ORDER:
         settings |= {f"{id}.subspace.order": sources + SPARE for id in ("array", "brief")}
     graph = Graph.of(check(override(read_graph("separate"), settings)))

@@ -77,7 +77,7 @@ class Floor(fb.Node):
         if judged.alone_in_noise:
             return DENOISE
         several = len(judged.best) > 1
-        if not sources and not second_voice(voices()) and judged.second < PROOF:
+        if not sources and judged.second < PROOF and not second_voice(voices()):
             if people().found == 1 and (judged.together > BOTH or judged.second < -DOUBT):
                 return fb.Choice("meeting", "one person speaks")
             if judged.second < -DOUBT:

@@ -109,11 +109,21 @@ class Judge(fb.StateNode):
         state.add(audio)
 
     def learn(self, state: Pieces, voices: Voices) -> Persons:
+        """The `voices` may be those of a sample."""
         envelopes, count = state.envelopes(), len(state.references)
         owners, odds, notes = np.arange(count), np.full(count, CERTAIN), list[str]()
-        # Two outputs add up to the recording, which has been heard already.
-        given, both = voices.context.sources, count == 2 and voices.weight * overlap(voices) > HEARD_AT_ONCE
-        asks = bool(state.held) and count > (given or 1) and (bool(given) or not both)
+        given, clips = voices.context.sources, 0
+
+        def settled(heard: Voices) -> bool:
+            """Two outputs are two people if two voices are heard in the recording, or else in their sum."""
+            return count == 2 and not given and heard.weight * overlap(heard) > HEARD_AT_ONCE
+
+        if asks := bool(state.held) and count > (given or 1) and not settled(voices):
+            (voices,), clips = (
+                voices.hear([state.loudest(int(envelopes.sum(axis=1).argmax()))[0].sum(axis=0)]),
+                1,
+            )
+            asks = not settled(voices)
         if asks:
             persons = list[int]()
             for output, nearest, clues in candidates(state, voices, persons):
@@ -127,17 +137,15 @@ class Judge(fb.StateNode):
                     owners[output] = BACKGROUND
             notes = [] if given else doubts(len(persons), odds)
         at_once = together(envelopes[owners == np.arange(count)])
-        clips = asks * (2 * count - 1)
+        clips += asks * (2 * count - 1)
         return Persons(owners, odds, envelopes.mean(axis=1), at_once, clips=clips, notes=tuple(notes))
 
     def plan(self, audio: fb.Shape, voices: fb.Shape) -> fb.Shape:
         audio = audio.but(parts=0)
         if "uncounted" in voices.facts:
-            return audio.but(outputs=audio.channels, clips=2 * audio.channels - 1)
+            return audio.but(outputs=audio.channels, clips=2 * audio.channels)
         asks = fb.switch(audio.channels - voices.sources)
-        return audio.but(
-            outputs=fb.minimum(audio.channels, voices.sources), clips=asks * (2 * audio.channels - 1)
-        )
+        return audio.but(outputs=fb.minimum(audio.channels, voices.sources), clips=asks * 2 * audio.channels)
 
     def finds(self) -> tuple[str, ...]:
         return ("outputs", "parts", "clips")
