@@ -109,7 +109,10 @@ class Result:
             for step in job.pipeline.steps.values():
                 if step.node.needs_images and step.id not in job.pipeline.head.steps:
                     finishing.value(step.outputs[0])
-        self.notes = list(trace.notes)
+        # A check of all the separated outputs says nothing of the talkers, if finishing found that some were none.
+        checks = [value for value in trace.values.values() if opinion([value]) is False]
+        void = {note for value in checks for note in value.notes if len(self.reference_mics) < len(rows)}
+        self.notes = [note for note in trace.notes if note not in void]
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds no way back to the recording, nor each talker's own spectra, which are made on demand."""

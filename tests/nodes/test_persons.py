@@ -127,6 +127,7 @@ def test_a_talker_beside_an_engine_gets_one_clean_file(sources, seconds, tmp_pat
     )
     result = fb.choose(0.03 * (voice + noise), RATE, sources).run()
     assert result.sources.shape[1] == len(result.reference_mics) == 1 and bool(result.long) == (seconds > 20)
+    assert "did not work" not in " ".join(result.notes)
     after, before = measures.sdr(voice[:, 0], [result.sources[:, 0], (voice + noise)[:, 0]])
     assert after > before + 5
     np.testing.assert_allclose(
