@@ -6,12 +6,12 @@ nodes:
   channels:     {type: channels, in: {audio: input}}
   voices:       {type: voices.level, in: {audio: channels}}
   listen:       {type: stft, size: 128ms, overlap: 0.75, band: 4000, in: {audio: channels}}
-  excerpt:      {type: excerpt.varied, in: {spectra: listen}}
+  excerpt:      {type: excerpt.varied, in: {spectra: listen, voices: voices}}
   points:       {type: points, in: {spectra: excerpt}}
   fingerprints: {type: fingerprints, in: {points: points}}
   seats:        {type: seats, in: {points: points, solos: fingerprints}}
   people:       {type: people, in: {seats: seats, points: points, spectra: excerpt}}
-  activity:     {type: activity, in: {spectra: listen, seats: seats, people: people}}
+  activity:     {type: activity, in: {spectra: listen, seats: seats, people: people, voices: voices}}
   stft:         {type: stft, size: 320ms, overlap: 0.75, in: {audio: channels}}
   cast:         {type: cast, in: {spectra: stft, activity: activity}}
   covariance:   {type: covariance.solo, in: {spectra: stft, cast: cast}}
@@ -20,4 +20,3 @@ nodes:
   istft:        {type: istft, in: {spectra: apply}}
   metrics:      {type: metrics, in: {audio: istft}}
 output: istft
-outputs: {voices: voices}

@@ -8,14 +8,32 @@ from pydantic import Field
 import flowbss as fb
 
 from ..activity.runs import runs
+from ..activity.voices import Voices
 from ..linalg.packed import pack
 from ..linalg.vectors import moving_sum
-from .people import GAP, ON, SAME_VOICE, People, speaks
+from .people import GAP, ON, People, speaks
 from .points import directions_cost
-from .seats import Seats, shares_cost, shares_of
+from .seats import Seats, shares_cost, shares_of, with_noise
+from .speech import Speech, speech_at
 from .timing import frames_in, step
 
+LEADING = 0.256  # seconds to either side over which the strongest talker is found
+HELD = 1.0  # seconds: the longest pause through which the listener can carry a turn
+SAME_VOICE = 2.0  # times the distance that is usual within one voice
 SETTLING = 0.384  # seconds to either side over which a person's seats are compared
+
+
+class Trust(NamedTuple):
+    """How a share is corrected before it meets the threshold. The last four are logarithms of gains."""
+
+    crosstalk: float  # the part of what others usually leak into it that is taken off
+    first: float  # for the strongest talker
+    nobody: float  # and for them, times the probability that nobody speaks
+    other: float  # for the others
+    two: float  # and for them, times the root of the probability that two speak
+
+
+TRUST = Trust(2.0, 0, -1.4, -0.8, 2.0)  # tests/benchmarks/fit_people.py fits it
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +46,11 @@ class Activity(fb.Spectral):
     shares: fb.Real  # (person, frame)
     levels: fb.Real  # (frame,)
     count: int  # of seats
+    noise: fb.Real  # (frame,): the share of sound that is no seat's
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return (3 * shape.outputs + 1) * shape.frames
+        return (3 * shape.outputs + 2) * shape.frames
 
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, self.speaking.shape, strict=True))
@@ -56,7 +75,7 @@ class Heard(NamedTuple):
 
 @dataclass
 class Followed:
-    """Each seat's share and the level, (row, frame) for each chunk, and the recording's length once it is known."""
+    """Each seat's share, the noise's and the level, (row, frame) for each chunk, and the recording's length once it is known."""
 
     chunks: list[fb.Real]
     seconds: float = np.inf
@@ -65,7 +84,8 @@ class Followed:
 class WhoSpeaksWhen(fb.StateNode):
     """Speaker diarization, by thresholds on each person's prior in the seats' cACGMM.
 
-    It keeps one number for each seat and frame. If two talkers sound alike, and one falls silent for good before the
+    The strongest talker's prior is weighed by whether the listener hears anybody, and the others' by whether it hears
+    two. It keeps one number for each seat and frame. If two talkers sound alike, and one falls silent for good before the
     other begins, it says that they may be one person who changed seats.
     """
 
@@ -86,17 +106,19 @@ class WhoSpeaksWhen(fb.StateNode):
     ) -> None:
         if spectra.data.shape[2]:
             points = seats.setting.like(spectra)
-            shares, heard = shares_of(points, pack(seats.covariances.swapaxes(0, 1)))
-            state.chunks.append(np.vstack([shares * heard, points.power.mean(axis=0)]))
+            classes = np.concatenate([seats.covariances, seats.noise[:, None]], axis=1)
+            shares = shares_of(points, pack(classes.swapaxes(0, 1)))
+            state.chunks.append(np.vstack([shares, points.power.mean(axis=0)]))
         if spectra.length is not None:
             state.seconds = spectra.length / spectra.grid.context.rate
 
-    def learn(self, state: Followed, seats: Seats, people: People) -> Heard:
+    def learn(self, state: Followed, seats: Seats, people: People, voices: Voices | None = None) -> Heard:
         grid, rows = seats.grid, np.hstack(state.chunks)
         owns, levels = people.owners == np.arange(people.count)[:, None], rows[-1]
-        shares, lately = owns @ rows[:-1], moving_sum(rows[:-1], frames_in(grid, SETTLING))
+        shares, lately = owns @ rows[:-2], moving_sum(rows[:-2], frames_in(grid, SETTLING))
         likeliest = np.array([np.where(own[:, None], lately, -1).argmax(axis=0) for own in owns])
-        speaking = speaks(shares, grid, self.threshold, self.gap)
+        speech = speech_at(voices, grid, np.arange(len(levels)))
+        speaking = self.speaking(shares, speech, grid, TRUST)
         lead = grid.size / grid.hop / 2 - 0.5  # the first frames lie in padding
         end = min(state.seconds, (len(levels) - 2 * lead) * step(grid))
         turns = [
@@ -105,19 +127,52 @@ class WhoSpeaksWhen(fb.StateNode):
             for first, last in runs(row)
         ]
         turns = sorted((turn for turn in turns if turn.end > turn.start), key=lambda turn: turn.start)
-        activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners))
+        activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners), rows[-2])
         return Heard(activity, fb.Turns(tuple(turns), notes=changes_of_seat(turns, people)))
+
+    def speaking(self, shares: fb.Real, speech: Speech, grid: fb.Grid, trust: Trust) -> fb.Real:
+        """(person, frame), true or false."""
+        lately = moving_sum(shares, frames_in(grid, LEADING))
+        strongest = np.arange(len(shares))[:, None] == lately.argmax(axis=0)
+        own = shares - trust.crosstalk * crosstalk(shares, strongest) @ shares
+        gains = np.where(
+            strongest,
+            trust.first + trust.nobody * speech.nobody,
+            trust.other + trust.two * np.sqrt(speech.two),
+        )
+        speaking = speaks(own * np.exp(speech.weight * gains), grid, self.threshold, self.gap)
+        return through_pauses(speaking, speech, grid)
 
     def plan(self, spectra: fb.Shape, people: fb.Shape) -> tuple[fb.Shape, fb.Shape]:
         return spectra.but(outputs=people.outputs), spectra
 
     def cost(self, spectra: fb.Shape, seats: fb.Shape, people: fb.Shape) -> fb.Ops:
-        whole = seats.but(frames=spectra.frames)
+        whole = with_noise(seats).but(frames=spectra.frames)
         each_frame = fb.Ops(add=seats.bins) + seats.outputs * people.outputs * fb.Ops(mul=1, add=3, other=2)
         return directions_cost(whole) + shares_cost(whole) + spectra.frames * each_frame
 
     def workspace(self, spectra: fb.Shape, seats: fb.Shape) -> fb.Size:
-        return (seats.outputs + 1) * spectra.frames
+        return (seats.outputs + 2) * spectra.frames
+
+
+def crosstalk(shares: fb.Real, strongest: fb.Real) -> fb.Real:
+    """(person, other): the median of the person's part of the frames that the other leads. Echoes and noise cause it."""
+    total, leaks = shares.sum(axis=0), np.zeros((len(shares), len(shares)))
+    for other, leads in enumerate(strongest & (total > 2 * ON)):
+        if leads.any():
+            leaks[:, other] = np.median(shares[:, leads] / total[leads], axis=1)
+    np.fill_diagonal(leaks, 0)
+    return leaks
+
+
+def through_pauses(speaking: fb.Real, speech: Speech, grid: fb.Grid) -> fb.Real:
+    """A turn goes on through a pause in which nobody else speaks, if the listener hears it go on."""
+    filled, heard = speaking.copy(), speech.one + speech.two
+    for first, last in runs(~speaking.any(axis=0)):
+        inside = first > 0 and last < len(heard)
+        if inside and last - first <= frames_in(grid, HELD) and heard[first:last].mean() > 0.5:
+            filled[speaking[:, first - 1] & speaking[:, last], first:last] = True
+    return filled
 
 
 def changes_of_seat(turns: list[fb.Turn], people: People) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import flowbss as fb
 from ..linalg.packed import metric
 from ..linalg.vectors import unit
 from .points import DENSE, LOW, Points, near
-from .timing import frames_in, planned_frames
+from .timing import frames_in, planned_frames, step
 
 TILE = 0.192  # seconds. A segment is three tiles
 SHRINKAGE = 1 / 6  # of a tile: added to its weight, so that a few points leave no strong ripple
@@ -33,12 +33,8 @@ class Solos(fb.Signal):
     axes = ("outputs", "frames")
     alone: fb.Real  # (seat, frame), true or false
     likeness: fb.Real  # (segment, segment): the cosine between fingerprints
-
-    @property
-    def steadiness(self) -> float:
-        """How alike a segment usually is to the next. Noise lowers it, and so do talkers who speak at once."""
-        following = self.likeness.diagonal(3)
-        return float(np.median(following[following != 0])) if following.any() else 0.0
+    # How alike a segment usually is to the next. Noise lowers it, and so do talkers who speak at once.
+    steadiness: float
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
@@ -65,7 +61,7 @@ class Fingerprints(fb.Node):
     That ripple is a seat's fingerprint. It survives a shift of the head, and differs even between seats in one
     direction, unless the room mirrors them too. The segment with the most look-alikes at other times starts a seat.
     What a mix of the known seats explains is an overlap, and is set aside. That repeats until nothing is left.
-    A seat that is itself a mix is split.
+    A seat that is itself a mix is split. Segments with one voice come first, and those with none start no seat.
     """
 
     type = "fingerprints"
@@ -81,13 +77,18 @@ class Fingerprints(fb.Node):
         tile, frames = frames_in(points.grid, self.tile), points.weights.shape[1]
         prints = fingerprints(points, tile)
         likeness = prints @ prints.T
-        seats = unmixed(likeness, find_seats(likeness, self.most, self.alike))
+        speech = points.speech
+        nobody, two = (segment_means(each, tile, len(prints)) for each in (speech.nobody, speech.two))
+        spoken = prints.any(axis=1) & (nobody < 0.5)
+        candidates = [spoken & (two < 0.5), spoken]
+        seats = unmixed(likeness, find_seats(likeness, candidates, self.most, self.alike))
+        steady = steadiness(likeness, speech.times[::tile][: len(prints)], tile * step(points.grid))
         if not seats:
-            return Solos(np.ones((1, frames), bool), likeness)
+            return Solos((speech.nobody <= max(0.5, speech.nobody.min()))[None], likeness, steady)
         alone = np.zeros((len(seats), frames), bool)
         for own, segments in zip(alone, seats, strict=True):
             own[segments[:, None] * tile + np.arange(tile // 2, 5 * tile // 2)] = True
-        return Solos(alone, likeness)
+        return Solos(alone, likeness, steady)
 
     def plan(self, points: fb.Shape) -> fb.Shape:
         return points.but(outputs=fb.maximum(points.sources, PLANNED_SEATS))
@@ -135,28 +136,48 @@ def fingerprints(points: Points, tile: int) -> fb.Real:
     return prints
 
 
-def find_seats(likeness: fb.Real, most: int, alike: float) -> list[fb.Indices]:
-    """Each seat's segments. A seat's centre is a sum of its segments, so the cosines alone are enough."""
+def segment_means(values: fb.Real, tile: int, count: int) -> fb.Real:
+    """(segment,) from (frame,)."""
+    return np.asarray(
+        values.take(np.arange(count)[:, None] * tile + np.arange(3 * tile), mode="clip").mean(axis=1)
+    )
+
+
+def steadiness(likeness: fb.Real, starts: fb.Real, tile: float) -> float:
+    """The median cosine between a segment and the next that shares no tile with it. Cuts in the excerpt are left out."""
+    following = likeness.diagonal(3)[: max(0, len(starts) - 5)]
+    following = following[(following != 0) & (starts[5:] - starts[:-5] < 5.5 * tile)]
+    return float(np.median(following)) if len(following) else 0.0
+
+
+def find_seats(likeness: fb.Real, candidates: list[fb.Real], most: int, alike: float) -> list[fb.Indices]:
+    """Each seat's segments, from one set of candidates after another.
+
+    A seat's centre is a sum of its segments, so the cosines alone are enough.
+    """
     count, seats = len(likeness), list[fb.Indices]()
     # The high power keeps an overlap, which is half like two seats, from starting one. Neighbours share tiles.
     apart = abs(np.arange(count)[:, None] - np.arange(count)) > 2
     support = np.square(np.square(likeness.clip(0))) * np.where(apart, 1.2, 0.2)
-    free, cosines, among = likeness.diagonal() > 0.5, np.zeros((0, count)), np.zeros((0, 0))
-    while free.sum() >= FEWEST and len(seats) < most:
-        seed = int(np.where(free, support @ free, -1).argmax())
-        cosine = likeness[seed]
-        for _ in range(3):
-            members = np.flatnonzero((free & (cosine > alike)) | (np.arange(count) == seed))
-            total = likeness[members].sum(axis=0)
-            length = np.sqrt(total[members].sum())
-            cosine = total / length
-        free[members] = False
-        with_known = cosines[:, members].sum(axis=1) / length
-        if len(members) >= FEWEST and explained(among, with_known[:, None])[0] <= EXPLAINED:
-            seats.append(members)
-            among = np.vstack([np.column_stack([among, with_known]), np.append(with_known, 1)])
-            cosines = np.vstack([cosines, cosine])
-            free &= explained(among, cosines) <= EXPLAINED
+    cosines, among = np.zeros((0, count)), np.zeros((0, 0))
+    tried = np.zeros(count, bool)
+    for allowed in candidates:
+        free = allowed & ~tried & (explained(among, cosines) <= EXPLAINED)
+        while free.sum() >= FEWEST and len(seats) < most:
+            seed = int(np.where(free, support @ free, -1).argmax())
+            cosine = likeness[seed]
+            for _ in range(3):
+                members = np.flatnonzero((free & (cosine > alike)) | (np.arange(count) == seed))
+                total = likeness[members].sum(axis=0)
+                length = np.sqrt(total[members].sum())
+                cosine = total / length
+            free[members], tried[members] = False, len(members) >= FEWEST
+            with_known = cosines[:, members].sum(axis=1) / length
+            if len(members) >= FEWEST and explained(among, with_known[:, None])[0] <= EXPLAINED:
+                seats.append(members)
+                among = np.vstack([np.column_stack([among, with_known]), np.append(with_known, 1)])
+                cosines = np.vstack([cosines, cosine])
+                free &= explained(among, cosines) <= EXPLAINED
     return seats
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
@@ -9,28 +10,19 @@ from pydantic import Field
 import flowbss as fb
 
 from ..activity.runs import hysteresis, runs
-from ..linalg.packed import metric
-from ..linalg.vectors import unit
 from ..permuter.sorter import BAND as SORTED
-from .fingerprints import RIPPLE
-from .points import Points, near, total_power
+from .evidence import Evidence
+from .points import Points
 from .seats import Seats
+from .timbre import timbres_cost
 from .timing import frames_in, step
 
-BROAD, LOWEST = 500, 300  # Hz: a direction is smoothed over the first, and shows from the second up
-BASS = 500  # Hz: below this the ripple outlasts a lean of 20 cm
-BANDS, CEPSTRA, VOICE_BAND = 24, 15, (60, 3900)
-ONSET = (0.064, 0.096)  # seconds: an onset is louder than its bin was this long before
-SHRINKAGE = 0.064  # seconds added to a bin's weight, so that a few points leave no strong ripple
-CHANCE = 0.08  # over the seconds heard: how far two samples of one voice lie apart by chance
-RIPPLE_WEIGHT = 0.6  # beside the cosine of two directions
-SAME, DOUBT = 0.6, 0.1  # the score that joins two seats, and how near to it is too near to be sure
+EVEN, NATS = 0.6, 5.0  # the score at even odds, and the log-odds for each unit of score
+DOUBT = 2.0  # log-odds: a closer decision gets a note
 ON = 0.15  # the share that a turn holds throughout. A false second talker costs little, and a missed one much
 LASTING = 0.128  # seconds for which it holds twice that
 GAP = 0.224  # seconds: a shorter pause does not end a turn
 TURN = 0.96  # seconds alone: people who all talk at once seldom leave each other that long
-# Two voices this close are probably one, and at twice that probably two. At four times, no direction outweighs it.
-SAME_VOICE, OTHER_VOICE, SURELY_OTHER = 0.06, 0.12, 0.24
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +33,7 @@ class People(fb.Signal):
     owners: fb.Indices  # (seat,)
     count: int
     scores: fb.Real  # (seat, seat): how much two seem one person's
-    voices: fb.Real  # (seat, seat): how far apart their voices are
+    voices: fb.Real  # (seat, seat): how far apart their voices are, where 1 is usual within one voice
     found: int  # of `count`: the others were asked for, but never heard
     turn_taking: float  # the part of all speech in which one person is heard alone for a while
     solo_seconds: float  # and how long that is
@@ -67,28 +59,34 @@ class People(fb.Signal):
 
 
 class SeatOwners(fb.Node):
-    """Agglomerative speaker clustering of the seats, so that someone who leans back does not become two.
+    """Agglomerative speaker clustering of the seats, so that someone who leans back or walks about does not become two.
 
-    Two seats are one person's if the onsets come from one direction, the ripple in the bass is still alike, and the
-    voices' mel cepstra agree. Direction alone would join neighbours at a small array, and people who face each other
-    across a pair, which cannot tell front from back. With a given number of talkers, the best pairs are joined until
-    that many are left. They are numbered by direction.
+    The log-odds that two groups of seats are one person's are a weighted sum of clues. Place: the direction of their
+    onsets, and the ripple in the bass. Voice: mel cepstra, pitch, and the listener's local voices. Time: two who are
+    lit while two voices are heard are two, and a seat that hands over to the next within a turn is one who walks. The
+    likeliest pair is joined until the odds are against it, or the given number is left. They are numbered by direction.
     """
 
     type = "people"
-    equation = r"\cos(\text{direction}) + 0.6 \cos(\text{bass}) - \left( \frac{1}{0.24} \, \mathrm{mean} \frac{(\mu_1 - \mu_2)^2}{\sigma_1^2 + \sigma_2^2} \right)^2 > 0.6"
+    equation = r"\log \frac{P(\text{one person})}{P(\text{two})} = \mathbf{w} \cdot (1, \, \text{place}, \, \text{voice}, \, \text{time}) > 0"
 
     threshold: float = Field(
-        SAME, ge=-10, le=2, description="The score that joins two seats. Higher finds more people."
+        EVEN,
+        ge=-10,
+        le=2,
+        description="The score that joins two seats: 0.6 at even odds. Higher finds more people.",
     )
 
     def run(
         self, seats: Seats, points: Points, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]
     ) -> People:
         given, alone = spectra.grid.context.sources, seats.alone.astype(np.float32)
-        voices = voice_distances(spectra, alone)
-        scores = place_scores(points, alone) - (voices / SURELY_OTHER) ** 2
-        groups, margin = join(scores, np.sqrt(alone.sum(axis=1) + 1), given, self.threshold)
+        evidence, count = Evidence(seats, points, spectra), len(alone)
+        groups, margin = join(count, evidence.log_odds, given, NATS * (self.threshold - EVEN))
+        scores, voices = np.zeros((2, count, count))
+        for a, b in combinations(range(count), 2):
+            scores[a, b] = scores[b, a] = EVEN + evidence.log_odds([a], [b]) / NATS
+            voices[a, b] = voices[b, a] = evidence.timbres.distance([a], [b])
         rows = slice(*np.searchsorted(spectra.grid.hertz, SORTED))
         cross = spectra.data[rows, 1] * spectra.data[rows, 0].conj()
         lead = alone @ (cross / (abs(cross) + np.float32(1e-30))).sum(axis=0)
@@ -100,8 +98,7 @@ class SeatOwners(fb.Node):
         solos = [last - first for first, last in runs(speaking.sum(axis=0) == 1)]
         solo = sum(length for length in solos if length >= frames_in(points.grid, TURN))
         habits = solo / max(1, speaking.any(axis=0).sum()), solo * step(points.grid), seats.steadiness
-        mixed = any(voices[group][:, group].max() > OTHER_VOICE for group in groups)
-        notes = doubts(len(groups), given, margin, mixed)
+        notes = doubts(len(groups), given, margin)
         return People(owners, given or len(groups), scores, voices, len(groups), *habits, notes=notes)
 
     def plan(self, seats: fb.Shape) -> fb.Shape:
@@ -115,11 +112,8 @@ class SeatOwners(fb.Node):
         sums = 2 * points.bins * (n**2 + 1) * seats.outputs * (frames + points.bins)
         place = fb.ops.matmul(sums, 1, 1, real=True)
         place += points.bins * frames * fb.Ops(mul=2 * seats.outputs + 4, add=2, div=1)
-        voice = fb.ops.matmul(BANDS, spectra.bins + CEPSTRA, frames, real=True)
-        voice += spectra.bins * n * frames * fb.Ops(mul=2, add=2)
         lead = (SORTED[1] - SORTED[0]) * spectra.fft / spectra.rate * fb.Ops(mul=6, add=6, div=3)
-        cepstra = fb.Ops(add=2 * BANDS, div=BANDS) + seats.outputs * CEPSTRA * fb.Ops(mul=2, add=2)
-        return place + voice + frames * (lead + cepstra)
+        return place + timbres_cost(spectra, seats.outputs) + frames * lead
 
     def workspace(self, seats: fb.Shape, points: fb.Shape, spectra: fb.Shape) -> fb.Size:
         return (spectra.bins + points.bins * seats.outputs) * points.frames
@@ -132,15 +126,15 @@ def speaks(shares: fb.Real, grid: fb.Grid, threshold: float = ON, gap: float = G
     )
 
 
-def doubts(found: int, given: int | None, margin: float, mixed: bool) -> tuple[str, ...]:
-    """Notes on the count. It is `mixed` if two unlike voices were joined."""
+def doubts(found: int, given: int | None, margin: float) -> tuple[str, ...]:
+    """Notes on the count."""
     notes = []
     if given and found < given:
         notes.append(
             f"Only {found} of the {given} talkers were ever heard alone, so the other files are silent."
         )
-    if not given and (mixed or abs(margin) < DOUBT):
-        other = found + 1 if margin > 0 or mixed else found - 1
+    if not given and abs(margin) < DOUBT:
+        other = found + 1 if margin > 0 else found - 1
         notes.append(
             f"The number of talkers is in doubt: there may be {other}. If you know it, give --sources."
         )
@@ -151,70 +145,16 @@ def doubts(found: int, given: int | None, margin: float, mixed: bool) -> tuple[s
     return tuple(notes)
 
 
-def place_scores(points: Points, alone: fb.Real) -> fb.Real:
-    """(seat, seat): the cosine between their directions, and that between their ripples in the bass."""
-    grid, power, n = points.grid, points.power, points.whitening.shape[1]
-    products = points.products.reshape(len(power), n * n, -1)
-
-    def sums(weights: fb.Real, width: float) -> tuple[fb.Real, fb.Real, fb.Real]:
-        each, band = weights[:, None] * alone, near(grid, width)
-        total, weight = (each @ products.mT).swapaxes(0, 1), each.sum(axis=2).T[:, :, None]
-        return total, weight, (band @ total) / (band @ weight + np.float32(1e-6))
-
-    def cosines(features: fb.Real) -> fb.Real:
-        rows = unit((features * metric(n)).reshape(len(features), -1))
-        return np.asarray(rows @ rows.T)
-
-    before, earlier = (np.roll(power, frames_in(grid, lag), axis=1) for lag in ONSET)
-    onset = np.square(np.square(power / (power + 2 * before + earlier)))
-    widths = np.where(grid.hertz > LOWEST, np.sqrt(np.diff(grid.bins, append=grid.bins[-1] + 1)), 0)
-    direction = (sums(points.weights * onset, BROAD)[2] - np.eye(n).ravel() / n) * widths[:, None]
-    total, weight, smooth = sums(points.weights, RIPPLE)
-    ripple = (total - weight * smooth) / (weight + SHRINKAGE / step(grid))
-    return np.asarray(cosines(direction) + RIPPLE_WEIGHT * cosines(ripple[:, grid.hertz < BASS]).clip(0))
-
-
-@cache
-def _mel_cepstrum(bins: int, spacing: float) -> tuple[fb.Real, fb.Real]:
-    """Triangular mel bands, and the cosine transform of their logarithms."""
-    mel, (low, high) = np.log1p(np.arange(bins) * spacing / 700), np.log1p(np.array(VOICE_BAND) / 700)
-    centres = np.linspace(low, high, BANDS + 2)
-    bands = np.maximum(0, 1 - abs(mel - centres[1:-1, None]) / (centres[1] - centres[0]))
-    cosines = np.cos(np.pi * np.arange(1, CEPSTRA + 1)[:, None] * (np.arange(BANDS) + 0.5) / BANDS)
-    return bands.astype(np.float32), cosines
-
-
-def voice_distances(spectra: fb.Spectra, alone: fb.Real) -> fb.Real:
-    """(seat, seat), from the louder of each seat's frames, and less what chance alone would give."""
-    bands, cosines = _mel_cepstrum(len(spectra.data), spectra.grid.context.rate / spectra.grid.size)
-    levels = bands @ total_power(spectra.data)
-    cepstra, loudness = cosines @ np.log(levels + 1e-12 * levels.max() + 1e-37), levels.sum(axis=0)
-    quiet = [np.quantile(loudness[own > 0], 0.3) if own.any() else 0 for own in alone]
-    weights = alone * (loudness >= np.array(quiet)[:, None])
-    weights = weights / (weights.sum(axis=1, keepdims=True) + 1e-9)
-    mean = weights @ cepstra.T
-    variance = weights @ (cepstra**2).T - mean**2 + 1e-9
-    seconds = (alone.sum(axis=1) + 1) * step(spectra.grid)
-    distances = ((mean[:, None] - mean) ** 2 / (variance[:, None] + variance)).mean(axis=2)
-    return np.asarray(np.maximum(0, distances - CHANCE / np.minimum(seconds, seconds[:, None])))
-
-
 def join(
-    scores: fb.Real, weights: fb.Real, given: int | None, threshold: float
+    seats: int, log_odds: Callable[[list[int], list[int]], float], given: int | None, threshold: float
 ) -> tuple[list[list[int]], float]:
-    """Average linkage. Also by how much the closest decision passed the threshold, or if negative fell short of it."""
-    groups, margin = [[seat] for seat in range(len(scores))], np.inf
-
-    def score(first: list[int], second: list[int]) -> float:
-        pairs = np.outer(weights[first], weights[second])
-        return float(np.average(scores[first][:, second], weights=pairs))
-
+    """The groups, and by how much the closest decision passed the threshold, or if negative fell short of it."""
+    groups, margin = [(seat,) for seat in range(seats)], np.inf
+    score = cache(lambda pair: log_odds(*map(list, pair)))
     while len(groups) > (given or 1):
-        pairs = list(combinations(groups, 2))
-        first, second = pairs[np.argmax([score(*pair) for pair in pairs])]
-        best = score(first, second)
-        margin = min(margin, best - threshold, key=abs)
-        if best < threshold and not given:
+        pair = max(combinations(groups, 2), key=score)
+        margin = min(margin, score(pair) - threshold, key=abs)
+        if score(pair) < threshold and not given:
             break
-        groups = [*(group for group in groups if group not in (first, second)), first + second]
-    return groups, margin
+        groups = [*(group for group in groups if group not in pair), pair[0] + pair[1]]
+    return [list(group) for group in groups], margin

@@ -9,12 +9,14 @@ import flowbss as fb
 from ..linalg.vectors import squared
 from ..spatial import mixture
 from ..spatial.mixture import directions
+from .speech import ROWS, Speech, speech_of
 from .timing import frames_in, planned_frames, step
 
 LOW, DENSE, HIGH = 100, 1000, 3100  # Hz: every bin up to the second, and every third above it
 SPARSE = 3
 QUIET = 20  # one point in this many of a bin holds only noise
 ABOVE = 10.0  # times that quiet level: a weaker point has no weight
+GUSTS, ABOVE_GUSTS = 0.75, 2.0  # nor has one under so many times this quantile of its bin's pauses
 QUIET_TILE = 0.096  # seconds over which the quiet level is averaged
 WHITENED = 400  # Hz. Whitening each bin by itself would make one talker look like several
 LOADING = 1e-4  # of the largest eigenvalue, so that copied channels can be whitened
@@ -30,10 +32,14 @@ class Points(fb.Spectral):
     power: fb.Real  # (bin, frame)
     floor: fb.Real  # (bin,): the power below which a point has no weight
     whitening: fb.Complex  # (bin, channel, channel)
+    speech: Speech
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return shape.bins * ((shape.channels**2 + 2) * shape.frames + 2 * shape.channels**2 + 1)
+        return (
+            shape.bins * ((shape.channels**2 + 2) * shape.frames + 2 * shape.channels**2 + 1)
+            + ROWS * shape.frames
+        )
 
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, (*self.whitening.shape[:2], self.weights.shape[1]), strict=True))
@@ -43,7 +49,8 @@ class Points(fb.Spectral):
         x = np.ascontiguousarray(spectra.data[spectra.grid.locate(self.grid)])
         power = total_power(x)
         weights = weights_of(power, self.floor, spectra.spoiled)
-        return replace(self, products=products_of(self.whitening @ x), weights=weights, power=power)
+        products = products_of(self.whitening @ x)
+        return replace(self, products=products, weights=weights, power=power, speech=speech_of(spectra))
 
     def picture(self, figure: Any) -> str:
         axes = figure.subplots()
@@ -61,7 +68,8 @@ class PointDirections(fb.Node):
     """Spatial features: each point of the low bins as a whitened unit vector, weighted by its signal-to-noise ratio.
 
     About 200 bins are enough to tell who is where: the dissertation's idea, put to a new use. The whitening is
-    smooth over frequency, and symmetric, so it keeps the ripple that the room's echoes leave.
+    smooth over frequency, and symmetric, so it keeps the ripple that the room's echoes leave. Wind and music raise
+    the floor in the bins that they fill while nobody speaks.
     """
 
     type = "points"
@@ -99,13 +107,15 @@ def points_of(spectra: fb.Spectra, margin: float = ABOVE) -> Points:
     grid, x = spectra.grid.subset(rows), np.ascontiguousarray(spectra.data[rows])
     power = total_power(x)
     floor = np.float32(margin) * quiet_level(power, frames_in(grid, QUIET_TILE))
+    speech = speech_of(spectra)
+    floor = np.maximum(floor, unsteady_level(power, speech.pauses(grid), speech.nobody < 0.5))
     weights = weights_of(power, floor, spectra.spoiled)
     weighted = (x * (weights / power)[:, None]) @ x.conj().mT
     mean = (near(grid, WHITENED) @ weighted.reshape(len(rows), -1)).reshape(weighted.shape)
     values, vectors = np.linalg.eigh(mean.astype(complex))
     roots = 1 / np.sqrt(values.clip(0) + LOADING * values[:, -1:] + 1e-9)
     whitening = ((vectors * roots[:, None]) @ vectors.conj().mT).astype(np.complex64)
-    return Points(grid, products_of(whitening @ x), weights, power, floor, whitening)
+    return Points(grid, products_of(whitening @ x), weights, power, floor, whitening, speech)
 
 
 def near(grid: fb.Grid, hertz: float) -> fb.Real:
@@ -126,6 +136,14 @@ def quiet_level(power: fb.Real, tile: int) -> fb.Real:
     tiles = heard[:, : tile * groups].reshape(len(heard), groups, -1).mean(axis=2)
     tiles = np.pad(tiles, ((1, 1), (0, 0)), "edge")
     return np.asarray(np.sort(tiles[:-2] + tiles[1:-1] + tiles[2:], axis=1)[:, groups // QUIET] / 3)
+
+
+def unsteady_level(power: fb.Real, pauses: fb.Real, spoken: fb.Real) -> fb.Real:
+    """Of each bin, from the pauses. It stays under the median of the speech, which applause must not drown."""
+    if not pauses.any() or not spoken.any():
+        return np.zeros(len(power), np.float32)
+    noise, speech = np.sort(power[:, pauses], axis=1), np.sort(power[:, spoken], axis=1)
+    return np.minimum(ABOVE_GUSTS * noise[:, int(GUSTS * noise.shape[1])], speech[:, speech.shape[1] // 2])
 
 
 def weights_of(power: fb.Real, floor: fb.Real, spoiled: fb.Real | None) -> fb.Real:

@@ -11,12 +11,18 @@ from ..spatial import mixture
 from ..spatial.talkers import Talkers, normalised
 from .fingerprints import Solos
 from .points import Points
+from .timbre import pitch_cost, pitch_of
 from .timing import frames_in, step
 
 LOADING = 0.01  # of a covariance: added in all directions
 DIFFUSE = 0.032  # seconds of sound from no direction at all, added for each channel besides
 ROUNDS = 4  # of EM on a frame's shares
 SPAN = 0.064  # seconds to either side that pool their evidence in it
+VOICED_PART = 0.6  # of speech. Wind, engines and knocks have no such part, and get no seat
+UNEXPLAINED, SECOND = (
+    0.25,
+    0.3,
+)  # the noise's share, and the probability of two voices, that suggest one more seat
 EVIDENCE = 6.0  # the sum of weights at which a frame counts as half heard
 
 
@@ -26,12 +32,13 @@ class Seats(Talkers):
 
     shares: fb.Real  # (seat, frame): together at most 1, and 0 in a pause
     alone: fb.Real  # (seat, frame), true or false
+    noise: fb.Complex  # (bin, channel, channel): of the pauses, or from all directions if they are quiet
     setting: Points  # the floor and whitening, without frames
     steadiness: float  # as for `Solos`
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return Talkers.values(shape) + 2 * shape.outputs * shape.frames + 2 * shape.bins * shape.channels**2
+        return Talkers.values(shape) + 2 * shape.outputs * shape.frames + 4 * shape.bins * shape.channels**2
 
     def picture(self, figure: Any) -> str:
         axes, (seats, frames) = figure.subplots(), self.shares.shape
@@ -45,10 +52,11 @@ class Seats(Talkers):
 
 
 class SeatModels(fb.Node):
-    """A cACGMM with one class for each seat, and a prior for each frame that all bins share.
+    """A cACGMM with one class for each seat, one for noise, and a prior for each frame that all bins share.
 
-    Each class is estimated under an activity mask: the frames in which its seat is alone. The priors, which are the
-    seats' shares of a frame, then show more such frames. No bin needs aligning with another.
+    Each class is estimated under an activity mask: the frames in which its seat is alone, or for the noise
+    those in which nobody speaks. The priors, which are the seats' shares of a frame, then show more such frames. No
+    bin needs aligning with another. Where a second voice is heard and no seat explains it, one more seat is tried.
     """
 
     type = "seats"
@@ -60,16 +68,25 @@ class SeatModels(fb.Node):
 
     def run(self, points: Points, solos: Solos) -> Seats:
         alone, fewest = solos.alone, frames_in(points.grid, self.shortest)
-        for _ in range(self.rounds):
-            shares, heard = shares_of(points, covariances_of(points, alone))
-            alone = (shares > self.solo) & (heard > 0.5)
-            kept = alone.sum(axis=1) >= min(fewest, alone.sum(axis=1).max())
+        pauses, spoken = points.speech.pauses(points.grid), points.speech.nobody < 0.5
+        voiced = pitch_of(points)[1]
+        for done in range(1, self.rounds + 1):
+            classes = shares_of(points, covariances_of(points, np.vstack([alone, pauses])))
+            shares, heard = classes[:-1], classes[:-1].sum(axis=0)
+            alone = (shares > self.solo * heard) & (heard > 0.5)
+            pauses = pauses & ~alone.any(axis=0)  # a word that the listener missed must not teach the noise
+            alone &= spoken
+            if not alone.any():  # the seats are all alike, so none ever leads
+                alone, shares = (spoken & (heard > 0.5))[None], heard[None]
+            kept = alone @ voiced >= min(VOICED_PART * fewest, (alone @ voiced).max())
             alone, shares = alone[kept], shares[kept]
+            unexplained = (classes[-1] > UNEXPLAINED) & (points.speech.two > SECOND)
+            if done < self.rounds and unexplained.sum() >= fewest:
+                alone = np.vstack([alone, unexplained])
         no_frames = {name: getattr(points, name)[..., :0].copy() for name in ("products", "weights", "power")}
-        covariances = normalised(unpack(covariances_of(points, alone)).swapaxes(0, 1))
-        return Seats(
-            points.grid, covariances, shares * heard, alone, replace(points, **no_frames), solos.steadiness
-        )
+        setting = replace(points, speech=points.speech.at(np.arange(0)), **no_frames)
+        classes = normalised(unpack(covariances_of(points, np.vstack([alone, pauses]))).swapaxes(0, 1))
+        return Seats(points.grid, classes[:, :-1], shares, alone, classes[:, -1], setting, solos.steadiness)
 
     def plan(self, solos: fb.Shape) -> fb.Shape:
         return solos
@@ -78,12 +95,19 @@ class SeatModels(fb.Node):
         return ("outputs",)
 
     def cost(self, solos: fb.Shape, out: fb.Shape) -> fb.Ops:
-        return self.parameter("rounds", "N_R") * (
-            covariances_cost(solos) + shares_cost(solos)
-        ) + covariances_cost(out)
+        each_round = covariances_cost(with_noise(solos)) + shares_cost(with_noise(solos))
+        return (
+            self.parameter("rounds", "N_R") * each_round
+            + covariances_cost(with_noise(out))
+            + pitch_cost(solos)
+        )
 
     def workspace(self, solos: fb.Shape) -> fb.Size:
-        return solos.bins * solos.outputs * solos.frames
+        return solos.bins * (solos.outputs + 1) * solos.frames
+
+
+def with_noise(seats: fb.Shape) -> fb.Shape:
+    return seats.but(outputs=seats.outputs + 1)
 
 
 def covariances_of(points: Points, activity: fb.Real) -> fb.Real:
@@ -103,14 +127,14 @@ def covariances_cost(seats: fb.Shape) -> fb.Ops:
     )
 
 
-def shares_of(points: Points, b: fb.Real) -> tuple[fb.Real, fb.Real]:
-    """Each seat's share (seat, frame), and from 0 to 1 how much each frame was heard at all."""
+def shares_of(points: Points, b: fb.Real) -> fb.Real:
+    """Each class's share (class, frame). They sum to how much the frame was heard at all, from 0 to 1."""
     anyone = np.ones((b.shape[3], points.weights.shape[1]), np.float32)
     shares = mixture.frame_priors(
         points.products, b, anyone, points.weights, frames_in(points.grid, SPAN), ROUNDS
     )
     weight = points.weights.sum(axis=0)
-    return shares, weight / (weight + EVIDENCE)
+    return np.asarray(shares * (weight / (weight + EVIDENCE)))
 
 
 def shares_cost(seats: fb.Shape) -> fb.Ops:

@@ -6,9 +6,11 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..activity.voices import Voices
 from ..linalg.vectors import unit
 from .fingerprints import TILE, fingerprints, fingerprints_cost
 from .points import points_cost, points_of, used_bins
+from .speech import Excerpt, speech_at
 from .timing import frames_in
 
 PIECE = 8  # tiles, or 1.5 s: what is kept or dropped as one
@@ -19,6 +21,8 @@ SPARE = 1.5  # it fills to this many times its size before it is thinned
 @dataclass
 class Pieces:
     chunks: list[fb.Complex] = field(default_factory=list)  # each (frame, channel, bin)
+    kept: list[fb.Indices] = field(default_factory=list)  # their frames' numbers in the recording
+    done: int = 0
     like: fb.Spectra | None = None
 
 
@@ -26,7 +30,7 @@ class VariedExcerpt(fb.StateNode):
     """Diversity sampling: an excerpt of a recording of any length, in which every seat that was ever heard is still there.
 
     Whenever it is full, it drops the pieces whose fingerprints have the most look-alikes. Pauses count as one more
-    seat. So a question from the floor outlasts an hour of lecture. A short recording is kept whole.
+    seat, and so do overlaps. So a question from the floor outlasts an hour of lecture. A short recording is kept whole.
     """
 
     type = "excerpt.varied"
@@ -37,19 +41,30 @@ class VariedExcerpt(fb.StateNode):
     def start(self) -> Pieces:
         return Pieces()
 
-    def fold(self, state: Pieces, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]) -> None:
-        frames = spectra.by_frame() if spectra.spoiled is None else spectra.by_frame()[~spectra.spoiled]
-        state.like = replace(spectra, data=spectra.data[..., :0].copy(), images=fb.Images(), spoiled=None)
+    def fold(
+        self,
+        state: Pieces,
+        spectra: Annotated[fb.Spectra, fb.Port(whitened=False)],
+        voices: Voices | None = None,
+    ) -> None:
+        frames, numbers = spectra.by_frame(), state.done + np.arange(spectra.data.shape[2])
+        state.done += len(frames)
+        if spectra.spoiled is not None:
+            frames, numbers = frames[~spectra.spoiled], numbers[~spectra.spoiled]
+        state.like = replace(spectra, data=spectra.data[..., :0].copy())
         room = self.room(spectra.grid)
         for first in range(0, len(frames), room):
             state.chunks.append(frames[first : first + room])
+            state.kept.append(numbers[first : first + room])
             if sum(map(len, state.chunks)) > SPARE * room:
-                state.chunks = [thinned(joined(state), room)]
+                thin(state, voices, room)
 
-    def learn(self, state: Pieces) -> fb.Spectra:
-        spectra = joined(state)
-        room = self.room(spectra.grid)
-        return spectra if spectra.data.shape[2] <= room else replace(spectra, data=thinned(spectra, room).T)
+    def learn(self, state: Pieces, voices: Voices | None = None) -> Excerpt:
+        assert state.like
+        room = self.room(state.like.grid)
+        if sum(map(len, state.chunks)) > room:
+            thin(state, voices, room)
+        return joined(state, voices)
 
     def room(self, grid: fb.Grid) -> int:
         return int(self.seconds * grid.context.rate / grid.hop)
@@ -72,25 +87,35 @@ class VariedExcerpt(fb.StateNode):
         return fb.Spectra.values(out.but(frames=spare))
 
 
-def joined(state: Pieces) -> fb.Spectra:
-    assert state.like
-    return replace(
-        state.like, data=(np.concatenate(state.chunks) if len(state.chunks) > 1 else state.chunks[0]).T
-    )
+def joined(state: Pieces, voices: Voices | None) -> Excerpt:
+    like = state.like
+    assert like
+    frames = np.concatenate(state.chunks) if len(state.chunks) > 1 else state.chunks[0]
+    speech = speech_at(voices, like.grid, np.concatenate(state.kept))
+    return Excerpt(like.grid, frames.T, like.references, length=like.length, speech=speech)
 
 
-def thinned(spectra: fb.Spectra, room: int) -> fb.Complex:
-    """(frame, channel, bin). What follows the last whole piece stays, for the next chunk to complete."""
+def thin(state: Pieces, voices: Voices | None, room: int) -> None:
+    """Down to `room` frames. What follows the last whole piece stays, for the next chunk to complete."""
+    spectra = joined(state, voices)
     tile = frames_in(spectra.grid, TILE)
     piece = PIECE * tile
     count = spectra.data.shape[2] // piece
     segments = np.pad(fingerprints(points_of(spectra), tile), ((0, 2), (0, 0)))[: count * PIECE]
     prints = unit(segments.reshape(count, PIECE, -1)[:, :-2].sum(axis=1))
-    pause = ~prints.any(axis=1)
-    likeness = np.maximum(prints @ prints.T + np.outer(pause, pause) - UNLIKE, 0)
+    nobody, two = (
+        each[: count * piece].reshape(count, piece).mean(axis=1)
+        for each in (spectra.speech.nobody, spectra.speech.two)
+    )
+    # A piece is one talker's, a pause or an overlap, each with a probability. All pauses are alike, as are overlaps.
+    pause = np.where(prints.any(axis=1), nobody, 1 - two)
+    solo = 1 - pause - two
+    likeness = np.outer(solo, solo) * np.maximum(prints @ prints.T - UNLIKE, 0)
+    likeness += (1 - UNLIKE) * (np.outer(pause, pause) + np.outer(two, two))
     crowding, kept = likeness.sum(axis=1), np.ones(count + 1, bool)
     for _ in range(count + 1 - room // piece):
         kept[dropped := crowding.argmax()] = False
         crowding -= likeness[dropped]
         crowding[dropped] = -np.inf
-    return np.asarray(spectra.data.T[np.repeat(kept, piece)[: spectra.data.shape[2]]])
+    frames = np.repeat(kept, piece)[: spectra.data.shape[2]]
+    state.chunks, state.kept = [spectra.data.T[frames]], [np.concatenate(state.kept)[frames]]

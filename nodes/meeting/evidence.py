@@ -1,0 +1,124 @@
+"""The evidence that two groups of seats are one person's, and its weights."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import flowbss as fb
+
+from ..linalg.packed import metric
+from ..linalg.vectors import moving_sum, unit
+from .fingerprints import RIPPLE
+from .points import Points, near
+from .seats import Seats
+from .timbre import timbres_of
+from .timing import frames_in, step
+
+BROAD, LOWEST = 500, 300  # Hz: a direction is smoothed over the first, and shows from the second up
+BASS = 500  # Hz: below this the ripple outlasts a lean of 20 cm
+ONSET = (0.064, 0.096)  # seconds: an onset is louder than its bin was this long before
+SHRINKAGE = 0.064  # seconds added to a bin's weight, so that a few points leave no strong ripple
+SYLLABLE = 0.128  # seconds to either side over which shares are averaged
+STRAY = 0.1  # the share that a silent seat may get
+HALF_TRUSTED = 2.0  # seconds of a voice at which its cepstra count half
+HALF_NUMBERED = 0.7  # seconds of a seat in a window at which its local voice counts half
+HANDOVER = 0.5  # seconds: the time constant by which a pause weakens a handover
+RETURNS = 8  # more changes between two groups say no more
+
+
+class Clues(NamedTuple):
+    """What is known of two groups of seats."""
+
+    prior: float
+    direction: float  # the cosine between their nearest seats' onsets
+    nearness: float  # its fourth power, if positive: few people share a direction
+    bass: float  # the cosine between those seats' ripples in the bass
+    cepstra: float  # the logarithm of their distance, shrunk if either says little
+    pitch: float  # the distance between their histograms
+    brevity: float  # near 1 if either is hardly heard
+    returns: float  # the logarithm of how often the floor passes between them
+    handovers: float  # how much of that is without a pause, as when one walks
+    other_voice: float  # the part of the listener's windows that number them differently
+    two_voices: float  # how long both are lit while the listener hears two
+    one_voice: float  # and while it hears one
+
+
+# Log-odds of one person for each unit of a clue. tests/benchmarks/fit_people.py fits them.
+WEIGHTS = Clues(6.1, 4.8, 0.6, 6.2, -9.2, -2.0, -10.4, -1.6, 2.9, -8.6, -10.3, 8.5)
+
+
+class Evidence:
+    """Statistics of each seat and each pair of seats, from which the clues of any two groups follow."""
+
+    def __init__(self, seats: Seats, points: Points, spectra: fb.Spectra) -> None:
+        alone, self.speech, self.step = seats.alone.astype(np.float32), points.speech, step(points.grid)
+        self.seconds = (alone.sum(axis=1) + 1) * self.step
+        self.directions, self.basses = place_cosines(points, alone)
+        self.timbres = timbres_of(spectra, points, seats.alone)
+        span = frames_in(points.grid, SYLLABLE)
+        self.shares = moving_sum(seats.shares, span) / (2 * span + 1)
+        # (seat, window, local voice): the seconds for which the seat is alone and has that number
+        starts = np.flatnonzero(np.diff(self.speech.windows, prepend=-2))
+        numbered = (alone * self.speech.one)[:, :, None] * self.speech.local
+        self.numbers = np.add.reduceat(numbered, starts, axis=1) * self.step
+        # The seats in the order in which they hold the floor, and how promptly each takes it from another.
+        solo = np.flatnonzero(seats.alone.any(axis=0))
+        holders, pauses = alone[:, solo].argmax(axis=0), np.diff(self.speech.times[solo])
+        changes = np.flatnonzero(np.diff(holders))
+        self.order, self.handovers = (
+            np.append(holders[:1], holders[changes + 1]),
+            np.zeros_like(self.directions),
+        )
+        np.add.at(
+            self.handovers, (holders[changes], holders[changes + 1]), np.exp(-pauses[changes] / HANDOVER)
+        )
+
+    def clues(self, first: list[int], second: list[int]) -> Clues:
+        pairs, seconds = np.ix_(first, second), min(self.seconds[first].sum(), self.seconds[second].sum())
+        direction = self.directions[pairs].max()
+        sides = np.isin(self.order[np.isin(self.order, first + second)], first)
+        a, b = self.numbers[first].sum(axis=0), self.numbers[second].sum(axis=0)
+        shared = np.minimum(a.sum(axis=1), b.sum(axis=1))
+        shared = shared / (shared + HALF_NUMBERED)
+        both = np.minimum(self.shares[first].sum(axis=0), self.shares[second].sum(axis=0))
+        both = np.maximum(0, both - STRAY) * self.step / (seconds + 1)
+        return Clues(
+            prior=1,
+            direction=direction,
+            nearness=max(0, direction) ** 4,
+            bass=max(0, self.basses[pairs].max()),
+            cepstra=np.log(self.timbres.distance(first, second) + 0.5) * seconds / (seconds + HALF_TRUSTED),
+            pitch=self.timbres.pitch_distance(first, second),
+            brevity=1 / (1 + seconds),
+            returns=np.log(np.clip(np.count_nonzero(np.diff(sides)), 1, RETURNS)),
+            handovers=np.sqrt((self.handovers + self.handovers.T)[pairs].sum() / (1 + seconds)),
+            other_voice=shared @ (1 - np.vecdot(unit(a), unit(b))) / (shared.sum() + 0.5),
+            two_voices=np.sqrt(both @ self.speech.two),
+            one_voice=np.sqrt(both @ self.speech.one),
+        )
+
+    def log_odds(self, first: list[int], second: list[int]) -> float:
+        return float(np.dot(WEIGHTS, self.clues(first, second)))
+
+
+def place_cosines(points: Points, alone: fb.Real) -> tuple[fb.Real, fb.Real]:
+    """(seat, seat): the cosine between their directions, and that between their ripples in the bass."""
+    grid, power, n = points.grid, points.power, points.whitening.shape[1]
+    products = points.products.reshape(len(power), n * n, -1)
+
+    def sums(weights: fb.Real, width: float) -> tuple[fb.Real, fb.Real, fb.Real]:
+        each, band = weights[:, None] * alone, near(grid, width)
+        total, weight = (each @ products.mT).swapaxes(0, 1), each.sum(axis=2).T[:, :, None]
+        return total, weight, (band @ total) / (band @ weight + np.float32(1e-6))
+
+    def cosines(features: fb.Real) -> fb.Real:
+        rows = unit((features * metric(n)).reshape(len(features), -1))
+        return np.asarray(rows @ rows.T)
+
+    before, earlier = (np.roll(power, frames_in(grid, lag), axis=1) for lag in ONSET)
+    onset = np.square(np.square(power / (power + 2 * before + earlier)))
+    widths = np.where(grid.hertz > LOWEST, np.sqrt(np.diff(grid.bins, append=grid.bins[-1] + 1)), 0)
+    direction = (sums(points.weights * onset, BROAD)[2] - np.eye(n).ravel() / n) * widths[:, None]
+    total, weight, smooth = sums(points.weights, RIPPLE)
+    ripple = (total - weight * smooth) / (weight + SHRINKAGE / step(grid))
+    return cosines(direction), cosines(ripple[:, grid.hertz < BASS])
