@@ -11,6 +11,7 @@ from ..activity.runs import runs
 from ..activity.voices import Voices
 from ..linalg.packed import pack
 from ..linalg.vectors import moving_sum
+from .evidence import STRAY
 from .people import GAP, ON, People, speaks
 from .points import directions_cost
 from .seats import Seats, shares_cost, shares_of, with_noise
@@ -162,7 +163,7 @@ def crosstalk(shares: fb.Real, strongest: fb.Real) -> fb.Real:
         if leads.any():
             leaks[:, other] = np.median(shares[:, leads] / total[leads], axis=1)
     np.fill_diagonal(leaks, 0)
-    return leaks
+    return leaks.clip(max=STRAY)  # more than that is two who keep talking at once
 
 
 def through_pauses(speaking: fb.Real, speech: Speech, grid: fb.Grid) -> fb.Real:

@@ -116,7 +116,7 @@ def conversation(seed, readers):
     seats = around(azimuths, rng.uniform(0.7, 1.8, talkers), 0.4)
     mics = seats - [0.05, 0, 0.25] if kind == "lavaliers" else around(ring, radius, 0)
     turned, turned_at = (
-        around(ring + rng.uniform(0.4, 1.2), radius, 0) + [0.1, 0.05, 0],
+        around(ring + rng.uniform(0.4, 1.2), radius, 0) + np.array([0.1, 0.05, 0]),
         rng.uniform(0.3, 0.7),
     )
     turns, clock = draw_turns(rng, talkers, seconds), np.arange(2 * seconds) / 2
