@@ -121,10 +121,43 @@ def test_two_who_face_each_other_across_a_pair_are_two():
     assert fb.separate(made.mix, RATE).shape[1] == 2
 
 
-def test_a_change_of_seats_is_doubted_with_its_time():
+def test_someone_who_changes_seats_keeps_their_file_or_is_doubted_with_the_time():
     turns = [(n % 2, (-50 if n < 6 else 60, 5)[n % 2], 4 * n, 4 * n + 3.6) for n in range(12)]
-    notes = " ".join(fb.choose(seated(turns, 48)[0], RATE).run().notes)
+    mix, images = seated(turns, 48)
+    talkers = fb.load("meeting").run(mix, RATE).sources
+    assert talkers.shape[1] == 2 and gains(talkers, mix, images).min() > 20
+    notes = " ".join(fb.load("meeting", {"people.threshold": 2}).run(mix, RATE).notes)
     assert "is not heard after 20 s" in notes and "not before 24 s" in notes
+
+
+def test_someone_who_walks_keeps_one_file():
+    walk = [(0, -70 + 20 * n, 2 * n, 2 * n + 2) for n in range(5)]
+    mix, images = seated([*walk, (1, 60, 10.3, 15), (0, 10, 15.3, 18), (1, 60, 18.3, 22)], 22)
+    result = fb.load("meeting").run(mix, RATE)
+    assert len(result["people"].owners) > 3
+    assert result.sources.shape[1] == 2 and gains(result.sources, mix, images).min() > 15
+
+
+@pytest.mark.parametrize("listener", ["level", pytest.param("network", marks=pytest.mark.model)])
+def test_a_machine_that_starts_and_stops_gets_no_file_and_no_turns(listener):
+    turns = [(0, -40, 0.5, 4), (1, 50, 7, 11), (0, -40, 14, 17), (1, 50, 17.3, 20)]
+    mix, time = seated(turns, 20)[0], np.arange(20 * RATE) / RATE
+    running = (abs(time - 5.5) < 1) | (abs(time - 12.5) < 1)
+    hum = running * lfilter([1], [1, -0.8], np.random.default_rng(1).standard_normal(len(mix)))
+    machine = fftconvolve(hum[:, None], response(5, RATE, 0.25), axes=0)[: len(mix)]
+    mix += mix.std() * machine / machine[running].std()
+    result = fb.load("meeting", {"voices.type": f"voices.{listener}"}).run(mix, RATE)
+    truth = [fb.Turn(voice, start, end) for voice, _, start, end in turns]
+    assert result.sources.shape[1] == 2 and diarization_error(truth, result.turns)["false"] < 0.1
+
+
+def test_the_excerpt_knows_when_its_frames_were_heard():
+    mix = seated([(0, -40, 0, 20), (1, 50, 20.5, 24), (0, -40, 24.5, 40)], 40)[0]
+    result = fb.load("meeting", {"excerpt.seconds": 10}).run(mix, RATE)
+    excerpt, whole = result["excerpt"], result["listen"]
+    frames = np.rint(excerpt.speech.times / 0.032 + 1).astype(int)
+    assert len(frames) < whole.data.shape[2] / 3
+    np.testing.assert_array_equal(excerpt.data, whole.data[..., frames])
 
 
 def test_a_fan_goes_to_the_background():

@@ -27,7 +27,9 @@ SETTLING = 0.384  # seconds to either side over which a person's seats are compa
 class Trust(NamedTuple):
     """How a share is corrected before it meets the threshold. The last four are logarithms of gains."""
 
-    crosstalk: float  # the part of what others usually leak into it that is taken off
+    crosstalk: (
+        float  # the part of what others usually leak into it that is taken off where one voice is heard
+    )
     first: float  # for the strongest talker
     nobody: float  # and for them, times the probability that nobody speaks
     other: float  # for the others
@@ -47,11 +49,10 @@ class Activity(fb.Spectral):
     shares: fb.Real  # (person, frame)
     levels: fb.Real  # (frame,)
     count: int  # of seats
-    noise: fb.Real  # (frame,): the share of sound that is no seat's
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return (3 * shape.outputs + 2) * shape.frames
+        return (3 * shape.outputs + 1) * shape.frames
 
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, self.speaking.shape, strict=True))
@@ -76,7 +77,7 @@ class Heard(NamedTuple):
 
 @dataclass
 class Followed:
-    """Each seat's share, the noise's and the level, (row, frame) for each chunk, and the recording's length once it is known."""
+    """Each seat's share and the level, (row, frame) for each chunk, and the recording's length once it is known."""
 
     chunks: list[fb.Real]
     seconds: float = np.inf
@@ -108,7 +109,7 @@ class WhoSpeaksWhen(fb.StateNode):
         if spectra.data.shape[2]:
             points = seats.setting.like(spectra)
             classes = np.concatenate([seats.covariances, seats.noise[:, None]], axis=1)
-            shares = shares_of(points, pack(classes.swapaxes(0, 1)))
+            shares = shares_of(points, pack(classes.swapaxes(0, 1)))[:-1]
             state.chunks.append(np.vstack([shares, points.power.mean(axis=0)]))
         if spectra.length is not None:
             state.seconds = spectra.length / spectra.grid.context.rate
@@ -116,7 +117,7 @@ class WhoSpeaksWhen(fb.StateNode):
     def learn(self, state: Followed, seats: Seats, people: People, voices: Voices | None = None) -> Heard:
         grid, rows = seats.grid, np.hstack(state.chunks)
         owns, levels = people.owners == np.arange(people.count)[:, None], rows[-1]
-        shares, lately = owns @ rows[:-2], moving_sum(rows[:-2], frames_in(grid, SETTLING))
+        shares, lately = owns @ rows[:-1], moving_sum(rows[:-1], frames_in(grid, SETTLING))
         likeliest = np.array([np.where(own[:, None], lately, -1).argmax(axis=0) for own in owns])
         speech = speech_at(voices, grid, np.arange(len(levels)))
         speaking = self.speaking(shares, speech, grid, TRUST)
@@ -128,14 +129,14 @@ class WhoSpeaksWhen(fb.StateNode):
             for first, last in runs(row)
         ]
         turns = sorted((turn for turn in turns if turn.end > turn.start), key=lambda turn: turn.start)
-        activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners), rows[-2])
+        activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners))
         return Heard(activity, fb.Turns(tuple(turns), notes=changes_of_seat(turns, people)))
 
     def speaking(self, shares: fb.Real, speech: Speech, grid: fb.Grid, trust: Trust) -> fb.Real:
         """(person, frame), true or false."""
         lately = moving_sum(shares, frames_in(grid, LEADING))
         strongest = np.arange(len(shares))[:, None] == lately.argmax(axis=0)
-        own = shares - trust.crosstalk * crosstalk(shares, strongest) @ shares
+        own = shares - trust.crosstalk * speech.one * (crosstalk(shares, strongest) @ shares)
         gains = np.where(
             strongest,
             trust.first + trust.nobody * speech.nobody,
@@ -153,7 +154,7 @@ class WhoSpeaksWhen(fb.StateNode):
         return directions_cost(whole) + shares_cost(whole) + spectra.frames * each_frame
 
     def workspace(self, spectra: fb.Shape, seats: fb.Shape) -> fb.Size:
-        return (seats.outputs + 2) * spectra.frames
+        return (seats.outputs + 1) * spectra.frames
 
 
 def crosstalk(shares: fb.Real, strongest: fb.Real) -> fb.Real:

@@ -1,5 +1,6 @@
 """The evidence that two groups of seats are one person's, and its weights."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from ..linalg.vectors import moving_sum, unit
 from .fingerprints import RIPPLE
 from .points import Points, near
 from .seats import Seats
-from .timbre import timbres_of
+from .speech import Speech
+from .timbre import Timbres, timbres_of
 from .timing import frames_in, step
 
 BROAD, LOWEST = 500, 300  # Hz: a direction is smoothed over the first, and shows from the second up
@@ -47,31 +49,20 @@ class Clues(NamedTuple):
 WEIGHTS = Clues(6.1, 4.8, 0.6, 6.2, -9.2, -2.0, -10.4, -1.6, 2.9, -8.6, -10.3, 8.5)
 
 
-class Evidence:
+class Evidence(NamedTuple):
     """Statistics of each seat and each pair of seats, from which the clues of any two groups follow."""
 
-    def __init__(self, seats: Seats, points: Points, spectra: fb.Spectra) -> None:
-        alone, self.speech, self.step = seats.alone.astype(np.float32), points.speech, step(points.grid)
-        self.seconds = (alone.sum(axis=1) + 1) * self.step
-        self.directions, self.basses = place_cosines(points, alone)
-        self.timbres = timbres_of(spectra, points, seats.alone)
-        span = frames_in(points.grid, SYLLABLE)
-        self.shares = moving_sum(seats.shares, span) / (2 * span + 1)
-        # (seat, window, local voice): the seconds for which the seat is alone and has that number
-        starts = np.flatnonzero(np.diff(self.speech.windows, prepend=-2))
-        numbered = (alone * self.speech.one)[:, :, None] * self.speech.local
-        self.numbers = np.add.reduceat(numbered, starts, axis=1) * self.step
-        # The seats in the order in which they hold the floor, and how promptly each takes it from another.
-        solo = np.flatnonzero(seats.alone.any(axis=0))
-        holders, pauses = alone[:, solo].argmax(axis=0), np.diff(self.speech.times[solo])
-        changes = np.flatnonzero(np.diff(holders))
-        self.order, self.handovers = (
-            np.append(holders[:1], holders[changes + 1]),
-            np.zeros_like(self.directions),
-        )
-        np.add.at(
-            self.handovers, (holders[changes], holders[changes + 1]), np.exp(-pauses[changes] / HANDOVER)
-        )
+    seconds: fb.Real  # (seat,): alone
+    directions: fb.Real  # (seat, seat): cosines
+    basses: fb.Real  # (seat, seat): cosines
+    timbres: Timbres
+    numbers: (
+        fb.Real
+    )  # (seat, window, local voice): the seconds for which the seat is alone and has that number
+    order: fb.Indices  # the seats as they take the floor
+    handovers: fb.Real  # (seat, seat): how often one follows the other, each time weighed by how promptly
+    shares: fb.Real  # (seat, frame), smoothed
+    speech: Speech
 
     def clues(self, first: list[int], second: list[int]) -> Clues:
         pairs, seconds = np.ix_(first, second), min(self.seconds[first].sum(), self.seconds[second].sum())
@@ -81,7 +72,7 @@ class Evidence:
         shared = np.minimum(a.sum(axis=1), b.sum(axis=1))
         shared = shared / (shared + HALF_NUMBERED)
         both = np.minimum(self.shares[first].sum(axis=0), self.shares[second].sum(axis=0))
-        both = np.maximum(0, both - STRAY) * self.step / (seconds + 1)
+        both = np.maximum(0, both - STRAY) * self.timbres.step / (seconds + 1)
         return Clues(
             prior=1,
             direction=direction,
@@ -91,7 +82,7 @@ class Evidence:
             pitch=self.timbres.pitch_distance(first, second),
             brevity=1 / (1 + seconds),
             returns=np.log(np.clip(np.count_nonzero(np.diff(sides)), 1, RETURNS)),
-            handovers=np.sqrt((self.handovers + self.handovers.T)[pairs].sum() / (1 + seconds)),
+            handovers=np.sqrt(self.handovers[pairs].sum() / (1 + seconds)),
             other_voice=shared @ (1 - np.vecdot(unit(a), unit(b))) / (shared.sum() + 0.5),
             two_voices=np.sqrt(both @ self.speech.two),
             one_voice=np.sqrt(both @ self.speech.one),
@@ -99,6 +90,29 @@ class Evidence:
 
     def log_odds(self, first: list[int], second: list[int]) -> float:
         return float(np.dot(WEIGHTS, self.clues(first, second)))
+
+
+def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
+    alone, speech, grid = seats.alone.astype(np.float32), points.speech, points.grid
+    starts = np.flatnonzero(np.diff(speech.windows, prepend=-2))
+    solos = alone * speech.one * step(grid)
+    numbers = np.stack([solos[:, a:b] @ speech.local[a:b] for a, b in pairwise([*starts, None])], axis=1)
+    solo = np.flatnonzero(seats.alone.any(axis=0))
+    holders, pauses = alone[:, solo].argmax(axis=0), np.diff(speech.times[solo])
+    changes, count = np.flatnonzero(np.diff(holders)), len(alone)
+    pairs, promptness = count * holders[changes] + holders[changes + 1], np.exp(-pauses[changes] / HANDOVER)
+    handovers = np.bincount(pairs, promptness, count**2).reshape(count, count)
+    span = frames_in(grid, SYLLABLE)
+    return Evidence(
+        (alone.sum(axis=1) + 1) * step(grid),
+        *place_cosines(points, alone),
+        timbres_of(spectra, points, seats.alone),
+        numbers,
+        np.append(holders[:1], holders[changes + 1]),
+        handovers + handovers.T,
+        moving_sum(seats.shares, span) / (2 * span + 1),
+        speech,
+    )
 
 
 def place_cosines(points: Points, alone: fb.Real) -> tuple[fb.Real, fb.Real]:

@@ -100,7 +100,10 @@ class Fingerprints(fb.Node):
         segments = fb.maximum(0, fb.floor(points.frames / planned_frames(points, self.tile)) - 2)
         likeness = fb.ops.matmul(segments, _features(points), segments, real=True)
         search = (out.outputs + 1) * segments**2 * fb.Ops(mul=2, add=2)
-        return fingerprints_cost(points, self.tile) + likeness + search
+        means = 2 * fb.maximum(1, segments) * fb.Ops(add=3 * planned_frames(points, self.tile), div=1)
+        return (
+            fingerprints_cost(points, self.tile) + likeness + search + means + fb.Ops(other=2 * points.frames)
+        )
 
     def workspace(self, points: fb.Shape) -> fb.Size:
         return 3 * _features(points) * points.frames / planned_frames(points, self.tile)

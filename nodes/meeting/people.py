@@ -11,7 +11,7 @@ import flowbss as fb
 
 from ..activity.runs import hysteresis, runs
 from ..permuter.sorter import BAND as SORTED
-from .evidence import Evidence
+from .evidence import evidence_of
 from .points import Points
 from .seats import Seats
 from .timbre import timbres_cost
@@ -81,7 +81,7 @@ class SeatOwners(fb.Node):
         self, seats: Seats, points: Points, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]
     ) -> People:
         given, alone = spectra.grid.context.sources, seats.alone.astype(np.float32)
-        evidence, count = Evidence(seats, points, spectra), len(alone)
+        evidence, count = evidence_of(seats, points, spectra), len(alone)
         groups, margin = join(count, evidence.log_odds, given, NATS * (self.threshold - EVEN))
         scores, voices = np.zeros((2, count, count))
         for a, b in combinations(range(count), 2):

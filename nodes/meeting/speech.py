@@ -59,6 +59,12 @@ def speech_at(voices: Voices | None, grid: fb.Grid, frames: fb.Indices) -> Speec
     return Speech(times, nobody, weight * one, weight * two, (weight * heard.local).T, heard.windows, weight)
 
 
+def speech_cost(frames: fb.Size, voices: fb.Shape | None) -> fb.Ops:
+    """Of `speech_at`."""
+    heard = fb.Ops(mul=5, other=2, div=1) if voices else fb.Ops()
+    return frames * (heard + fb.Ops(mul=1, add=1))
+
+
 def speech_of(spectra: fb.Spectra) -> Speech:
     if isinstance(spectra, Excerpt):
         return spectra.speech

@@ -62,10 +62,8 @@ def timbres_of(spectra: fb.Spectra, points: Points, alone: fb.Real) -> Timbres:
     cepstra = cosines @ np.log(levels + 1e-12 * levels.max() + 1e-37)
     pitch, voiced = pitch_of(points)
     histograms = np.array([np.bincount(pitch[own], voiced[own], len(PITCHES)) for own in alone])
-    steps = np.arange(len(PITCHES))
-    blur = np.exp(-0.5 * ((steps[:, None] - steps) / SPREAD) ** 2)
     products = np.array([cepstra[:, own] @ cepstra[:, own].T for own in alone])
-    return Timbres(alone.sum(axis=1), alone @ cepstra.T, products, histograms @ blur, step(spectra.grid))
+    return Timbres(alone.sum(axis=1), alone @ cepstra.T, products, histograms @ _blur(), step(spectra.grid))
 
 
 def timbres_cost(spectra: fb.Shape, seats: fb.Size) -> fb.Ops:
@@ -74,17 +72,14 @@ def timbres_cost(spectra: fb.Shape, seats: fb.Size) -> fb.Ops:
     cepstra = fb.ops.matmul(BANDS, spectra.bins + CEPSTRA, frames, real=True) + frames * fb.Ops(
         add=BANDS, div=BANDS
     )
-    return power + cepstra + pitch_cost(spectra) + fb.ops.matmul(CEPSTRA + seats, frames, CEPSTRA, real=True)
+    pitch = pitch_cost(spectra) + fb.ops.matmul(seats, len(PITCHES), len(PITCHES), real=True)
+    return power + cepstra + pitch + fb.ops.matmul(CEPSTRA + seats, frames, CEPSTRA, real=True)
 
 
 def pitch_of(points: Points) -> tuple[fb.Indices, fb.Real]:
     """For each frame, which of `PITCHES` fits its low harmonics best, and from 0 to 1 how clearly it is voiced."""
-    hertz = points.grid.hertz[points.grid.hertz < DENSE]
-    around, harmonic = abs(hertz[:, None] - hertz) < ENVELOPE, hertz / PITCHES[:, None]
-    combs = unit(np.where(harmonic > 0.5, np.cos(2 * np.pi * harmonic), 0) / np.sqrt(hertz))
-    magnitudes = np.sqrt(np.sqrt(points.power[: len(hertz)]))
-    ripple = magnitudes - (around / around.sum(axis=1, keepdims=True)).astype(np.float32) @ magnitudes
-    cosines = unit(ripple.T) @ combs.T.astype(np.float32)
+    flatten, combs = _combs(tuple(points.grid.hertz[points.grid.hertz < DENSE]))
+    cosines = unit(np.sqrt(np.sqrt(points.power[: len(flatten)])).T @ flatten) @ combs
     return cosines.argmax(axis=1), np.clip((cosines.max(axis=1) - UNVOICED) / (VOICED - UNVOICED), 0, 1)
 
 
@@ -102,3 +97,18 @@ def _mel_cepstrum(bins: int, spacing: float) -> tuple[fb.Real, fb.Real]:
     bands = np.maximum(0, 1 - abs(mel - centres[1:-1, None]) / (centres[1] - centres[0]))
     cosines = np.cos(np.pi * np.arange(1, CEPSTRA + 1)[:, None] * (np.arange(BANDS) + 0.5) / BANDS)
     return bands.astype(np.float32), cosines
+
+
+@cache
+def _combs(frequencies: tuple[float, ...]) -> tuple[fb.Real, fb.Real]:
+    """(bin, bin) to take the envelope off a spectrum, and (bin, pitch) with a comb of harmonics for each pitch."""
+    hertz = np.array(frequencies)
+    around, harmonic = abs(hertz[:, None] - hertz) < ENVELOPE, hertz / PITCHES[:, None]
+    combs = unit(np.where(harmonic > 0.5, np.cos(2 * np.pi * harmonic), 0) / np.sqrt(hertz))
+    return (np.eye(len(hertz)) - around / around.sum(axis=0)).astype(np.float32), combs.T.astype(np.float32)
+
+
+@cache
+def _blur() -> fb.Real:
+    steps = np.arange(len(PITCHES))
+    return np.asarray(np.exp(-0.5 * ((steps[:, None] - steps) / SPREAD) ** 2))

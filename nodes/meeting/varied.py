@@ -10,7 +10,7 @@ from ..activity.voices import Voices
 from ..linalg.vectors import unit
 from .fingerprints import TILE, fingerprints, fingerprints_cost
 from .points import points_cost, points_of, used_bins
-from .speech import Excerpt, speech_at
+from .speech import Excerpt, speech_at, speech_cost
 from .timing import frames_in
 
 PIECE = 8  # tiles, or 1.5 s: what is kept or dropped as one
@@ -76,11 +76,12 @@ class VariedExcerpt(fb.StateNode):
     def finds(self) -> tuple[str, ...]:
         return ("frames",)
 
-    def cost(self, spectra: fb.Shape) -> fb.Ops:
+    def cost(self, spectra: fb.Shape, voices: fb.Shape | None = None) -> fb.Ops:
         room = fb.floor(self.parameter("seconds", "T_E") * spectra.rate / spectra.hop)
         full = spectra.but(frames=SPARE * room, bins=used_bins(spectra))
         thinnings = fb.ceil(fb.maximum(0, spectra.frames - room) / ((SPARE - 1) * room))
-        return thinnings * (points_cost(full) + fingerprints_cost(full, TILE))
+        heard = fb.minimum(spectra.frames, room) + thinnings * SPARE * room
+        return thinnings * (points_cost(full) + fingerprints_cost(full, TILE)) + speech_cost(heard, voices)
 
     def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
         spare = fb.minimum(spectra.frames - out.frames, (SPARE - 1) * out.frames)

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 import flowbss as fb
 from flowbss_nodes.meeting.activity import TRUST, Trust, WhoSpeaksWhen
-from flowbss_nodes.meeting.evidence import WEIGHTS, Clues, Evidence
+from flowbss_nodes.meeting.evidence import WEIGHTS, Clues, Evidence, evidence_of
 from flowbss_nodes.meeting.people import join
 from flowbss_nodes.meeting.speech import Speech
 
@@ -54,7 +54,7 @@ def cases(seeds, readers):
         mix, turns = conversation(seed, readers)
         for graph in graphs:
             result = graph.run(mix, RATE)
-            evidence = Evidence(result["seats"], result["points"], result["excerpt"])
+            evidence = evidence_of(result["seats"], result["points"], result["excerpt"])
             yield case_of(evidence, result["seats"], turns)
 
 
