@@ -113,7 +113,7 @@ class SeatOwners(fb.Node):
         place = fb.ops.matmul(sums, 1, 1, real=True)
         place += points.bins * frames * fb.Ops(mul=2 * seats.outputs + 4, add=2, div=1)
         lead = (SORTED[1] - SORTED[0]) * spectra.fft / spectra.rate * fb.Ops(mul=6, add=6, div=3)
-        return place + timbres_cost(spectra, seats.outputs) + frames * lead
+        return place + timbres_cost(spectra, points, seats.outputs) + frames * lead
 
     def workspace(self, seats: fb.Shape, points: fb.Shape, spectra: fb.Shape) -> fb.Size:
         return (spectra.bins + points.bins * seats.outputs) * points.frames

@@ -18,7 +18,8 @@ LOADING = 0.01  # of a covariance: added in all directions
 DIFFUSE = 0.032  # seconds of sound from no direction at all, added for each channel besides
 ROUNDS = 4  # of EM on a frame's shares
 SPAN = 0.064  # seconds to either side that pool their evidence in it
-VOICED_PART = 0.6  # of speech. Wind, engines and knocks have no such part, and get no seat
+VOICED_PART = 0.5  # of speech, beyond chance. Wind, fans and knocks have no such part, and get no seat
+BY_CHANCE = 0.1  # twice the mean voicing of white noise
 UNEXPLAINED, SECOND = (
     0.25,
     0.3,
@@ -69,7 +70,7 @@ class SeatModels(fb.Node):
     def run(self, points: Points, solos: Solos) -> Seats:
         alone, fewest = solos.alone, frames_in(points.grid, self.shortest)
         pauses, spoken = points.speech.pauses(points.grid), points.speech.nobody < 0.5
-        voiced = pitch_of(points)[1]
+        voiced = pitch_of(points)[1] - BY_CHANCE
         for done in range(1, self.rounds + 1):
             classes = shares_of(points, covariances_of(points, np.vstack([alone, pauses])))
             shares, heard = classes[:-1], classes[:-1].sum(axis=0)

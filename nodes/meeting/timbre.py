@@ -66,13 +66,13 @@ def timbres_of(spectra: fb.Spectra, points: Points, alone: fb.Real) -> Timbres:
     return Timbres(alone.sum(axis=1), alone @ cepstra.T, products, histograms @ _blur(), step(spectra.grid))
 
 
-def timbres_cost(spectra: fb.Shape, seats: fb.Size) -> fb.Ops:
+def timbres_cost(spectra: fb.Shape, points: fb.Shape, seats: fb.Size) -> fb.Ops:
     frames = spectra.frames
     power = spectra.bins * spectra.channels * frames * fb.Ops(mul=2, add=2)
     cepstra = fb.ops.matmul(BANDS, spectra.bins + CEPSTRA, frames, real=True) + frames * fb.Ops(
-        add=BANDS, div=BANDS
+        add=BANDS, other=BANDS, div=BANDS
     )
-    pitch = pitch_cost(spectra) + fb.ops.matmul(seats, len(PITCHES), len(PITCHES), real=True)
+    pitch = pitch_cost(points) + fb.ops.matmul(seats, len(PITCHES), len(PITCHES), real=True)
     return power + cepstra + pitch + fb.ops.matmul(CEPSTRA + seats, frames, CEPSTRA, real=True)
 
 
@@ -84,7 +84,7 @@ def pitch_of(points: Points) -> tuple[fb.Indices, fb.Real]:
 
 
 def pitch_cost(points: fb.Shape) -> fb.Ops:
-    rows = (DENSE - LOW) * points.fft / points.rate
+    rows = fb.minimum(points.bins, (DENSE - LOW) * points.fft / points.rate)
     each_frame = rows * fb.Ops(mul=2, add=2, div=2) + fb.Ops(other=2 * len(PITCHES))
     return fb.ops.matmul(rows + len(PITCHES), rows, points.frames, real=True) + points.frames * each_frame
 
