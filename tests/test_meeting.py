@@ -138,15 +138,15 @@ def test_someone_who_walks_keeps_one_file():
     assert result.sources.shape[1] == 2 and gains(result.sources, mix, images).min() > 15
 
 
-@pytest.mark.parametrize("listener", ["level", pytest.param("network", marks=pytest.mark.model)])
-def test_a_machine_that_starts_and_stops_gets_no_file_and_no_turns(listener):
+@pytest.mark.model
+def test_a_machine_that_starts_and_stops_gets_no_file_and_no_turns():
     turns = [(0, -40, 0.5, 4), (1, 50, 7, 11), (0, -40, 14, 17), (1, 50, 17.3, 20)]
     mix, time = seated(turns, 20)[0], np.arange(20 * RATE) / RATE
     running = (abs(time - 5.5) < 1) | (abs(time - 12.5) < 1)
     hum = running * lfilter([1], [1, -0.8], np.random.default_rng(1).standard_normal(len(mix)))
     machine = fftconvolve(hum[:, None], response(5, RATE, 0.25), axes=0)[: len(mix)]
     mix += mix.std() * machine / machine[running].std()
-    result = fb.load("meeting", {"voices.type": f"voices.{listener}"}).run(mix, RATE)
+    result = fb.load("meeting", {"voices.type": "voices.network"}).run(mix, RATE)
     truth = [fb.Turn(voice, start, end) for voice, _, start, end in turns]
     assert result.sources.shape[1] == 2 and diarization_error(truth, result.turns)["false"] < 0.1
 

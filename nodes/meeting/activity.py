@@ -19,6 +19,7 @@ from .speech import Speech, speech_at
 from .timing import frames_in, step
 
 LEADING = 0.256  # seconds to either side over which the strongest talker is found
+FAINT = 1.0  # of the threshold
 HELD = 1.0  # seconds: the longest pause through which the listener can carry a turn
 SAME_VOICE = 2.0  # times the distance that is usual within one voice
 SETTLING = 0.384  # seconds to either side over which a person's seats are compared
@@ -36,7 +37,7 @@ class Trust(NamedTuple):
     two: float  # and for them, times the root of the probability that two speak
 
 
-TRUST = Trust(2.0, 0, -1.4, -0.8, 2.0)  # tests/benchmarks/fit_people.py fits it
+TRUST = Trust(2.0, 0.2, -1.4, -0.8, 2.0)  # tests/benchmarks/fit_people.py fits it
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,9 @@ class WhoSpeaksWhen(fb.StateNode):
             for first, last in runs(row)
         ]
         turns = sorted((turn for turn in turns if turn.end > turn.start), key=lambda turn: turn.start)
-        activity = Activity(grid, speaking, likeliest, shares, levels, len(people.owners))
+        # A voice under another's is often in doubt. It gets no turn, but is kept out of the other's file.
+        faint = speaks(shares * speech.weight, grid, FAINT * self.threshold, self.gap) & speaking.any(axis=0)
+        activity = Activity(grid, speaking | faint, likeliest, shares, levels, len(people.owners))
         return Heard(activity, fb.Turns(tuple(turns), notes=changes_of_seat(turns, people)))
 
     def speaking(self, shares: fb.Real, speech: Speech, grid: fb.Grid, trust: Trust) -> fb.Real:

@@ -33,7 +33,6 @@ class Clues(NamedTuple):
 
     prior: float
     direction: float  # the cosine between their nearest seats' onsets
-    nearness: float  # its fourth power, if positive: few people share a direction
     bass: float  # the cosine between those seats' ripples in the bass
     cepstra: float  # the logarithm of their distance, shrunk if either says little
     pitch: float  # the distance between their histograms
@@ -46,7 +45,7 @@ class Clues(NamedTuple):
 
 
 # Log-odds of one person for each unit of a clue. tests/benchmarks/fit_people.py fits them.
-WEIGHTS = Clues(6.1, 4.8, 0.6, 6.2, -9.2, -2.0, -10.4, -1.6, 2.9, -8.6, -10.3, 8.5)
+WEIGHTS = Clues(5.9, 4.1, 6.3, -7.6, -3.5, -10.6, -1.7, 4.1, -7.3, -10.8, 6.8)
 
 
 class Evidence(NamedTuple):
@@ -76,7 +75,6 @@ class Evidence(NamedTuple):
         return Clues(
             prior=1,
             direction=direction,
-            nearness=max(0, direction) ** 4,
             bass=max(0, self.basses[pairs].max()),
             cepstra=np.log(self.timbres.distance(first, second) + 0.5) * seconds / (seconds + HALF_TRUSTED),
             pitch=self.timbres.pitch_distance(first, second),

@@ -73,7 +73,10 @@ def timbres_cost(spectra: fb.Shape, points: fb.Shape, seats: fb.Size) -> fb.Ops:
         add=BANDS, other=BANDS, div=BANDS
     )
     pitch = pitch_cost(points) + fb.ops.matmul(seats, len(PITCHES), len(PITCHES), real=True)
-    return power + cepstra + pitch + fb.ops.matmul(CEPSTRA + seats, frames, CEPSTRA, real=True)
+    sums = fb.ops.matmul(
+        CEPSTRA / 2 + seats, frames, CEPSTRA, real=True
+    )  # about half of the frames are solos
+    return power + cepstra + pitch + sums
 
 
 def pitch_of(points: Points) -> tuple[fb.Indices, fb.Real]:
