@@ -17,7 +17,7 @@ from .timing import planned_frames, quarter_window, step
 
 WIDTH = 1000.0  # Hz of a band that is fitted together. Its matrices then stay in the processor's cache
 VOICED = 4  # of those bands hold nearly all of speech's power.
-FEW = 3  # updates are enough in the higher ones, and where there is only the noise to tell a talker from
+FEW = 2  # updates are enough in the higher ones, and where there is only the noise to tell a talker from
 DOUBT = 0.3  # of their usual power is where one starts who is only suspected of speaking
 APART = 1e-3  # of a talker's level: if all else at their microphone is fainter, a filter would only do harm
 

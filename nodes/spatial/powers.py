@@ -24,11 +24,13 @@ def fit_powers(r: fb.Real, z: fb.Real, usual: fb.Real, bounds: fb.Real, updates:
     powers, spare = np.empty((len(z), classes, bins), np.float32), np.zeros(bins + 2 * blur, np.float32)
     for t in range(len(z)):
         start(z[t], usual, bounds, powers[t])
-        for _ in range(updates):
-            update(r, z[t : t + 1], powers[t : t + 1])
+    for _ in range(updates):
+        update(r, z, powers)
+        for t in range(len(z)):
             pool(powers[t], blur, spare)
+            noise = powers[t, classes - 1]
             for k in range(bins):
-                powers[t, classes - 1, k] = min(max(powers[t, classes - 1, k], bounds[0, k]), bounds[1, k])
+                noise[k] = min(max(noise[k], bounds[0, k]), bounds[1, k])
     return powers
 
 
@@ -72,7 +74,7 @@ def pool(powers: fb.Real, blur: int, row: fb.Real) -> None:
         inner[bins:].fill(inner[bins - 1])
         for k in range(bins):
             powers[n, k] = row[k]
-        for shift in range(1, 2 * blur + 1):
-            shifted = row[shift:]
+        for shift in range(blur):
+            below, above = row[shift + 1 :], row[shift + blur + 1 :]
             for k in range(bins):
-                powers[n, k] += shifted[k]
+                powers[n, k] += below[k] + above[k]
