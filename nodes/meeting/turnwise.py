@@ -147,9 +147,9 @@ class Turnwise(fb.Node):
     type = "turnwise"
     equation = r"\mathbf{y}_n = v_n \mathbf{R}_n \mathbf{\Sigma}^{-1} \mathbf{x}, \quad \mathbf{\Sigma} = \sum_n a_n v_n \mathbf{R}_n + v_0 \mathbf{R}_0, \quad v_{\min} \le v_0 \le v_{\max}"
 
-    updates: int = Field(5, ge=1, le=100, description="Of the talkers' powers in each point of an overlap.")
+    updates: int = Field(6, ge=1, le=100, description="Of the talkers' powers in each point of an overlap.")
     inertia: float = Field(
-        16,
+        8,
         gt=0,
         le=1e6,
         description="How many quarter windows of solo speech nearby weigh as much as all the others.",
