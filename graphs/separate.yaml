@@ -41,7 +41,7 @@ nodes:
   separated:  {choose: floor, among: {meeting: meeting, babble: babble, sides: sides, otherwise: at_once}}
   judged:     {choose: floor, among: {together: keep, otherwise: separated}}
   levels:     {type: turns, in: {audio: judged}}
-  spoken:     {type: turns.spoken, in: {turns: levels, voices: meeting.voices}}
+  spoken:     {type: turns.spoken, in: {audio: judged, turns: levels, voices: sample_voices}}
   mute:       {type: mute, in: {audio: judged, turns: levels}}
   talkers:    {choose: floor, among: {meeting: separated, otherwise: mute}}
   turns:      {choose: floor, among: {meeting: meeting.activity.turns, otherwise: spoken}}

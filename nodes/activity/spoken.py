@@ -1,47 +1,90 @@
+from dataclasses import dataclass, field
+
 import numpy as np
 from pydantic import Field
 
 import flowbss as fb
 
 from .runs import bridged, runs
-from .voices import STEP, Voices
+from .voices import STEP, WINDOW, Voices, sample_at
 
 DEAF = (
-    0.5  # of the turns' time. A listener that hears speech in less has failed, as in strong echoes or a crowd
+    0.5  # of a talker's turns. A listener that hears speech in less has failed, as it does in strong echoes
 )
 
 
-class SpokenTurns(fb.Node):
-    """Keeps those parts of the turns in which a voice is heard, so that a knock or an engine gets none.
+@dataclass
+class Spoken:
+    waiting: fb.Queue = field(default_factory=fb.Queue)
+    speech: list[fb.Real] = field(default_factory=list)  # (talker, frame) of each window
 
-    If the listener hears no voice in most of their time, the turns stay as they are.
+
+class SpokenTurns(fb.StateNode):
+    """Keeps those parts of each talker's turns in which a voice is heard in their sound, so that a knock gets none.
+
+    Only the listener of `voices` is used. If it has no opinion, or hears no voice in most of a talker's turns, they
+    stay as they are.
     """
 
     type = "turns.spoken"
     on_device = False
     finishing = True
-    equation = r"a_i(l) \wedge P(\text{nobody} \mid l) < 1/2"
+    causal = False
+    equation = r"a_i(l) \wedge P(\text{nobody} \mid s_i, l) < 1/2"
 
     pause: float = Field(1, ge=0, le=60, description="Fewer seconds without a voice end no turn.")
+    shortest: float = Field(0.15, ge=0, le=60, description="Fewer seconds that are left of a turn are none.")
 
-    def run(self, turns: fb.Turns, voices: Voices) -> fb.Turns:
-        speech = bridged(voices.classes[0] < 0.5, STEP, self.pause)
+    def start(self) -> Spoken:
+        return Spoken()
+
+    def fold(self, state: Spoken, audio: fb.Audio, voices: Voices) -> None:
+        if not voices.weight:
+            return
+        state.waiting.put(audio.data)
+        size = sample_at(WINDOW, audio.context.rate)
+        while len(state.waiting) >= (1 if audio.final else size):
+            state.speech.append(
+                np.array([each.classes[0] < 0.5 for each in voices.hear(state.waiting.take(size))])
+            )
+
+    def learn(self, state: Spoken, turns: fb.Turns) -> fb.Turns:
+        if not state.speech:
+            return turns
         kept = []
-        for talker, start, end in turns.turns:
-            first, last = voices.at(np.array([start, end])).tolist()
-            parts = runs(speech[first : last + 1])
-            kept += [
-                fb.Turn(talker, max(start, (first + a) * STEP), min(end, (first + b) * STEP))
-                for a, b in parts
+        for talker, speech in enumerate(np.hstack(state.speech)):
+            own, speech = (
+                [turn for turn in turns.turns if turn.talker == talker],
+                bridged(speech, STEP, self.pause),
+            )
+            parts = [
+                part
+                for turn in own
+                for part in within(turn, speech)
+                if part.end - part.start >= self.shortest
             ]
-        kept = sorted(
-            (turn for turn in kept if turn.end > turn.start), key=lambda turn: (turn.start, turn.talker)
-        )
-        heard, whole = (sum(turn.end - turn.start for turn in each) for each in (kept, turns.turns))
-        return fb.Turns(tuple(kept)) if voices.weight and heard >= DEAF * whole else turns
+            kept += parts if seconds(parts) >= DEAF * seconds(own) else own
+        return fb.Turns(tuple(sorted(kept, key=lambda turn: (turn.start, turn.talker))))
 
     def plan(self, turns: fb.Shape) -> fb.Shape:
         return turns
 
-    def cost(self, voices: fb.Shape) -> fb.Ops:
-        return fb.Ops(other=voices.frames)
+    def cost(self, audio: fb.Shape, voices: fb.Shape) -> fb.Ops:
+        listens = voices.extras["listener"].weight
+        return listens * audio.channels * Voices.hearing(voices, audio.samples / audio.rate)
+
+    def workspace(self, audio: fb.Shape) -> fb.Size:
+        return audio.channels * (WINDOW * STEP * audio.rate + audio.samples / (STEP * audio.rate))
+
+
+def within(turn: fb.Turn, speech: fb.Real) -> list[fb.Turn]:
+    first = int(turn.start / STEP)
+    found = runs(speech[first : int(turn.end / STEP) + 1])
+    return [
+        fb.Turn(turn.talker, max(turn.start, (first + a) * STEP), min(turn.end, (first + b) * STEP))
+        for a, b in found
+    ]
+
+
+def seconds(turns: list[fb.Turn]) -> float:
+    return sum(turn.end - turn.start for turn in turns)

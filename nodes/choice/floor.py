@@ -79,7 +79,7 @@ class Floor(fb.Node):
         several = len(judged.best) > 1
         if not sources and judged.second < PROOF and not second_voice(voices()):
             if people().found == 1 and (judged.together > BOTH or judged.second < -DOUBT):
-                return fb.Choice("meeting", "one person speaks")
+                return alone(voices())
             if judged.second < -DOUBT:
                 return fb.Choice("together", "one person speaks, from several places")
         if judged.together > BOTH:
@@ -90,7 +90,7 @@ class Floor(fb.Node):
             return in_turns()
         if sources or (judged.second > -DOUBT and people().steadiness < SURE):
             return fb.Choice("together", "nobody else is heard alone for long")
-        return fb.Choice("meeting", "one person speaks")
+        return alone(voices())
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
         sources = 0 if "uncounted" in audio.facts else audio.sources.value
@@ -104,6 +104,14 @@ class Floor(fb.Node):
 
     def cost(self) -> fb.Ops:
         return fb.Ops()
+
+
+def alone(voices: Voices) -> fb.Choice:
+    if voices.weight and (voices.classes[0] > MOSTLY).all():
+        return fb.Choice(
+            "meeting", "no voice is heard", notes=("No voice was heard, so the file may hold no person.",)
+        )
+    return fb.Choice("meeting", "one person speaks")
 
 
 def take_turns(voices: Voices) -> bool:

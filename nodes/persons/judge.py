@@ -14,16 +14,17 @@ from .pieces import PIECES, Pieces
 
 # Logistic regressions, which tests/benchmarks/fit_persons.py fits: without the listener's opinion, and with it.
 WEIGHTS = {
-    "bias": (-2.9, 2.42),
-    "level": (0.6, 0.69),
-    "own": (-0.06, 0.44),
-    "likeness": (0.83, 0.36),
-    "modulation": (3.14, 1.57),
-    "lasting": (1.34, 0.94),
-    "speech": (0, 8.34),
-    "two": (0, 1.84),
-    "same": (0, -4.92),
-    "overlap": (0, 0.6),
+    "bias": (-3.15, -0.03),
+    "pair": (0.53, 3.72),
+    "level": (0.6, 0.61),
+    "own": (-0.09, 0.54),
+    "likeness": (1.41, 1.88),
+    "modulation": (3.19, 1.57),
+    "lasting": (1.38, 0.96),
+    "speech": (0, 11.33),
+    "two": (0, 2.34),
+    "same": (0, -4.42),
+    "overlap": (0, 1.1),
 }
 FLOOR = 0.02  # added to a share before its logarithm is taken: less is chance
 DOUBT = 1.0  # log odds: between one in four and three in four
@@ -190,6 +191,7 @@ def candidates(
         first, second = (heard(both, both.local, lead) + TINY for lead in leads)
         two = heard(both, both.counts[2], sounding(power[output]))
         clues = {
+            "pair": len(outputs) == 2,  # one output of two is seldom spare
             "level": np.log(loudness[output] / loudness[persons[0]]),
             "own": np.log(FLOOR + min(own_share(power[[output, person]]) for person in persons)),
             "likeness": alike.max(),

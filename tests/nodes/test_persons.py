@@ -7,7 +7,6 @@ from scipy.signal import lfilter, oaconvolve
 import flowbss as fb
 from flowbss.stream import long
 from flowbss_nodes import Judge, KeepPersons, LevelVoices, NetworkVoices, SpokenTurns
-from flowbss_nodes.activity.voices import STEP, Voices
 from flowbss_nodes.metrics import measures
 from flowbss_nodes.persons.clues import likeness, magnitudes, own_share
 from flowbss_nodes.persons.pieces import PIECES, Pieces
@@ -97,15 +96,13 @@ def test_few_pieces_are_held_and_one_who_says_little_is_among_them():
     assert np.square(pieces.loudest(1)[0][1]).sum() == pytest.approx(np.square(rows[1]).sum(), rel=1e-4)
 
 
+@pytest.mark.model
 def test_turns_keep_to_where_a_voice_is_heard_unless_hardly_any_is():
-    def spoken(until):
-        speaks = np.arange(600) * STEP < until
-        classes = np.float32([~speaks, speaks, *np.zeros((5, 600))])
-        voices = Voices(fb.Context(RATE, 2), classes, np.zeros(600, int), NetworkVoices())
-        return SpokenTurns().run(turns=turns, voices=voices).turns
-
-    turns = fb.Turns((fb.Turn(0, 1, 7), fb.Turn(1, 8, 9)))
-    assert spoken(6) == (pytest.approx((0, 1, 6), abs=STEP),) and spoken(2) == turns.turns
+    rows = np.array([np.r_[speech(9, RATE, 0)[0], engine(4 * RATE)], engine(13 * RATE)])
+    turns = fb.Turns((fb.Turn(0, 1, 13), fb.Turn(1, 8, 9)))
+    voices = NetworkVoices().run(audio=audio(rows[:, :RATE]))
+    first, second = SpokenTurns().run(audio=audio(rows), voices=voices, turns=turns).turns
+    assert first == pytest.approx((0, 1, 9), abs=0.4) and second == turns.turns[1]
 
 
 @pytest.mark.parametrize("level", [0, 0.03])

@@ -113,7 +113,10 @@ SPECIMENS = {
             "persons": {"type": "persons", "in": {"audio": "istft", "voices": "voices"}},
             "keep": {"type": "persons.keep", "in": {"audio": "istft", "persons": "persons"}},
             "levels": {"type": "turns", "in": {"audio": "keep"}},
-            "spoken": {"type": "turns.spoken", "in": {"turns": "levels", "voices": "voices"}},
+            "spoken": {
+                "type": "turns.spoken",
+                "in": {"audio": "keep", "turns": "levels", "voices": "voices"},
+            },
         },
     ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
