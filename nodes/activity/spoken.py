@@ -11,6 +11,7 @@ from .voices import STEP, WINDOW, Voices, sample_at
 DEAF = (
     0.5  # of a talker's turns. A listener that hears speech in less has failed, as it does in strong echoes
 )
+GAP = 0.3  # seconds: a shorter gap lies between two words
 
 
 @dataclass
@@ -22,6 +23,7 @@ class Spoken:
 class SpokenTurns(fb.StateNode):
     """Keeps those parts of each talker's turns in which a voice is heard in their sound, so that a knock gets none.
 
+    A voice that is heard in just one talker's sound while nobody has a turn gets one.
     Only the listener of `voices` is used. If it has no opinion, or hears no voice in most of a talker's turns, they
     stay as they are.
     """
@@ -51,19 +53,18 @@ class SpokenTurns(fb.StateNode):
     def learn(self, state: Spoken, turns: fb.Turns) -> fb.Turns:
         if not state.speech:
             return turns
-        kept = []
-        for talker, speech in enumerate(np.hstack(state.speech)):
-            own, speech = (
-                [turn for turn in turns.turns if turn.talker == talker],
-                bridged(speech, STEP, self.pause),
-            )
-            parts = [
-                part
-                for turn in own
-                for part in within(turn, speech)
-                if part.end - part.start >= self.shortest
-            ]
-            kept += parts if seconds(parts) >= DEAF * seconds(own) else own
+        speech, kept = np.hstack(state.speech), list[fb.Turn]()
+        loud = np.zeros_like(speech)
+        for talker, start, end in turns.turns:
+            loud[talker, round(start / STEP) : round(end / STEP)] = True
+        soft = ~loud.any(axis=0) & (speech.sum(axis=0) == 1)  # too soft for the levels, yet nobody's leakage
+        for talker, (heard, active) in enumerate(zip(speech, loud, strict=True)):
+            voiced = active & bridged(heard, STEP, self.pause)
+            if voiced.sum() < DEAF * active.sum():
+                kept += [turn for turn in turns.turns if turn.talker == talker]
+                continue
+            parts = runs(bridged(voiced | (heard & soft), STEP, GAP))
+            kept += [fb.Turn(talker, a * STEP, b * STEP) for a, b in parts if (b - a) * STEP >= self.shortest]
         return fb.Turns(tuple(sorted(kept, key=lambda turn: (turn.start, turn.talker))))
 
     def plan(self, turns: fb.Shape) -> fb.Shape:
@@ -75,16 +76,3 @@ class SpokenTurns(fb.StateNode):
 
     def workspace(self, audio: fb.Shape) -> fb.Size:
         return audio.channels * (WINDOW * STEP * audio.rate + audio.samples / (STEP * audio.rate))
-
-
-def within(turn: fb.Turn, speech: fb.Real) -> list[fb.Turn]:
-    first = int(turn.start / STEP)
-    found = runs(speech[first : int(turn.end / STEP) + 1])
-    return [
-        fb.Turn(turn.talker, max(turn.start, (first + a) * STEP), min(turn.end, (first + b) * STEP))
-        for a, b in found
-    ]
-
-
-def seconds(turns: list[fb.Turn]) -> float:
-    return sum(turn.end - turn.start for turn in turns)

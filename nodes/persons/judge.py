@@ -14,21 +14,22 @@ from .pieces import PIECES, Pieces
 
 # Logistic regressions, which tests/benchmarks/fit_persons.py fits: without the listener's opinion, and with it.
 WEIGHTS = {
-    "bias": (-3.15, -0.03),
-    "pair": (0.53, 3.72),
-    "level": (0.6, 0.61),
-    "own": (-0.09, 0.54),
-    "likeness": (1.41, 1.88),
-    "modulation": (3.19, 1.57),
-    "lasting": (1.38, 0.96),
-    "speech": (0, 11.33),
-    "two": (0, 2.34),
-    "same": (0, -4.42),
-    "overlap": (0, 1.1),
+    "bias": (-2.97, -0.0),
+    "pair": (0.39, 3.68),
+    "level": (0.53, 0.63),
+    "own": (0.0, 0.45),
+    "likeness": (0.0, 0.0),
+    "modulation": (3.13, 1.6),
+    "lasting": (1.3, 0.9),
+    "speech": (0, 11.14),
+    "two": (0, 2.33),
+    "same": (0, -4.3),
+    "overlap": (0, 1.13),
 }
 FLOOR = 0.02  # added to a share before its logarithm is taken: less is chance
 DOUBT = 1.0  # log odds: between one in four and three in four
 ONE_VOICE = 0.15  # of `likeness`: twice the most that two cleanly separated voices showed
+COPY = 0.5  # of `likeness`: more than two voices show in any noise, though an echo may be heard as a second
 FADES = 0.3  # of `lasting`: noise keeps about 1, and echoes next to nothing
 HEARD_AT_ONCE = 0.3  # of the speech with two voices: over twice what the network hears in a lone talker
 PAUSE = 0.05  # of the mean piece's power
@@ -129,7 +130,8 @@ class Judge(fb.StateNode):
             persons = list[int]()
             for output, nearest, clues in candidates(state, voices, persons):
                 if clues:
-                    odds[output] = log_odds(clues, voices.weight) - np.log(self.odds)
+                    copy = clues["likeness"] > COPY
+                    odds[output] = -CERTAIN if copy else log_odds(clues, voices.weight) - np.log(self.odds)
                 if odds[output] > 0 and len(persons) < (given or count):
                     persons.append(output)
                 elif is_part(clues) and state.references[output] == state.references[nearest]:

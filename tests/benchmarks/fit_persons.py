@@ -28,6 +28,7 @@ AUDIBLE = -9  # dB of SI-SDR, from which an output is some talker's
 RIDGE = 0.3  # the penalty on the weights of standardised clues
 FOLDS = 5
 HEARD = "speech", "two", "same", "overlap"  # the clues that are the listener's opinion
+AGAINST = "likeness", "same"  # these can only speak against a further person, and the others only for one
 LOSS = 2  # a person who is sent to the background counts as so many files of noise
 
 
@@ -148,7 +149,8 @@ def regress(rows, names):
         value = counts @ (np.logaddexp(0, odds) - truth * odds) + RIDGE / 2 * penalised @ penalised
         return value, x.T @ (counts * (expit(odds) - truth)) + RIDGE * penalised
 
-    *scaled, bias = minimize(loss, np.zeros(x.shape[1]), jac=True).x
+    signs = [(None, 0) if name in AGAINST else (0, None) for name in names]
+    *scaled, bias = minimize(loss, np.zeros(x.shape[1]), jac=True, bounds=[*signs, (None, None)]).x
     weights = (scaled / spread).round(2)
     return {"bias": round(float(bias - weights @ mean), 2)} | dict(zip(names, weights.tolist(), strict=True))
 

@@ -99,10 +99,10 @@ def test_few_pieces_are_held_and_one_who_says_little_is_among_them():
 @pytest.mark.model
 def test_turns_keep_to_where_a_voice_is_heard_unless_hardly_any_is():
     rows = np.array([np.r_[speech(9, RATE, 0)[0], engine(4 * RATE)], engine(13 * RATE)])
-    turns = fb.Turns((fb.Turn(0, 1, 13), fb.Turn(1, 8, 9)))
+    turns = fb.Turns((fb.Turn(0, 0, 13), fb.Turn(1, 8, 9)))
     voices = NetworkVoices().run(audio=audio(rows[:, :RATE]))
     first, second = SpokenTurns().run(audio=audio(rows), voices=voices, turns=turns).turns
-    assert first == pytest.approx((0, 1, 9), abs=0.4) and second == turns.turns[1]
+    assert first == pytest.approx((0, 0, 9), abs=0.4) and second == turns.turns[1]
 
 
 @pytest.mark.parametrize("level", [0, 0.03])
