@@ -44,6 +44,7 @@ def main():
                 reasons[re.sub("`.*?`", "…", outcome.detail.partition("exported: ")[2])] += 1
             if outcome.verdict == "different":
                 print(f"# Batch {batch}: {outcome.detail}\n{outcome.body}\n", flush=True)
+        print(f"{verdicts.total()} programs", end="\r", file=sys.stderr)
         if time.monotonic() > end:
             break
     for reason, times in reasons.most_common():

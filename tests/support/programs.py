@@ -17,6 +17,7 @@ from flowbss.export import translate
 from support.exported import SANITIZED, built
 
 HOP, HOPS = 80, 12
+LONGEST_LOOP = 10_000  # rounds
 
 # A capital after a $ stands for an expression: S a float, I a small integer, B a Boolean, V six floats, W six
 # indices, K six Booleans, M floats in 2 rows of 3, Z six complex numbers, D floats of a length that varies.
@@ -227,9 +228,16 @@ def loaded(body, path):
     return module
 
 
+def bounded_range(*ends):
+    """A program whose loop would run for hours is invalid."""
+    if len(range(*ends)) > LONGEST_LOOP:
+        raise OverflowError
+    return range(*ends)
+
+
 def in_numpy(body, hops):
     """Kernels run as plain Python. None if it raises."""
-    names = {}
+    names = {"range": bounded_range}
     exec(f"{HEAD.replace('@fb.kernel', '')}def program(state, x):\n{indent(body, '    ')}", names)
     state, results = names["start"](), np.zeros((len(hops), 2, HOP))
     try:
