@@ -28,16 +28,14 @@ SETTLING = 0.384  # seconds to either side over which a person's seats are compa
 class Trust(NamedTuple):
     """How a share is corrected before it meets the threshold. The last four are logarithms of gains."""
 
-    crosstalk: (
-        float  # the part of what others usually leak into it that is taken off where one voice is heard
-    )
+    crosstalk: float  # the part of what others usually leak into it that is taken off
     first: float  # for the strongest talker
     nobody: float  # and for them, times the probability that nobody speaks
     other: float  # for the others
     two: float  # and for them, times the root of the probability that two speak
 
 
-TRUST = Trust(2.0, 0.2, -1.4, -0.8, 2.0)  # tests/benchmarks/fit_people.py fits it
+TRUST = Trust(4.2, 0.8, -2.0, -0.8, 2.6)  # tests/benchmarks/fit_people.py fits it
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +137,7 @@ class WhoSpeaksWhen(fb.StateNode):
         """(person, frame), true or false."""
         lately = moving_sum(shares, frames_in(grid, LEADING))
         strongest = np.arange(len(shares))[:, None] == lately.argmax(axis=0)
-        own = shares - trust.crosstalk * speech.one * (crosstalk(shares, strongest) @ shares)
+        own = shares - trust.crosstalk * speech.weight * (crosstalk(shares, strongest) @ shares)
         gains = np.where(
             strongest,
             trust.first + trust.nobody * speech.nobody,

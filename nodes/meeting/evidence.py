@@ -22,6 +22,7 @@ ONSET = (0.064, 0.096)  # seconds: an onset is louder than its bin was this long
 SHRINKAGE = 0.064  # seconds added to a bin's weight, so that a few points leave no strong ripple
 SYLLABLE = 0.128  # seconds to either side over which shares are averaged
 STRAY = 0.1  # the share that a silent seat may get
+STRAY_VOICE = 0.05  # the part of a lone talker's speech in which the listener may hear a second voice
 HALF_TRUSTED = 2.0  # seconds of a voice at which its cepstra count half
 HALF_NUMBERED = 0.7  # seconds of a seat in a window at which its local voice counts half
 HANDOVER = 0.5  # seconds: the time constant by which a pause weakens a handover
@@ -40,12 +41,13 @@ class Clues(NamedTuple):
     returns: float  # the logarithm of how often the floor passes between them
     handovers: float  # how much of that is without a pause, as when one walks
     other_voice: float  # the part of the listener's windows that number them differently
+    lone: float  # near 1 if the listener hardly ever hears a second voice, anywhere
     two_voices: float  # how long both are lit while the listener hears two
     one_voice: float  # and while it hears one
 
 
 # Log-odds of one person for each unit of a clue. tests/benchmarks/fit_people.py fits them.
-WEIGHTS = Clues(5.9, 4.1, 6.3, -7.6, -3.5, -10.6, -1.7, 4.1, -7.3, -10.8, 6.8)
+WEIGHTS = Clues(6.0, 4.0, 6.3, -7.7, -3.5, -10.5, -1.7, 4.0, -7.0, 3.1, -10.1, 6.1)
 
 
 class Evidence(NamedTuple):
@@ -62,6 +64,7 @@ class Evidence(NamedTuple):
     handovers: fb.Real  # (seat, seat): how often one follows the other, each time weighed by how promptly
     shares: fb.Real  # (seat, frame), smoothed
     speech: Speech
+    lone: float
 
     def clues(self, first: list[int], second: list[int]) -> Clues:
         pairs, seconds = np.ix_(first, second), min(self.seconds[first].sum(), self.seconds[second].sum())
@@ -82,6 +85,7 @@ class Evidence(NamedTuple):
             returns=np.log(np.clip(np.count_nonzero(np.diff(sides)), 1, RETURNS)),
             handovers=np.sqrt(self.handovers[pairs].sum() / (1 + seconds)),
             other_voice=shared @ (1 - np.vecdot(unit(a), unit(b))) / (shared.sum() + 0.5),
+            lone=self.lone,
             two_voices=np.sqrt(both @ self.speech.two),
             one_voice=np.sqrt(both @ self.speech.one),
         )
@@ -100,6 +104,7 @@ def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
     changes, count = np.flatnonzero(np.diff(holders)), len(alone)
     pairs, promptness = count * holders[changes] + holders[changes + 1], np.exp(-pauses[changes] / HANDOVER)
     handovers = np.bincount(pairs, promptness, count**2).reshape(count, count)
+    second = np.sort(numbers.sum(axis=0))[:, -2].sum() + speech.two.sum() * step(grid)
     span = frames_in(grid, SYLLABLE)
     return Evidence(
         (alone.sum(axis=1) + 1) * step(grid),
@@ -110,6 +115,7 @@ def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
         handovers + handovers.T,
         moving_sum(seats.shares, span) / (2 * span + 1),
         speech,
+        float(speech.weight.max(initial=0) * np.exp(-second / (STRAY_VOICE * numbers.sum() + 1e-9))),
     )
 
 
