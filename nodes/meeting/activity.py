@@ -19,7 +19,7 @@ from .speech import Speech, speech_at
 from .timing import frames_in, step
 
 LEADING = 0.256  # seconds to either side over which the strongest talker is found
-FAINT = 1.0  # of the threshold
+FAINT = 2 / 3  # of the threshold: a missed second voice harms the sound far more than a false one
 HELD = 1.0  # seconds: the longest pause through which the listener can carry a turn
 SAME_VOICE = 2.0  # times the distance that is usual within one voice
 SETTLING = 0.384  # seconds to either side over which a person's seats are compared
@@ -43,7 +43,7 @@ class Activity(fb.Spectral):
     """Who speaks in each frame of the whole recording, and from which seat."""
 
     axes = ("outputs", "frames")
-    speaking: fb.Real  # (person, frame), true or false
+    speaking: fb.Real  # (person, frame), true in their turns and where they may be under another's voice
     seats: fb.Indices  # (person, frame): the likeliest of their seats
     shares: fb.Real  # (person, frame)
     levels: fb.Real  # (frame,)

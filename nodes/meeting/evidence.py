@@ -47,7 +47,7 @@ class Clues(NamedTuple):
 
 
 # Log-odds of one person for each unit of a clue. tests/benchmarks/fit_people.py fits them.
-WEIGHTS = Clues(6.0, 4.0, 6.3, -7.7, -3.5, -10.5, -1.7, 4.0, -7.0, 3.1, -10.1, 6.1)
+WEIGHTS = Clues(4.8, 4.1, 7.5, -7.5, -2.7, -9.9, -1.6, 4.0, -6.3, 2.9, -9.5, 5.9)
 
 
 class Evidence(NamedTuple):

@@ -102,7 +102,7 @@ def disturbances(rng, room, mics, samples):
 
 
 def conversation(seed, readers):
-    """The mixture (sample, microphone) and its turns. `readers` are what `without_pauses` gives."""
+    """The mixture (sample, microphone), its turns and its kind. `readers` are what `without_pauses` gives."""
     rng = np.random.default_rng(seed)
     kind, seconds = rng.choice(list(KINDS), p=list(KINDS.values())), int(rng.choice((20, 30, 40, 60)))
     talkers = (
@@ -141,4 +141,4 @@ def conversation(seed, readers):
             image, decibels = moving(dry, heard, pose), rng.uniform(-4, 4) - 12 * (rng.random() < 0.06)
             mix = mix + image / image[:, dry != 0].std() * 10 ** (decibels / 20)
     mix = mix + disturbances(rng, room, mics, seconds * RATE) * 10 ** (-rng.uniform(13, 35) / 20)
-    return (0.03 * mix.T).astype(np.float32), turns
+    return (0.03 * mix.T).astype(np.float32), turns, kind

@@ -25,6 +25,9 @@ from flowbss_nodes.meeting.people import join
 from flowbss_nodes.meeting.speech import Speech
 
 RIDGE = 0.05  # the precision of a Gaussian prior on each weight
+MOVING = (
+    0.5  # the weight of a scene with movement: they are drawn often, to learn from, but are rarer in life
+)
 ROUNDS = 3  # of clustering by the weights so far, and fitting them to the pairs that came up
 
 
@@ -35,27 +38,28 @@ class Case(NamedTuple):
     speech: Speech
     grid: fb.Grid
     speaking: np.ndarray  # (talker, frame): the truth
+    weight: float
 
 
-def case_of(evidence, seats, turns):
+def case_of(evidence, seats, turns, weight):
     speech = evidence.speech
     speaking = np.zeros((1 + max(turn[0] for turn in turns), len(speech.times)))
     for talker, start, end in turns:
         speaking[talker, (speech.times >= start) & (speech.times < end)] = 1
     owners = (seats.alone @ (speaking / np.maximum(1, speaking.sum(axis=0))).T).argmax(axis=1)
     shares = (owners == np.unique(owners)[:, None]) @ seats.shares
-    return Case(evidence, owners, shares, speech, seats.grid, speaking)
+    return Case(evidence, owners, shares, speech, seats.grid, speaking, weight)
 
 
 def cases(seeds, readers):
     """Each scene with the network, and then without."""
     graphs = [fb.load("meeting", {"voices.type": kind}) for kind in ("voices.network", "voices.level")]
     for seed in seeds:
-        mix, turns = conversation(seed, readers)
+        mix, turns, kind = conversation(seed, readers)
         for graph in graphs:
             result = graph.run(mix, RATE)
             evidence = evidence_of(result["seats"], result["points"], result["excerpt"])
-            yield case_of(evidence, result["seats"], turns)
+            yield case_of(evidence, result["seats"], turns, MOVING if kind in ("walker", "turned") else 1)
 
 
 def decisions(evidence, owners, weights):
@@ -75,20 +79,24 @@ def decisions(evidence, owners, weights):
         groups = [*(group for group in groups if group not in best), best[0] + best[1]]
 
 
-def regression(x, y):
+def regression(x, y, counts):
     """Logistic, by Newton's method."""
     weights = np.zeros(x.shape[1])
     for _ in range(15):
         p = expit(x @ weights)
-        curvature = (x.T * (p * (1 - p))) @ x + RIDGE * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, x.T @ (y - p) - RIDGE * weights)
+        curvature = (x.T * (counts * p * (1 - p))) @ x + RIDGE * np.eye(len(weights))
+        weights += np.linalg.solve(curvature, x.T @ (counts * (y - p)) - RIDGE * weights)
     return weights
 
 
 def fit_weights(heard):
     weights = np.array([name == "direction" for name in Clues._fields], float)
     for _ in range(ROUNDS):
-        met = [each for case in heard for each in decisions(case.evidence, case.owners, weights).values()]
+        met = [
+            (*each, case.weight)
+            for case in heard
+            for each in decisions(case.evidence, case.owners, weights).values()
+        ]
         weights = regression(*(np.array(column, float) for column in zip(*met, strict=True)))
     return Clues(*weights.round(1).tolist())
 
@@ -133,7 +141,7 @@ def main():
     heard = list(cases(range(arguments.scenes), readers))
     others = list(cases(range(10_000, 10_000 + arguments.scenes // 4), readers))
     for name, weights, trust in (
-        ("Fitted", fit_weights(heard), fit_trust(heard)),
+        ("Fitted", fit_weights(heard), fit_trust(heard[::2])),
         ("In use", WEIGHTS, TRUST),
     ):
         print(f"{name}: {weights}, {trust}")
