@@ -20,6 +20,7 @@ from .timing import frames_in, step
 
 LEADING = 0.256  # seconds to either side over which the strongest talker is found
 FAINT = 2 / 3  # of the threshold: a missed second voice harms the sound far more than a false one
+DEAF = 0.5  # the least gain of the strongest talker: a seat that clearly leads overrules a listener who missed it
 HELD = 1.0  # seconds: the longest pause through which the listener can carry a turn
 SAME_VOICE = 2.0  # times the distance that is usual within one voice
 SETTLING = 0.384  # seconds to either side over which a person's seats are compared
@@ -143,7 +144,12 @@ class WhoSpeaksWhen(fb.StateNode):
             trust.first + trust.nobody * speech.nobody,
             trust.other + trust.two * np.sqrt(speech.two),
         )
-        speaking = speaks(own * np.exp(speech.weight * gains), grid, self.threshold, self.gap)
+        speaking = speaks(
+            own * np.exp(speech.weight * gains.clip(min=np.where(strongest, np.log(DEAF), -np.inf))),
+            grid,
+            self.threshold,
+            self.gap,
+        )
         return through_pauses(speaking, speech, grid)
 
     def plan(self, spectra: fb.Shape, people: fb.Shape) -> tuple[fb.Shape, fb.Shape]:

@@ -47,7 +47,7 @@ class Clues(NamedTuple):
 
 
 # Log-odds of one person for each unit of a clue. tests/benchmarks/fit_people.py fits them.
-WEIGHTS = Clues(4.8, 4.1, 7.5, -7.5, -2.7, -9.9, -1.6, 4.0, -6.3, 2.9, -9.5, 5.9)
+WEIGHTS = Clues(4.8, 4.1, 7.5, -7.5, -2.5, -10.0, -1.6, 4.0, -6.4, 3.5, -9.2, 5.5)
 
 
 class Evidence(NamedTuple):
@@ -96,27 +96,40 @@ class Evidence(NamedTuple):
 
 def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
     alone, speech, grid = seats.alone.astype(np.float32), points.speech, points.grid
-    starts = np.flatnonzero(np.diff(speech.windows, prepend=-2))
-    solos = alone * speech.one * step(grid)
-    numbers = np.stack([solos[:, a:b] @ speech.local[a:b] for a, b in pairwise([*starts, None])], axis=1)
-    solo = np.flatnonzero(seats.alone.any(axis=0))
-    holders, pauses = alone[:, solo].argmax(axis=0), np.diff(speech.times[solo])
-    changes, count = np.flatnonzero(np.diff(holders)), len(alone)
-    pairs, promptness = count * holders[changes] + holders[changes + 1], np.exp(-pauses[changes] / HANDOVER)
-    handovers = np.bincount(pairs, promptness, count**2).reshape(count, count)
-    second = np.sort(numbers.sum(axis=0))[:, -2].sum() + speech.two.sum() * step(grid)
     span = frames_in(grid, SYLLABLE)
     return Evidence(
         (alone.sum(axis=1) + 1) * step(grid),
         *place_cosines(points, alone),
         timbres_of(spectra, points, seats.alone),
-        numbers,
-        np.append(holders[:1], holders[changes + 1]),
-        handovers + handovers.T,
+        local_voices(alone, speech) * step(grid),
+        *succession(alone, speech.times),
         moving_sum(seats.shares, span) / (2 * span + 1),
         speech,
-        float(speech.weight.max(initial=0) * np.exp(-second / (STRAY_VOICE * numbers.sum() + 1e-9))),
+        loneness(speech),
     )
+
+
+def local_voices(marked: fb.Real, speech: Speech) -> fb.Real:
+    """(row, window, local voice): how many of each row's marked frames hold just that voice."""
+    starts, solos = np.flatnonzero(np.diff(speech.windows, prepend=-2)), marked * speech.one
+    return np.stack([solos[:, a:b] @ speech.local[a:b] for a, b in pairwise([*starts, None])], axis=1)
+
+
+def loneness(speech: Speech) -> float:
+    """Near 1 if each window holds one local voice, and two never speak at once. It is 0 for no opinion."""
+    voices = np.sort(local_voices(np.ones((1, 1)), speech)[0])
+    second, first = voices[:, -2].sum() + speech.two.sum(), voices[:, -1].sum()
+    return float(speech.weight.max() * np.exp(-second / (STRAY_VOICE * first + 1e-9)))
+
+
+def succession(alone: fb.Real, clock: fb.Real) -> tuple[fb.Indices, fb.Real]:
+    """The order and the handovers, given each frame's time."""
+    solo, count = np.flatnonzero(alone.any(axis=0)), len(alone)
+    holders, pauses = alone[:, solo].argmax(axis=0), np.diff(clock[solo])
+    changes = np.flatnonzero(np.diff(holders))
+    pairs, promptness = count * holders[changes] + holders[changes + 1], np.exp(-pauses[changes] / HANDOVER)
+    handovers = np.bincount(pairs, promptness, count**2).reshape(count, count)
+    return np.append(holders[:1], holders[changes + 1]), handovers + handovers.T
 
 
 def place_cosines(points: Points, alone: fb.Real) -> tuple[fb.Real, fb.Real]:

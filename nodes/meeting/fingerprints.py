@@ -87,7 +87,13 @@ class Fingerprints(fb.Node):
             return Solos((speech.nobody <= max(0.5, speech.nobody.min()))[None], likeness, steady)
         alone = np.zeros((len(seats), frames), bool)
         for own, segments in zip(alone, seats, strict=True):
-            own[segments[:, None] * tile + np.arange(tile // 2, 5 * tile // 2)] = True
+            # The listener can be deaf for a whole window. What comes from a known seat is speech all the same.
+            total = likeness[segments].sum(axis=0)
+            missed = ~spoken & (total > self.alike * np.sqrt(total[segments].sum()))
+            own[
+                np.append(segments, np.flatnonzero(missed))[:, None] * tile
+                + np.arange(tile // 2, 5 * tile // 2)
+            ] = True
         return Solos(alone, likeness, steady)
 
     def plan(self, points: fb.Shape) -> fb.Shape:
