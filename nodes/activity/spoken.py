@@ -71,7 +71,7 @@ class SpokenTurns(fb.StateNode):
         return turns
 
     def cost(self, audio: fb.Shape, voices: fb.Shape) -> fb.Ops:
-        listens = voices.extras["listener"].weight
+        listens: float = voices.extras["listener"].weight
         return listens * audio.channels * Voices.hearing(voices, audio.samples / audio.rate)
 
     def workspace(self, audio: fb.Shape) -> fb.Size:
