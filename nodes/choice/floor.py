@@ -63,10 +63,10 @@ class Floor(fb.Node):
                 return in_turns()
             # Fixed filters have no output for a further person who has the floor now and then.
             if seats.found > mics and seats.solo_seconds > LEARNABLE:
-                if sources or seats.turn_taking > SOMETIMES:
+                if sources or (seats.turn_taking > SOMETIMES and take_turns(voices())):
                     return in_turns()
                 notes.append(
-                    f"A further voice has no file of its own. For that, give --sources {seats.found}."
+                    f"A further voice may have no file of its own. For that, give --sources {seats.found}."
                 )
         if sources > max(mics, MOST_AT_ONCE):
             message = f"{sources} talkers at once are too many for {mics} microphones."
@@ -83,7 +83,7 @@ class Floor(fb.Node):
             if judged.second < -DOUBT:
                 return fb.Choice("together", "one person speaks, from several places")
         if judged.together > BOTH:
-            if mics == 2 and not notes and crowding().sure:
+            if mics == 2 and crowding().sure:
                 return crowd
             return fb.Choice("together", "the talkers speak at once", notes=tuple(notes))
         if people().found > 1 and (several or people().turn_taking > MOSTLY):
