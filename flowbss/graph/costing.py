@@ -68,7 +68,7 @@ def estimate(
         nodes=tuple(node_cost(pipeline, step, model, block, steady) for step in steps),
         seconds=block.seconds.value,
         period=period,
-        peak_values=peak(pipeline, [step for step in steps if step.node.on_device], steady),
+        peak_values=peak(pipeline, [step for step in steps if pipeline.on_device(step)], steady),
         delay=delays(steps, steady).get(pipeline.head.output.node, Formula.of(0)) / source.rate,
     )
 
@@ -119,7 +119,7 @@ def node_cost(pipeline: Pipeline, step: Step, model: CostModel, block: Plan, ste
         id=step.id,
         type=step.node.type,
         learns=step.learns,
-        on_device=step.node.on_device,
+        on_device=pipeline.on_device(step),
         model="published" if stages else "counted",
         block=ops,
         steady=each_period,

@@ -12,7 +12,7 @@ from ..cost.profile import Profile
 from ..documents import Document
 from ..errors import Problem
 from ..node import FrameNode, Node, StateNode
-from ..signals import Audio, Signal, Spectra
+from ..signals import Audio, Choice, Signal, Spectra
 from .format import Input, Short, Streaming
 from .nesting import scope_of
 from .switch import DECIDER, Switch
@@ -127,6 +127,18 @@ class Pipeline:
             output = next(iter(sounds), INPUT)
         later = {step.id for step in self.ancestry(self.steps.keys() - steps.keys())}
         return self.part(without(later - {step.id for step in self.ancestry([output.node])}), output)
+
+    def on_device(self, step: Step) -> bool:
+        """Whether it counts in a device's total. What serves only finishing nodes does not, unless a choice needs it."""
+        return step.node.on_device and step.id not in self._serving
+
+    @cached_property
+    def _serving(self) -> set[str]:
+        steps = self.steps.values()
+        deciding = [step.id for step in steps if Choice in step.node.outputs().values()]
+        finishing = [step.id for step in steps if step.node.finishing]
+        served, asked = ({step.id for step in self.ancestry(ids)} for ids in (finishing, deciding))
+        return served - asked - self.head.steps.keys()
 
     def part(
         self, steps: dict[str, Step], output: Wire, through: Callable[[Wire], Wire] = Wire._make

@@ -126,7 +126,7 @@ def cost_command(
         sources.append(_local(str(file.resolve())))
     # What finishes the sound, such as muting, is outside the device's total, and so may be left out.
     finishing = [step for id, step in pipeline.steps.items() if id not in pipeline.head.steps]
-    same = [pipeline] if any(step.node.on_device for step in finishing) else [pipeline, pipeline.head]
+    same = [pipeline] if any(map(pipeline.on_device, finishing)) else [pipeline, pipeline.head]
     tried = (
         each for source in sources for graph in dict.fromkeys(same) for each in _arguments(source, graph)
     )
