@@ -227,10 +227,9 @@ def test_the_cost_is_that_of_the_worst_way():
     made = counting([])
     cost, source = made.cost(), {"input": made.pipeline.input.model_dump(exclude_none=True)}
     auxiva, meeting = (fb.load(name, source).cost() for name in ("auxiva", "meeting"))
-    evidence = sum(node.block.total.value for node in meeting.nodes[:8])
-    assert meeting.nodes[7].id == "activity" and cost.load == max(
-        each.load for each in cost.branches.values()
-    )
+    last = [node.id for node in meeting.nodes].index("activity")
+    evidence = sum(node.block.total.value for node in meeting.nodes[: last + 1])
+    assert cost.load == max(each.load for each in cost.branches.values())
     assert cost.branches["a"].operations == pytest.approx(auxiva.operations + evidence + 1)
     assert cost.branches["b"].operations == pytest.approx(auxiva.operations + meeting.operations + 1)
 
