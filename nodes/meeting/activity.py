@@ -177,7 +177,7 @@ def crosstalk(shares: fb.Real, strongest: fb.Real) -> fb.Real:
 def through_pauses(speaking: fb.Real, speech: Speech, grid: fb.Grid) -> fb.Real:
     """A turn goes on through a pause in which nobody else speaks, if the listener hears it go on."""
     filled, heard = speaking.copy(), speech.one + speech.two
-    for first, last in runs(~speaking.any(axis=0)):
+    for first, last in runs(speaking.sum(axis=0) == 0):
         inside = first > 0 and last < len(heard)
         if inside and last - first <= frames_in(grid, HELD) and heard[first:last].mean() > 0.5:
             filled[speaking[:, first - 1] & speaking[:, last], first:last] = True

@@ -26,6 +26,7 @@ STRAY_VOICE = 0.05  # the part of a lone talker's speech in which the listener m
 HALF_TRUSTED = 2.0  # seconds of a voice at which its cepstra count half
 HALF_NUMBERED = 0.7  # seconds of a seat in a window at which its local voice counts half
 HANDOVER = 0.5  # seconds: the time constant by which a pause weakens a handover
+SCRAP, SURELY = 0.6, 20.0  # fewer seconds alone are the edge of an overlap and no person, by these log-odds
 RETURNS = 8  # more changes between two groups say no more
 
 
@@ -91,7 +92,8 @@ class Evidence(NamedTuple):
         )
 
     def log_odds(self, first: list[int], second: list[int]) -> float:
-        return float(np.dot(WEIGHTS, self.clues(first, second)))
+        is_scrap = min(self.seconds[first].sum(), self.seconds[second].sum()) < SCRAP
+        return float(np.dot(WEIGHTS, self.clues(first, second)) + is_scrap * SURELY)
 
 
 def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:

@@ -149,7 +149,8 @@ def join(
     seats: int, log_odds: Callable[[list[int], list[int]], float], given: int | None, threshold: float
 ) -> tuple[list[list[int]], float]:
     """The groups, and by how much the closest decision passed the threshold, or if negative fell short of it."""
-    groups, margin = [(seat,) for seat in range(seats)], np.inf
+    groups: list[tuple[int, ...]] = [(seat,) for seat in range(seats)]
+    margin = np.inf
     score = cache(lambda pair: log_odds(*map(list, pair)))
     while len(groups) > (given or 1):
         pair = max(combinations(groups, 2), key=score)

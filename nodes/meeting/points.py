@@ -143,7 +143,8 @@ def unsteady_level(power: fb.Real, pauses: fb.Real, spoken: fb.Real) -> fb.Real:
     if not pauses.any() or not spoken.any():
         return np.zeros(len(power), np.float32)
     noise, speech = np.sort(power[:, pauses], axis=1), np.sort(power[:, spoken], axis=1)
-    return np.minimum(ABOVE_GUSTS * noise[:, int(GUSTS * noise.shape[1])], speech[:, speech.shape[1] // 2])
+    gusts = ABOVE_GUSTS * noise[:, int(GUSTS * noise.shape[1])]
+    return np.asarray(np.minimum(gusts, speech[:, speech.shape[1] // 2]))
 
 
 def weights_of(power: fb.Real, floor: fb.Real, spoiled: fb.Real | None) -> fb.Real:
