@@ -78,8 +78,10 @@ class Fingerprints(fb.Node):
         prints = fingerprints(points, tile)
         likeness = prints @ prints.T
         speech = points.speech
-        nobody, two = (segment_means(each, tile, len(prints)) for each in (speech.nobody, speech.two))
-        spoken = prints.any(axis=1) & (nobody < 0.5)
+        nobody, two = (
+            segment_means(each, tile, len(prints)) for each in (speech.weight * speech.nobody, speech.two)
+        )
+        spoken = prints.any(axis=1) & (nobody < 0.5)  # a level alone would rule out quiet talkers
         candidates = [spoken & (two < 0.5), spoken]
         seats = unmixed(likeness, find_seats(likeness, candidates, self.most, self.alike))
         steady = steadiness(likeness, speech.times[::tile][: len(prints)], tile * step(points.grid))
