@@ -110,7 +110,11 @@ class Fingerprints(fb.Node):
         search = (out.outputs + 1) * segments**2 * fb.Ops(mul=2, add=2)
         means = 2 * fb.maximum(1, segments) * fb.Ops(add=3 * planned_frames(points, self.tile), div=1)
         return (
-            fingerprints_cost(points, self.tile) + likeness + search + means + fb.Ops(other=2 * points.frames)
+            fingerprints_cost(points, self.tile)
+            + likeness
+            + search
+            + means
+            + points.frames * fb.Ops(mul=1, other=2)
         )
 
     def workspace(self, points: fb.Shape) -> fb.Size:
