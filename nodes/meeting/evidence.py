@@ -27,6 +27,10 @@ HALF_TRUSTED = 2.0  # seconds of a voice at which its cepstra count half
 HALF_NUMBERED = 0.7  # seconds of a seat in a window at which its local voice counts half
 HANDOVER = 0.5  # seconds: the time constant by which a pause weakens a handover
 SCRAP, SURELY = 0.6, 20.0  # fewer seconds alone are the edge of an overlap and no person, by these log-odds
+HARDLY = 0.03  # the part of the speech below which a second voice is taken as never heard
+MONOLOGUE = 3.0  # log-odds: that holds for 20 of 43 drawn scenes with one talker, and for 5 of 217 with more
+    3.4  # log-odds. The listener then hears none from most lone talkers, but in only 1 conversation of 40
+)
 RETURNS = 8  # more changes between two groups say no more
 
 
@@ -66,6 +70,7 @@ class Evidence(NamedTuple):
     shares: fb.Real  # (seat, frame), smoothed
     speech: Speech
     lone: float
+    monologue: bool  # the listener never hears a second voice
 
     def clues(self, first: list[int], second: list[int]) -> Clues:
         pairs, seconds = np.ix_(first, second), min(self.seconds[first].sum(), self.seconds[second].sum())
@@ -93,7 +98,8 @@ class Evidence(NamedTuple):
 
     def log_odds(self, first: list[int], second: list[int]) -> float:
         is_scrap = min(self.seconds[first].sum(), self.seconds[second].sum()) < SCRAP
-        return float(np.dot(WEIGHTS, self.clues(first, second)) + is_scrap * SURELY)
+        odds = np.dot(WEIGHTS, self.clues(first, second))
+        return float(odds + is_scrap * SURELY + self.monologue * MONOLOGUE)
 
 
 def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
@@ -108,6 +114,7 @@ def evidence_of(seats: Seats, points: Points, spectra: fb.Spectra) -> Evidence:
         moving_sum(seats.shares, span) / (2 * span + 1),
         speech,
         loneness(speech),
+        is_monologue(speech),
     )
 
 
@@ -122,6 +129,16 @@ def loneness(speech: Speech) -> float:
     voices = np.sort(local_voices(np.ones((1, 1)), speech)[0])
     second, first = voices[:, -2].sum() + speech.two.sum(), voices[:, -1].sum()
     return float(speech.weight.max() * np.exp(-second / (STRAY_VOICE * first + 1e-9)))
+
+
+def is_monologue(speech: Speech) -> bool:
+    """Whether no window holds a second voice. Only what is likelier than not counts: doubt is no voice.
+
+    A real walk changes a voice and its place more than the simulated ones that the weights are fitted to.
+    """
+    starts = np.flatnonzero(np.diff(speech.windows, prepend=-2))
+    voices = np.sort(np.add.reduceat(speech.local > 0.5, starts, dtype=int))
+    return bool(voices[:, :-1].sum() < HARDLY * voices[:, -1].sum())
 
 
 def succession(alone: fb.Real, clock: fb.Real) -> tuple[fb.Indices, fb.Real]:

@@ -70,7 +70,10 @@ class SeatModels(fb.Node):
     def run(self, points: Points, solos: Solos) -> Seats:
         alone, fewest = solos.alone, frames_in(points.grid, self.shortest)
         seated = alone.any(axis=0)
-        pauses, spoken = points.speech.pauses(points.grid) & ~seated, (points.speech.nobody < 0.5) | seated
+        pauses, spoken = (
+            points.speech.pauses_beside(seated, points.grid),
+            (points.speech.nobody < 0.5) | seated,
+        )
         voiced = pitch_of(points)[1] - BY_CHANCE
         for done in range(1, self.rounds + 1):
             classes = shares_of(points, covariances_of(points, np.vstack([alone, pauses])))

@@ -13,6 +13,7 @@ from .timing import frames_in, step
 
 SURE = 0.8  # the probability of nobody that makes a frame a pause
 CLEAR = 0.16  # seconds between a pause and the nearest speech, for its onset and its echoes
+MISSED = 0.5  # seconds of speech, more than a word, that show the listener deaf in a window
 ROWS = 9  # numbers that `Speech` holds for each frame
 
 
@@ -33,6 +34,12 @@ class Speech(NamedTuple):
     def pauses(self, grid: fb.Grid) -> fb.Real:
         """True where there is surely only noise."""
         return np.asarray(moving_sum((self.nobody < SURE)[None], frames_in(grid, CLEAR))[0] == 0)
+
+    def pauses_beside(self, seated: fb.Real, grid: fb.Grid) -> fb.Real:
+        """The same, given frames that are known to be speech. A window that missed those may have missed more."""
+        pauses, windows = self.pauses(grid), self.windows + 1
+        deaf = np.bincount(windows, pauses & seated) * self.weight.max() >= frames_in(grid, MISSED)
+        return np.asarray(pauses & ~seated & ~deaf[windows])
 
 
 @dataclass(frozen=True, eq=False)
