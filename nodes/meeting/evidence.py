@@ -29,8 +29,6 @@ HANDOVER = 0.5  # seconds: the time constant by which a pause weakens a handover
 SCRAP, SURELY = 0.6, 20.0  # fewer seconds alone are the edge of an overlap and no person, by these log-odds
 HARDLY = 0.03  # the part of the speech below which a second voice is taken as never heard
 MONOLOGUE = 3.0  # log-odds: that holds for 20 of 43 drawn scenes with one talker, and for 5 of 217 with more
-    3.4  # log-odds. The listener then hears none from most lone talkers, but in only 1 conversation of 40
-)
 RETURNS = 8  # more changes between two groups say no more
 
 
