@@ -109,6 +109,8 @@ class Result:
             for step in job.pipeline.steps.values():
                 if step.node.needs_images and step.id not in job.pipeline.head.steps:
                     finishing.value(step.outputs[0])
+        if job.context.sides and not long:  # finding the turns shows whether each side holds a voice
+            self.turns = self._turns()
         # A check of all the separated outputs says nothing of the talkers, if finishing found that some were none.
         checks = [value for value in trace.values.values() if opinion([value]) is False]
         void = {note for value in checks for note in value.notes if len(self.reference_mics) < len(rows)}

@@ -18,14 +18,16 @@ GAP = 0.3  # seconds: a shorter gap lies between two words
 class Spoken:
     waiting: fb.Queue = field(default_factory=fb.Queue)
     speech: list[fb.Real] = field(default_factory=list)  # (talker, frame) of each window
+    sides: bool = False
 
 
 class SpokenTurns(fb.StateNode):
     """Keeps those parts of each talker's turns in which a voice is heard in their sound, so that a knock gets none.
 
     A voice that is heard in just one talker's sound while nobody has a turn gets one.
-    Only the listener of `voices` is used. If it has no opinion, or hears no voice in most of a talker's turns, they
-    stay as they are.
+    Only the listener of `voices` is used. If it has no opinion, or hears a voice in only a small part of a talker's
+    turns, they stay as they are. But a call's side, which nothing else has judged, gets none and a note if it holds
+    no voice where it is loud.
     """
 
     type = "turns.spoken"
@@ -43,6 +45,7 @@ class SpokenTurns(fb.StateNode):
     def fold(self, state: Spoken, audio: fb.Audio, voices: Voices) -> None:
         if not voices.weight:
             return
+        state.sides = audio.context.sides
         state.waiting.put(audio.data)
         size = sample_at(WINDOW, audio.context.rate)
         while len(state.waiting) >= (1 if audio.final else size):
@@ -58,14 +61,18 @@ class SpokenTurns(fb.StateNode):
         for talker, start, end in turns.turns:
             loud[talker, round(start / STEP) : round(end / STEP)] = True
         soft = ~loud.any(axis=0) & (speech.sum(axis=0) == 1)  # too soft for the levels, yet nobody's leakage
+        notes = list[str]()
         for talker, (heard, active) in enumerate(zip(speech, loud, strict=True)):
+            if state.sides and all((b - a) * STEP < self.shortest for a, b in runs(heard & active)):
+                notes.append(f"No voice was heard in file {talker + 1}, so it may hold no person.")
+                continue
             voiced = active & bridged(heard, STEP, self.pause)
             if voiced.sum() < DEAF * active.sum():
                 kept += [turn for turn in turns.turns if turn.talker == talker]
                 continue
             parts = runs(bridged(voiced | (heard & soft), STEP, GAP))
             kept += [fb.Turn(talker, a * STEP, b * STEP) for a, b in parts if (b - a) * STEP >= self.shortest]
-        return fb.Turns(tuple(sorted(kept, key=lambda turn: (turn.start, turn.talker))))
+        return fb.Turns(tuple(sorted(kept, key=lambda turn: (turn.start, turn.talker))), notes=tuple(notes))
 
     def plan(self, turns: fb.Shape) -> fb.Shape:
         return turns

@@ -1,5 +1,6 @@
 from array import array
 from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 from pydantic import Field
@@ -16,6 +17,7 @@ RANGE = 10 ** (-37 / 10)  # of the full level: anything fainter is a breath or a
 RINGING, DECAY = 0.24, 37.5  # seconds, and dB a second: leakage is mostly echo, so it outlasts its cause
 UNDISTURBED = 0.25  # of the time that one talker is loudest, another is taken to be silent
 MOST_LEAKAGE = 10 ** (-6 / 10)  # an output so near the loudest speaks, whatever was measured
+LATEST_ECHO = 1.0  # seconds: a call's round trip, beyond which people can no longer converse
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Levels:
     talkers: int = 0
     size: int = 0  # of a frame, in samples
     rate: int = 0
+    sides: bool = False
 
 
 class LevelTurns(fb.StateNode):
@@ -33,6 +36,7 @@ class LevelTurns(fb.StateNode):
     An output speaks where it stands above its own noise floor, and above what the loudest output leaks into it.
     Both margins allow for how far the rest swings. In a crowd that never pauses, a talker cannot stand so far
     above the rest, and need not: the sum of n voices swings by about 1/sqrt(n) as many decibels as one.
+    A side of a call must also stand above the line's echo of the other, whose delay and level are measured.
     """
 
     type = "turns"
@@ -52,7 +56,7 @@ class LevelTurns(fb.StateNode):
 
     def fold(self, state: Levels, audio: fb.Audio) -> None:
         state.talkers, state.rate = len(audio.data), audio.context.rate
-        state.size = round(FRAME * state.rate)
+        state.size, state.sides = round(FRAME * state.rate), audio.context.sides
         state.sound.put(audio.data)
         whole = state.sound.take(len(state.sound) // state.size * state.size)
         state.packed.frombytes(bytes(levels(whole, state.size).T))
@@ -64,6 +68,8 @@ class LevelTurns(fb.StateNode):
         step, faintest = state.size / state.rate, RANGE * quantile(powers, LOUD)
         sections = np.array_split(powers, max(1, round(powers.shape[-1] * step / SECTION)), axis=-1)
         speaks = np.concatenate([self._speaking(section, faintest, step) for section in sections], axis=1)
+        if state.sides:
+            speaks &= np.hstack([self._above_echoes(section[0]) for section in sections])
         loudest = np.where(speaks, powers[0], 0).argmax(axis=0)
         loudest[~speaks.any(axis=0)] = -1
         found = [
@@ -83,6 +89,14 @@ class LevelTurns(fb.StateNode):
         if others.max() <= 1:
             return speaks
         return self._standing_out(powers, faintest, 1 / np.sqrt(np.maximum(others, 1)))
+
+    def _above_echoes(self, power: fb.Real) -> fb.Real:
+        """(side, frame): where a side is more than a delayed, weaker copy of another."""
+        own = np.ones(power.shape, bool)
+        for side, other in permutations(range(len(power)), 2):
+            gain, delayed = line_echo(power[side], power[other])
+            own[side] &= power[side] > min(10 ** (self.leakage_margin / 10) * gain, 1) * delayed
+        return own
 
     def _standing_out(self, powers: fb.Real, faintest: fb.Real, swing: fb.Real | float) -> fb.Real:
         """`swing` is the part of each margin's decibels that is asked for."""
@@ -112,3 +126,22 @@ class LevelTurns(fb.StateNode):
 
     def workspace(self, audio: fb.Shape) -> fb.Size:
         return audio.channels * (FRAME * audio.rate + 2 * audio.samples / (FRAME * audio.rate))
+
+
+def line_echo(power: fb.Real, cause: fb.Real) -> tuple[float, fb.Real]:
+    """The gain of the echo of `cause` in `power`, and `cause` as late as that echo.
+
+    The delay is that at which their ratio is steadiest. Without an echo, the gain is that of the noise.
+    """
+    lags = round(LATEST_ECHO / FRAME)
+    padded = np.pad(cause, (lags + 1, 1))
+    spread = np.maximum.reduce(
+        [padded[:-2], padded[1:-1], padded[2:]]
+    )  # a delay is no whole number of frames
+    loud = np.flatnonzero(cause[:-lags] > cause.mean())
+    if not len(loud):
+        return 0, cause
+    ratios = power[loud + np.arange(lags + 1)[:, None]] / cause[loud]  # (lag, frame)
+    low, usual = np.quantile(ratios, (QUIET, 0.5), axis=1)
+    lag = int(np.argmax(low / (usual + 1e-30)))
+    return float(quantile(ratios[lag], UNDISTURBED)[0]), spread[lags - lag :][: len(cause)]

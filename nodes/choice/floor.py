@@ -8,7 +8,7 @@ import flowbss as fb
 from ..activity.voices import STEP, Voices
 from ..meeting.people import People
 from ..metrics.crowding import Crowding
-from ..persons.judge import DOUBT, Persons, overlap
+from ..persons.judge import DOUBT, Persons, in_doubt, overlap
 
 MOSTLY = 0.5  # of the speech
 BOTH = 0.15  # of `Persons.together`: leakage and echoes leave less, and two who both speak about 0.4
@@ -17,7 +17,6 @@ LEARNABLE = 5  # seconds of solos, from which `meeting` can learn how people sou
 SOMETIMES = 0.15  # of the speech in solos: people who all talk at once leave each other less
 SURE = 0.58  # of `People.steadiness`: the echoes of one moment and the next are then those of one seat
 VOICE = 1  # seconds: the network takes a lone talker for another for less
-PROOF = 2  # the log odds that a second person needs, if neither their voice nor their seat was found
 MOST_AT_ONCE = 16  # that `babble` takes
 DENOISE = fb.Choice("together", "one person speaks, in noise that can be cancelled")
 
@@ -77,10 +76,10 @@ class Floor(fb.Node):
         if judged.alone_in_noise:
             return DENOISE
         several = len(judged.best) > 1
-        if not sources and judged.second < PROOF and not second_voice(voices()):
+        if not sources and judged.second < DOUBT and not second_voice(voices()):
             if people().found == 1 and (judged.together > BOTH or judged.second < -DOUBT):
-                return alone(voices())
-            if judged.second < -DOUBT:
+                return alone(voices(), judged)
+            if people().found != 1 and not several:
                 return fb.Choice("together", "one person speaks, from several places")
         if judged.together > BOTH:
             if mics == 2 and crowding().sure:
@@ -90,7 +89,7 @@ class Floor(fb.Node):
             return in_turns()
         if sources or (judged.second > -DOUBT and people().steadiness < SURE):
             return fb.Choice("together", "nobody else is heard alone for long")
-        return alone(voices())
+        return alone(voices(), judged)
 
     def plan(self, audio: fb.Shape) -> fb.Shape:
         sources = 0 if "uncounted" in audio.facts else audio.sources.value
@@ -106,12 +105,13 @@ class Floor(fb.Node):
         return fb.Ops()
 
 
-def alone(voices: Voices) -> fb.Choice:
+def alone(voices: Voices, judged: Persons) -> fb.Choice:
     if voices.weight and (voices.classes[0] > MOSTLY).all():
         return fb.Choice(
             "meeting", "no voice is heard", notes=("No voice was heard, so the file may hold no person.",)
         )
-    return fb.Choice("meeting", "one person speaks")
+    doubt = (in_doubt(2),) if judged.second > -DOUBT else ()
+    return fb.Choice("meeting", "one person speaks", notes=doubt)
 
 
 def take_turns(voices: Voices) -> bool:

@@ -246,5 +246,8 @@ def doubts(count: int, odds: fb.Real) -> list[str]:
     closest = odds[abs(odds).argmin()]
     if abs(closest) >= DOUBT:
         return []
-    other = count - 1 if closest > 0 else count + 1
-    return [f"The number of talkers is in doubt: there may be {other}. If you know it, give --sources."]
+    return [in_doubt(count - 1 if closest > 0 else count + 1)]
+
+
+def in_doubt(other: int) -> str:
+    return f"The number of talkers is in doubt: there may be {other}. If you know it, give --sources."

@@ -27,6 +27,7 @@ RATE = 16000
 AUDIBLE = -9  # dB of SI-SDR, from which an output is some talker's
 RIDGE = 0.3  # the penalty on the weights of standardised clues
 FOLDS = 5
+UNCOUNTED = {"counter": None, "sorter.in.demixing": "filler"}  # as in `separate`
 HEARD = "speech", "two", "same", "overlap"  # the clues that are the listener's opinion
 AGAINST = "likeness", "same"  # these can only speak against a further person, and the others only for one
 LOSS = 2  # a person who is sent to the background counts as so many files of noise
@@ -103,7 +104,8 @@ def separated(speech, seed, number):
     """The outputs (output, sample), and which of them are some talker's best."""
     mix, images = draw(speech, seed, number)
     short = {"stft.size": "128ms"} if len(mix) < 7.5 * RATE else {}
-    result = fb.load("mobile-plus" if mix.shape[1] == 2 else "array-plus", short).run(mix, RATE)
+    name, changes = ("mobile-plus", UNCOUNTED) if mix.shape[1] == 2 else ("array-plus", {})
+    result = fb.load(name, short | changes).run(mix, RATE)
     outputs, alone = result.sources.T, images[:, :, result.reference_mics].transpose(0, 2, 1)
     scores = np.array([measures.si_sdr(image, outputs) for image in alone])
     talkers, best = linear_sum_assignment(scores, maximize=True)

@@ -37,6 +37,17 @@ assert result["voices"].weight == 1 and not {{"onnx", "huggingface_hub"}} & sys.
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
+@pytest.mark.model
+def test_a_saved_graph_with_the_network_makes_the_same_files(flowbss):
+    soundfile.write("call.wav", scene(seconds=3).mix, 8000)
+    flowbss("separate call.wav -o a --save-graph")
+    assert "voices.network" in Path("a/graph.yaml").read_text()
+    flowbss("run a/graph.yaml call.wav -o b")
+    assert Path("a/talkers.rttm").read_text() == Path("b/talkers.rttm").read_text() != ""
+    for name in ("source_1.wav", "source_2.wav", "background.wav"):
+        assert (soundfile.read(f"a/{name}")[0] == soundfile.read(f"b/{name}")[0]).all()
+
+
 def test_a_folder_says_so_once(unavailable, caplog):
     (folder := Path(os.environ["HF_HUB_CACHE"]).with_name("calls")).mkdir()
     for name in "ab":

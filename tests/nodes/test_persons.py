@@ -1,12 +1,15 @@
 """The judge of separated outputs, and the choice that it serves."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.signal import lfilter, oaconvolve
 
 import flowbss as fb
 from flowbss.stream import long
-from flowbss_nodes import Judge, KeepPersons, LevelVoices, NetworkVoices, SpokenTurns
+from flowbss_nodes import Judge, KeepPersons, LevelTurns, LevelVoices, NetworkVoices, SpokenTurns
+from flowbss_nodes.choice.floor import alone
 from flowbss_nodes.metrics import measures
 from flowbss_nodes.persons.clues import likeness, magnitudes, own_share
 from flowbss_nodes.persons.pieces import PIECES, Pieces
@@ -73,6 +76,14 @@ def test_a_given_number_is_obeyed():
     assert len(one.best) == 1 and not one.alone_in_noise
 
 
+@pytest.mark.parametrize(("odds", "doubts"), [(-3, 0), (0.5, 1)])
+def test_a_lone_talker_is_in_doubt_if_a_second_output_may_be_a_person(odds, doubts):
+    rows = speech(2, RATE, 0)
+    persons = replace(judged(LevelVoices, rows), odds=np.array([20, odds]))
+    notes = alone(LevelVoices().run(audio=audio(rows)), persons).notes
+    assert sum("there may be 2" in note for note in notes) == doubts
+
+
 def test_own_share_is_that_of_the_time_in_the_lead():
     loud, quiet = np.tile([1.0, 1e-9], 16), np.full(32, 1e-9)
     turns = np.array([np.r_[np.ones(16), quiet[:16]], np.r_[quiet[:16], np.ones(16)]])
@@ -103,6 +114,29 @@ def test_turns_keep_to_where_a_voice_is_heard_unless_hardly_any_is():
     voices = NetworkVoices().run(audio=audio(rows[:, :RATE]))
     first, second = SpokenTurns().run(audio=audio(rows), voices=voices, turns=turns).turns
     assert first == pytest.approx((0, 0, 9), abs=0.4) and second == turns.turns[1]
+
+
+@pytest.mark.parametrize("delay", [0, 0.13, 0.6])
+def test_a_line_echo_is_no_turn_of_the_other_side(delay):
+    far, near = speech(16, RATE, 0)
+    far[9 * RATE :] = near[: 11 * RATE] = 0
+    hiss = 1e-3 * np.random.default_rng(0).standard_normal((2, len(far)))
+    call = audio(hiss + np.array([far, near + 0.3 * np.roll(far, round(delay * RATE))]))
+    turns = LevelTurns().run(audio=replace(call, context=replace(call.context, sides=True))).turns
+    own = [turn for turn in turns if turn.talker == 1]
+    assert own[0].start > 10.9 and sum(turn.end - turn.start for turn in own) > 3
+
+
+@pytest.mark.model
+def test_a_side_that_only_rings_gets_a_note_and_no_turns():
+    t = np.arange(12 * RATE) / RATE
+    ring = (np.sin(2 * np.pi * 440 * t) + np.sin(2 * np.pi * 480 * t)) * (t % 6 < 2)
+    hiss = 1e-3 * np.random.default_rng(0).standard_normal((len(t), 2))
+    result = fb.choose(0.05 * (np.c_[speech(12, RATE, 0)[0], ring] + hiss), RATE).run()
+    assert [note for note in result.notes if "No voice" in note] == [
+        "No voice was heard in file 2, so it may hold no person."
+    ]
+    assert {turn.talker for turn in result.turns} == {0}
 
 
 @pytest.mark.parametrize("level", [0, 0.03])
