@@ -14,17 +14,17 @@ from .pieces import PIECES, Pieces
 
 # Logistic regressions, which tests/benchmarks/fit_persons.py fits: without the listener's opinion, and with it.
 WEIGHTS = {
-    "bias": (-2.97, -0.0),
-    "pair": (0.39, 3.68),
-    "level": (0.53, 0.63),
-    "own": (0.0, 0.45),
+    "bias": (-2.94, -0.01),
+    "pair": (0.51, 4.02),
+    "level": (0.53, 0.47),
+    "own": (0.0, 0.56),
     "likeness": (0.0, 0.0),
-    "modulation": (3.13, 1.6),
-    "lasting": (1.3, 0.9),
-    "speech": (0, 11.14),
+    "modulation": (3.13, 1.21),
+    "lasting": (1.34, 0.95),
+    "speech": (0, 11.41),
     "two": (0, 2.33),
-    "same": (0, -4.3),
-    "overlap": (0, 1.13),
+    "same": (0, -4.0),
+    "overlap": (0, 1.06),
 }
 FLOOR = 0.02  # added to a share before its logarithm is taken: less is chance
 DOUBT = 1.0  # log odds: between one in four and three in four
