@@ -4,11 +4,11 @@ input: {microphones: 2, sample_rate: 16000, seconds: 60}
 profile: cortex-a53
 nodes:
   # The alternatives. The number of microphones decides which graph separates people who talk at once.
-  # A pair needs no counter, since `persons` judges both outputs.
+  # A pair keeps both outputs, for `persons` to judge.
   meeting: {graph: meeting, set: {metrics: null}}
   babble:  {graph: babble, set: {metrics: null}}
   sides:   {graph: sides, set: {metrics: null}}
-  pair:    {graph: mobile-plus, in: {audio: offered}, set: {metrics: null, counter: null, sorter.in.demixing: filler}}
+  pair:    {graph: mobile-plus, in: {audio: offered}, set: {metrics: null, counter.counts: false}}
   array:   {graph: array-plus, in: {audio: offered}, set: {metrics: null}}
   brief:   {graph: array-short, in: {audio: offered}, set: {metrics: null}}
   size:    {type: choice.array}

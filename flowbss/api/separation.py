@@ -85,6 +85,8 @@ def choose_for(
 @lru_cache(maxsize=16)
 def _separate(sources: int | None, linear: bool, model: str | None) -> Pipeline:
     settings: dict[str, Any] = {"input.sources": sources, "floor.linear": linear}
+    if linear:  # nothing judges the outputs then
+        settings["pair.counter.counts"] = True
     if model:
         settings |= {f"{id}.model": model for id in ("model", "network", "sample_network")}
     if sources and sources + SPARE > ARRAY_ORDER:

@@ -1,6 +1,7 @@
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 import flowbss as fb
 
@@ -41,6 +42,10 @@ class PairCounter(fb.Node):
         r"\min_i \sum_l \max(0, \, e_i - 0.7 \, \mathrm{trace}(e_j) - \mathrm{floor}_i) \, / \sum_l e_i"
     )
 
+    counts: bool = Field(
+        True, description="If false and no number is given, both outputs stay, for a later node to judge."
+    )
+
     def run(
         self,
         demixing: Annotated[fb.Demixing, fb.Port(needs=("aligned", "complete"))],
@@ -62,7 +67,7 @@ class PairCounter(fb.Node):
             contrast.agreement >= AGREEMENT
             and steadiness(demixing, noise) >= STEADINESS_PER_NOISE * noise.level
         )
-        counted = not given and sided and own >= OWN + OWN_PER_NOISE * noise.level
+        counted = not given and (not self.counts or (sided and own >= OWN + OWN_PER_NOISE * noise.level))
         if counted or (given == 2 and own >= OWN_IF_ASKED):
             return demixing
         return fb.Demixing.passing(grid, given or 1)

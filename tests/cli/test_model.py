@@ -68,5 +68,5 @@ def test_a_wrong_file_is_refused_before_any_work(flowbss):
 
 def test_the_network_is_costed_without_its_file(unavailable, flowbss, monkeypatch):
     monkeypatch.setattr(fb.Pretrained, "fetch", lambda *_: pytest.fail("it looked for the model"))
-    assert "meeting.network" in flowbss("cost separate --set outputs.voices=meeting.voices")
+    assert "\nnetwork " in flowbss("cost separate --set outputs.voices=meeting.voices")
     assert "is valid" in flowbss("validate separate")
