@@ -308,7 +308,7 @@ class Statements(Expressions):
             if name in self.slots:
                 slot, lent = self.slots.pop(name)[1], self.lent.pop(name)
                 for loan in lent:
-                    (replace(loan, since=began) if loan.variable.number < variables else loan).check()
+                    (replace(loan, since=began) if loan.variable.memory.number < variables else loan).check()
                 self.names[name] = (
                     replace(slot, stable=True)
                     if isinstance(slot, Scalar)

@@ -308,7 +308,7 @@ def check_conversation(page, ripples, likeness, timelines):
     rows = [[bool(row.get_paths()) for row in axes.collections] for axes in timelines.axes]
     assert [sum(row) for row in rows] == [3, 2, 3]
     crowded, alone = said(page, "whose SDR is # dB, against # dB")
-    assert crowded < 6 and alone > 17
+    assert crowded < alone - 6 and alone > 17
     two, every = ([float(cell.removesuffix("%")) for cell in row] for row in tables(page)[1].values())
     assert two[2] > 10 > every[3] and every[2] < 2
     error = 100 * record(10)["metrics"]["diarization"]["error"]

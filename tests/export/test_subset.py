@@ -36,6 +36,7 @@ EXACT = [
     "d = {f'k{i}': a[i] for i in (0, 1)}\nreturn d['k0'] + np.log1p(b * 1e-9) * 1e9",
 ]
 REFUSED = {
+    "for i in range(4):\n    a *= 2\n    m += b[1]\n    b = same(a)\nreturn m": "may share memory with `a`",
     "return np.linalg.norm(a, 1)": "only with the arguments",
     "return np.diff(a, 2)": "only with the arguments",
     "return np.diagonal(m, 1)": "only with the arguments",

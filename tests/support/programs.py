@@ -244,7 +244,7 @@ def in_numpy(body, hops):
         for hop, result in zip(hops, results, strict=True):
             found = np.array(names["program"](state, hop.copy()), np.float32).ravel()
             result[0, : len(found)], result[1, 0] = found, len(found)
-    except (ArithmeticError, ValueError, TypeError, IndexError, AttributeError):
+    except (ArithmeticError, ValueError, TypeError, IndexError, AttributeError, RuntimeWarning):
         return None
     return results
 
@@ -264,6 +264,9 @@ def compared(bodies, folder, seed=0):
     outcomes, expected = [Outcome(body) for body in bodies], {}
     for number, outcome in enumerate(outcomes):
         with warnings.catch_warnings(action="ignore"):
+            warnings.filterwarnings(
+                "error", "invalid value encountered in cast"
+            )  # numpy promises no integer for NaN
             single, double = (
                 in_numpy(outcome.body, hops.astype(dtype)) for dtype in (np.float32, np.float64)
             )

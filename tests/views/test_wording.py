@@ -22,6 +22,8 @@ UNITS = "microphones|channels|talkers|people|bins|frames|iterations|steps|taps|s
 QUANTITY = re.compile(rf"\b{NUMBER} (?:{UNITS})\b", re.IGNORECASE)
 # Constants of a node's code, which no setting and no recording changes.
 CONSTANTS = {
+    "assessor.crowding": {"20 s"},
+    "voices.network": {"16 kHz", "10 s"},
     "fastmnmf": {"16 channels"},
     "fingerprints": {"1 kHz"},
     "points": {"200 bins"},
