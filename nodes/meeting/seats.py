@@ -69,7 +69,7 @@ class SeatModels(fb.Node):
 
     def run(self, points: Points, solos: Solos) -> Seats:
         alone, fewest = solos.alone, frames_in(points.grid, self.shortest)
-        seated = alone.any(axis=0)
+        seated = np.asarray(alone.any(axis=0))
         pauses, spoken = (
             points.speech.pauses_beside(seated, points.grid),
             (points.speech.nobody < 0.5) | seated,
