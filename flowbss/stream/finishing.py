@@ -5,7 +5,7 @@ A long recording's separated sound waits in memory or on disk, and goes through 
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -119,12 +119,15 @@ class Finishing:
         hears = any(INPUT in step.needs.values() for step in reading)
         recorded = self._with_passed(chunks(job)) if hears and not self._clip else None
         for first in range(0, samples, size):
-            talkers = _chunk(self._like, self.read(first, first + size), first + size >= samples, whole)
+            data, final = self.read(first, first + size), first + size >= samples
+            spoiled = job.microphones.spoiled(first, data.shape[1])
+            if isinstance(made := self.trace.values.get(self.separated), Audio) and made.spoiled is not None:
+                spoiled = made.spoiled[first : first + size]  # a clip's, as its frames spread them
+            cut = partial(replace, final=final, spoiled=spoiled)
+            talkers = cut(self._like, data=data, images=self._like.images if whole else Images())
             if self._clip:
-                yield (
-                    _chunk(self._clip, self._clip.data[:, first : first + size], talkers.final, whole),
-                    talkers,
-                )
+                images = self._clip.images if whole else Images()
+                yield cut(self._clip, data=self._clip.data[:, first : first + size], images=images), talkers
             else:
                 yield next(recorded) if recorded else talkers, talkers
 
@@ -135,7 +138,3 @@ class Finishing:
             if self.job.microphones.alone:
                 chunk = replace(chunk, data=chunk.data + bypass.add(np.zeros_like(chunk.data[:1]), []))
             yield chunk
-
-
-def _chunk(like: Audio, data: Real, final: bool, whole: bool) -> Audio:
-    return replace(like, data=data, final=final, images=like.images if whole else Images(), spoiled=None)

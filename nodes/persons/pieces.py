@@ -33,7 +33,7 @@ class Pieces:
     def add(self, audio: fb.Audio) -> None:
         size = self.size = round(FRAME * audio.context.rate)
         self.references = audio.references
-        self.waiting.put(audio.data)
+        self.waiting.put(audio.data if audio.spoiled is None else audio.data * ~audio.spoiled)
         while len(self.waiting) >= (size if audio.final else FRAMES * size):
             sound = self.waiting.take(FRAMES * size).copy()
             spectra = magnitudes(sound, audio.context.rate)

@@ -310,7 +310,7 @@ def check_conversation(page, ripples, likeness, timelines):
     crowded, alone = said(page, "whose SDR is # dB, against # dB")
     assert crowded < alone - 6 and alone > 17
     two, every = ([float(cell.removesuffix("%")) for cell in row] for row in tables(page)[1].values())
-    assert two[2] > 10 > every[3] and every[2] < 2
+    assert two[0] > 10 > every[3] and every[2] < 2
     error = 100 * record(10)["metrics"]["diarization"]["error"]
     assert [every[3], *said(page, "error stays at #%")] == pytest.approx([error] * 2, abs=0.11)
 

@@ -51,7 +51,7 @@ def conversation(trials: Mapping[str, Clip], bench: Bench) -> Evidence:
         ),
         *standard(result, "fingerprints"),
         (
-            "Who speaks when. With two seats, two people's turns land in one row.",
+            "Who speaks when. With two seats, one person's turns are missing.",
             plots.timelines(timelines, len(scene.images)),
         ),
     ], facts
