@@ -7,7 +7,7 @@ from .masks import Masked, MaskRule, Masks
 from .separators import Demixing, Filter, Matrices, Separator, demix
 from .sound import Audio, Queue, Spectra
 from .subspace import Subspace
-from .turns import Turn, Turns
+from .turns import Speaking, Turn, Turns
 
 __all__ = [
     "Audio",
@@ -31,6 +31,7 @@ __all__ = [
     "Selection",
     "Separator",
     "Signal",
+    "Speaking",
     "Spectra",
     "Spectral",
     "Subspace",
