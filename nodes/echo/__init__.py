@@ -1,0 +1,1 @@
+"""Acoustic echo cancellation: taking what a loudspeaker played out of the microphones."""
