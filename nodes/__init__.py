@@ -14,6 +14,7 @@ from .counter.pair import PairCounter
 from .counter.second import SecondTalker
 from .dereverberation.prediction import Dereverberate
 from .dereverberation.wpe import Wpe
+from .echo.canceller import EchoCanceller
 from .fastmnmf.learning import FastMnmf
 from .filler.envelope import EnvelopeFiller
 from .filler.interpolating import InterpolatingFiller
@@ -110,6 +111,7 @@ __all__ = [
     "DirectionSorter",
     "Dominant",
     "Duet",
+    "EchoCanceller",
     "EchoCounter",
     "EnvelopeFiller",
     "EnvelopePermuter",

@@ -1,5 +1,5 @@
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -61,11 +61,16 @@ class EchoCanceller(fb.FrameNode):
         microphones = len(audio.data)
         chunks = [audio.data, playback.data, *audio.images.untimed()]
         if not state.cancellers:
-            path, frames = unknown_path(microphones, block, lags, partitions), np.zeros((2, 2 * block), np.float32)
+            path, frames = (
+                unknown_path(microphones, block, lags, partitions),
+                np.zeros((2, 2 * block), np.float32),
+            )
             moments = np.zeros((3, microphones), np.float32)
             state.cancellers = [Canceller(path, correlator(lags, bins), frames, moments)]
             state.held = [np.zeros((len(chunk), 0), np.float32) for chunk in chunks]
-        joined = [np.hstack([old, new], dtype=np.float32) for old, new in zip(state.held, chunks, strict=True)]
+        joined = [
+            np.hstack([old, new], dtype=np.float32) for old, new in zip(state.held, chunks, strict=True)
+        ]
         samples = joined[0].shape[1]
         count = samples if audio.final else samples - samples % block
         state.held = [each[:, count:].copy() for each in joined]
@@ -73,7 +78,9 @@ class EchoCanceller(fb.FrameNode):
         output = heard.copy()
         for start in range(0, count - block + 1, block):
             now = slice(start, start + block)
-            output[:, now] = cancel(state.cancellers[0], heard[:, now], played[now], block / audio.context.rate)
+            output[:, now] = cancel(
+                state.cancellers[0], heard[:, now], played[now], block / audio.context.rate
+            )
         images = fb.Images.of([each[:, :count] for each in joined[2:]])
         echo = fb.Audio(audio.context, heard[:1] - output[:1], audio.references[:1], final=audio.final)
         return Cancelled(fb.Audio(audio.context, output, audio.references, images, audio.final), echo)

@@ -29,10 +29,14 @@ class Correlator:
 
 def correlator(lags: int, bins: int) -> Correlator:
     shape = (lags, bins)
-    return Correlator(np.zeros(shape, np.complex64), np.zeros(shape, np.complex64), np.zeros(lags, np.float32))
+    return Correlator(
+        np.zeros(shape, np.complex64), np.zeros(shape, np.complex64), np.zeros(lags, np.float32)
+    )
 
 
-def find_echo(state: Correlator, sound: fb.Complex, reference: fb.Complex, seconds: float) -> tuple[int, float]:
+def find_echo(
+    state: Correlator, sound: fb.Complex, reference: fb.Complex, seconds: float
+) -> tuple[int, float]:
     """From the spectra of the last two blocks, each `seconds` long: an echo's lag in blocks and its power gain.
 
     The lag is -1 if there is no echo. Once one has been reported, the evidence is gathered anew.

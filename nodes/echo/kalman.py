@@ -63,7 +63,18 @@ def correct(path: Path, errors: fb.Complex, seconds: float) -> None:
     partitions, _, bins = path.weights.shape
     pace, drift = np.float32(min(1.0, seconds / NOISE_MEMORY)), np.float32(DRIFT * seconds)
     first = path.newest + path.delay
-    update(path.weights, path.variances, path.noise, path.spectra, first, errors, pace, drift, np.float32(LEARN), np.float32(NOISY))
+    update(
+        path.weights,
+        path.variances,
+        path.noise,
+        path.spectra,
+        first,
+        errors,
+        pace,
+        drift,
+        np.float32(LEARN),
+        np.float32(NOISY),
+    )
     # The update lets taps grow in each partition's second half, where they wrap round. A few are cleared in turn.
     for _ in range(CONSTRAINED):
         path.turn = (path.turn + 1) % partitions
