@@ -29,12 +29,12 @@ class Pieces:
 class VariedExcerpt(fb.StateNode):
     """Diversity sampling: an excerpt of a recording of any length, in which every seat that was ever heard is still there.
 
-    Whenever it is full, it drops the pieces whose fingerprints have the most look-alikes. Pauses count as one more
+    Whenever it is full, it drops the pieces whose fingerprints have the most look-alikes, the unsteady first. Pauses count as one more
     seat, and so do overlaps. So a question from the floor outlasts an hour of lecture. A short recording is kept whole.
     """
 
     type = "excerpt.varied"
-    equation = r"\text{drop} \; \arg\max_i \sum_j \max(0, \, \mathbf{f}_i \cdot \mathbf{f}_j - 0.3)"
+    equation = r"\text{drop} \; \arg\max_i \frac{1 + \sum_j \max(0, \, \mathbf{f}_i \cdot \mathbf{f}_j - 0.3)}{\text{steadiness}_i^2}"
 
     seconds: float = Field(90, ge=10, le=600, description="The most that is kept.")
 
@@ -103,7 +103,10 @@ def thin(state: Pieces, voices: Voices | None, room: int) -> None:
     piece = PIECE * tile
     count = spectra.data.shape[2] // piece
     segments = np.pad(fingerprints(points_of(spectra), tile), ((0, 2), (0, 0)))[: count * PIECE]
-    prints = unit(segments.reshape(count, PIECE, -1)[:, :-2].sum(axis=1))
+    segments = segments.reshape(count, PIECE, -1)[:, :-2]
+    prints = unit(segments.sum(axis=1))
+    # How well a piece's beginning agrees with its end. One that agrees with nothing is no rare seat, but a poor sample.
+    steady = np.vecdot(segments[:, :3], segments[:, 3:]).mean(axis=1).clip(0)
     nobody, two = (
         each[: count * piece].reshape(count, piece).mean(axis=1)
         for each in (spectra.speech.nobody, spectra.speech.two)
@@ -113,9 +116,10 @@ def thin(state: Pieces, voices: Voices | None, room: int) -> None:
     solo = 1 - pause - two
     likeness = np.outer(solo, solo) * np.maximum(prints @ prints.T - UNLIKE, 0)
     likeness += (1 - UNLIKE) * (np.outer(pause, pause) + np.outer(two, two))
-    crowding, kept = likeness.sum(axis=1), np.ones(count + 1, bool)
+    worth = solo * steady**2 + (1 - solo) * np.median(steady) ** 2 + 1e-6
+    crowding, kept = 1 + likeness.sum(axis=1), np.ones(count + 1, bool)
     for _ in range(count + 1 - room // piece):
-        kept[dropped := crowding.argmax()] = False
+        kept[dropped := (crowding / worth).argmax()] = False
         crowding -= likeness[dropped]
         crowding[dropped] = -np.inf
     frames = np.repeat(kept, piece)[: spectra.data.shape[2]]
