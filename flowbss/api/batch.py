@@ -68,9 +68,12 @@ def separate_files(
     reading: Reading | None = None,
     parts: bool = False,
     model: str | Path | None = None,
+    playback: int | None = None,
 ) -> Result:
     """Separate one recording (a file, mono files, a scene folder, or consecutive `parts`) and write the results."""
-    request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, parts))
+    request = Request(
+        sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, parts, playback)
+    )
     if model:  # a wrong file is refused before any work
         request = replace(request, model=_settled(model))
     recording = open_recording(inputs, request.reading)
@@ -111,12 +114,15 @@ def separate_folder(
     mics: Sequence[int] | None = None,
     reading: Reading | None = None,
     model: str | Path | None = None,
+    playback: int | None = None,
 ) -> Iterator[Outcome]:
     """Separate each audio file and scene folder in a folder into its own folder, going on past bad ones.
 
     Those that an earlier call finished in the same way are skipped. What is left out is logged as a warning.
     """
-    request = Request(sources, extras or Extras(), dict(set or {}), reading_with(reading, mics))
+    request = Request(
+        sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, playback=playback)
+    )
     jobs, left_out = recordings(Path(folder), Path(output), request.reading)
     if left_out:
         logging.getLogger("flowbss").warning("Left out of %s: %s.", folder, _some(left_out))
@@ -180,7 +186,12 @@ def _is_recording(path: Path, raw: bool = False) -> bool:
 
 
 def _beside_mix(folder: Path) -> list[Path]:
-    return [path for path in _entries(folder) if _is_recording(path) and not SCENE_SOUND.fullmatch(path.name)]
+    echo = "echo.wav" if (folder / "image_1.wav").exists() else ""
+    return [
+        path
+        for path in _entries(folder)
+        if _is_recording(path) and not SCENE_SOUND.fullmatch(path.name) and path.name != echo
+    ]
 
 
 def _some(names: Sequence[str]) -> str:

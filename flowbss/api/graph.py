@@ -91,13 +91,14 @@ class Graph:
         images: ArrayLike | None = None,
         progress: Progress | None = None,
         mics: Sequence[int] | None = None,
+        playback: int | None = None,
     ) -> Result:
         """Separate `audio` (sample, channel), or only its channels `mics`, counted from 0.
 
-        With `images` (talker, sample, channel) it is also scored.
+        With `images` (talker, sample, channel) it is also scored. `playback` is the channel that a loudspeaker played.
         """
         return self.run_recording(
-            replace(as_recording(audio, rate, images), mics=chosen_mics(mics)), progress
+            replace(as_recording(audio, rate, images), mics=chosen_mics(mics), playback=playback), progress
         )
 
     def run_recording(
@@ -133,6 +134,7 @@ class Graph:
         mics: Sequence[int] | None = None,
         reading: Reading | None = None,
         parts: bool = False,
+        playback: int | None = None,
     ) -> Result:
         """Separate an audio file, several mono files or a scene folder, and write the results to `output`.
 
@@ -140,7 +142,7 @@ class Graph:
         With `parts`, the files are consecutive parts of one recording.
         """
         paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-        recording = open_recording(paths, reading_with(reading, mics, parts))
+        recording = open_recording(paths, reading_with(reading, mics, parts, playback))
         chosen = self.pipeline.document.place("input", "array").startswith("--set input.array")
         if array is None and self.pipeline.array and not chosen and (paths[0] / "array.yaml").is_file():
             array = paths[0] / "array.yaml"
@@ -153,10 +155,16 @@ class Graph:
         with staged_folder(Path(output), RUN, names, force, [*recording.paths, *self.paths]) as folder:
             return graph.run_into(folder, recording, extras, progress)
 
-    def stream(self, rate: float, channels: int | None = None, mics: Sequence[int] | None = None) -> Stream:
+    def stream(
+        self,
+        rate: float,
+        channels: int | None = None,
+        mics: Sequence[int] | None = None,
+        playback: int | None = None,
+    ) -> Stream:
         """A causal separator for chunks of any size. By default it has the graph's number of microphones."""
         self.validate()
-        return Stream(streamable(self.pipeline), rate, channels, chosen_mics(mics))
+        return Stream(streamable(self.pipeline), rate, channels, chosen_mics(mics), playback)
 
     def streamed(self) -> "Graph":
         """The graph that really streams, with its gate, store and tracker."""
@@ -295,10 +303,15 @@ def chosen_mics(mics: Sequence[int] | None) -> tuple[int, ...] | None:
         ) from None
 
 
-def reading_with(reading: Reading | None, mics: Sequence[int] | None, parts: bool = False) -> Reading:
+def reading_with(
+    reading: Reading | None, mics: Sequence[int] | None, parts: bool = False, playback: int | None = None
+) -> Reading:
     reading = reading or Reading()
     return replace(
-        reading, mics=chosen_mics(reading.mics if mics is None else mics), parts=parts or reading.parts
+        reading,
+        mics=chosen_mics(reading.mics if mics is None else mics),
+        parts=parts or reading.parts,
+        playback=reading.playback if playback is None else playback,
     )
 
 

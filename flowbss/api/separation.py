@@ -126,9 +126,15 @@ def choose(
     mics: Sequence[int] | None = None,
     set: Mapping[str, Any] | None = None,
     model: str | Path | None = None,
+    playback: int | None = None,
 ) -> Chosen:
     """What `separate` would run: its `graph` and `reason`. `run()` gives the whole result."""
-    return choose_for(replace(as_recording(audio, rate), mics=chosen_mics(mics)), sources, set, model=model)
+    return choose_for(
+        replace(as_recording(audio, rate), mics=chosen_mics(mics), playback=playback),
+        sources,
+        set,
+        model=model,
+    )
 
 
 def separate(
@@ -138,14 +144,16 @@ def separate(
     mics: Sequence[int] | None = None,
     set: Mapping[str, Any] | None = None,
     model: str | Path | None = None,
+    playback: int | None = None,
 ) -> Real:
     """The talkers (sample, talker) in `audio` (sample, channel), as heard at the first live microphone.
 
     Without `sources` they are counted. `mics` are the channels to use, from 0, and `set` changes the chosen
-    graph. `model` names the network's file, or is `none` to go without.
+    graph. `model` names the network's file, or is `none` to go without. `playback` is the channel
+    that a loudspeaker in the room played, from 0.
     The choice is logged to `flowbss` as information, and doubts about the result as warnings.
     """
-    log, choice = logging.getLogger("flowbss"), choose(audio, rate, sources, mics, set, model)
+    log, choice = logging.getLogger("flowbss"), choose(audio, rate, sources, mics, set, model, playback)
     log.info(choice.reason)
     result = choice.run()
     for note in result.notes:

@@ -24,7 +24,10 @@ def open_recording(inputs: Sequence[str | Path], reading: Reading | None = None)
     if not paths:
         raise FlowbssError("no recording was given.", "Name an audio file, mono files or a scene folder.")
     reading = reading or Reading()
-    return replace(_open(paths, reading), mics=reading.mics)
+    opened = _open(paths, reading)
+    return replace(
+        opened, mics=reading.mics, playback=opened.playback if reading.playback is None else reading.playback
+    )
 
 
 def _open(paths: list[Path], reading: Reading) -> Recording:
@@ -123,6 +126,11 @@ def _scene(folder: Path) -> Recording:
         _require_alike(
             image, mix, SIZES, "An image is one talker alone at every microphone, as long as the mix."
         )
+    if images and (echo := folder / "echo.wav").exists():  # it has a loudspeaker, whose channel comes last
+        _require_alike(
+            open_file(echo), mix, ["rate", "samples"], "It is the loudspeaker alone, as long as the mix."
+        )
+        mix = replace(mix, paths=(*mix.paths, echo), playback=mix.channels - 1)
     if (truth := folder / "truth.rttm").exists():
         mix = replace(mix, paths=(*mix.paths, truth), turns=read_turns(truth, mix.samples / mix.rate))
     return replace(mix, paths=(*mix.paths, *paths), images=images)

@@ -27,6 +27,7 @@ class Reading:
     """What a file cannot say itself: the channels to use, counted from 0, and the format of raw PCM.
 
     With `parts`, several files are consecutive parts of one recording, and not its channels.
+    `playback` is the channel that holds what a loudspeaker in the room was given to play.
     """
 
     mics: tuple[int, ...] | None = None
@@ -34,6 +35,7 @@ class Reading:
     channels: int = 2
     encoding: Encoding = "s16"
     parts: bool = False
+    playback: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class Recording:
     `notes` tell the user what reading did. `mics` are the channels chosen by hand, not yet checked or
     applied. `lengths` is set only where mono files of unequal length were padded with zeros to the longest.
     `turns` says who really spoke when, where that is known. `timecodes` are by channel, for those that have one.
+    `playback` is the channel that a loudspeaker played, which is no microphone.
     """
 
     name: str
@@ -60,6 +63,7 @@ class Recording:
     lengths: tuple[int, ...] = ()
     turns: tuple[Turn, ...] = ()
     timecodes: dict[int, Timecode] = field(default_factory=dict)
+    playback: int | None = None
 
     def __post_init__(self) -> None:
         if not MIN_RATE <= self.rate <= MAX_RATE:
@@ -74,6 +78,11 @@ class Recording:
             )
         if not self.samples:
             raise FlowbssError(f"{self.name} is empty: it holds no samples.", "Record or export it again.")
+
+    @property
+    def microphones(self) -> list[int]:
+        """The channels chosen by hand, or else all but the playback."""
+        return list(self.mics or (each for each in range(self.channels) if each != self.playback))
 
     def timecode(self, live: Sequence[int]) -> Timecode | None:
         """Of sound that is aligned with the first of the `live` channels: its own, or else the next one's."""

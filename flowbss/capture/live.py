@@ -14,6 +14,7 @@ from ..audio.recording import Samples, as_recording
 from ..errors import FlowbssError
 from . import bursts
 from .cells import Cells, Fault, Floats, Speech
+from .classifier import PLAYBACK
 from .glitches import find_glitches, silenced
 from .microphones import find_microphones
 from .notes import fault_notes, left_out_notes
@@ -68,9 +69,12 @@ class RunningLevels:
 class LiveCapture:
     """Mends a hop (sample, channel) at a time, with no look ahead. `live` are the channels to use now."""
 
-    def __init__(self, rate: int, channels: int, mics: tuple[int, ...] | None, hop: int) -> None:
+    def __init__(
+        self, rate: int, channels: int, mics: tuple[int, ...] | None, hop: int, playback: int | None = None
+    ) -> None:
+        self._named = playback
         self.rate, self.mics, self.done, self.bad_samples = rate, mics, 0, 0
-        self.chosen = self.live = list(mics or range(channels))
+        self.chosen = self.live = list(mics or (each for each in range(channels) if each != playback))
         self._levels, self._faults = RunningLevels(rate, channels, hop), list[Fault]()
         self._past = np.zeros((0, channels), np.float32)  # unwrapped, but with its offset and bursts
         self._offset: Floats = np.zeros(channels)
@@ -84,6 +88,12 @@ class LiveCapture:
         self._faded: dict[int, bool] = {}  # whether a channel that went flat was quiet by then
         self._pauses, self._cuts = Counter[int](), Counter[int]()
         self._hears: dict[int, bool] = {}  # of the channels that had sound: whether another ever shared it
+
+    @property
+    def playback(self) -> int | None:
+        """The channel that a loudspeaker plays: the one named, or else the first that was found."""
+        found = (each for each in sorted(self._why) if self._why[each] == PLAYBACK)
+        return next(found, None) if self._named is None else self._named
 
     @property
     def notes(self) -> list[str]:
@@ -106,6 +116,16 @@ class LiveCapture:
         """Without offset, wraps, bursts and broken samples; and which of its samples learning should not see."""
         if not len(raw):
             return raw, None
+        if (channel := self.playback) is None:
+            return self._mended(raw, final)
+        played, microphones = raw[:, channel], raw.copy()  # the playback goes round every repair
+        microphones[:, channel] = 0
+        hop, spoiled = self._mended(raw if self._named is None else microphones, final)
+        hop = hop.copy()  # the channels are judged again from the one that was kept
+        hop[:, channel] = np.where(abs(played) <= LARGEST, played, 0)
+        return hop, spoiled
+
+    def _mended(self, raw: Samples, final: bool) -> tuple[Samples, NDArray[np.bool_] | None]:
         hop, good = raw, None
         if not abs(raw).max() <= LARGEST:
             good = np.asarray((abs(raw[:, self.live]) <= LARGEST).all(axis=1))[:, None]
@@ -215,7 +235,9 @@ class LiveCapture:
         if power.max() <= RANGE * power.min():
             return
         self._due = now + min(max(EVERY[0] * self.rate, now / 4), EVERY[1] * self.rate)
-        recent = replace(as_recording(np.concatenate(self._recent), self.rate), mics=self.mics)
+        recent = replace(
+            as_recording(np.concatenate(self._recent), self.rate), mics=self.mics, playback=self._named
+        )
         with suppress(FlowbssError):  # silence, which shows nothing
             lasting = {channel: what for channel, what in self._why.items() if _lasts(what)}
             found = find_microphones(recent)

@@ -4,7 +4,7 @@ Each repair gives a new recording and its faults, and leaves the one before as i
 numbers throughout, so that every message names the user's.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -17,7 +17,7 @@ from ..errors import FlowbssError
 from .bursts import find_bangs
 from .bypass import Bypass, withheld
 from .cells import Cells, Fault, Floats, joined, ramps
-from .classifier import classify
+from .classifier import PLAYBACK, classify
 from .clocks import ClockCheck, find_clocks
 from .filling import fill_outages
 from .glitches import Mended, mend_glitches
@@ -25,8 +25,8 @@ from .notes import clock_notes, fault_notes, left_out_notes
 from .outages import find_outages
 from .proof import Proof
 from .resampling import Clock, file_length, resampled
-from .survey import Survey, survey
-from .windows import Window, changed, windows
+from .survey import LARGEST, Survey, survey
+from .windows import Tape, Window, changed, windows
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,13 @@ class Microphones:
     alone: list[Fault]  # where one channel is left, and which
     bangs: list[Fault]
     sides: bool = False  # the channels are the sides of a call, and not microphones in one room
+    named_playback: int | None = None  # the recording's own may also have been found
 
     @staticmethod
     def of(recording: Recording) -> "Microphones":
-        """The recording as it is: every channel is a live microphone, and nothing is mended."""
-        channels = recording.channels
-        return Microphones(recording, np.arange(channels), np.zeros(channels), [], recording, [], [])
+        """The recording as it is: every channel but the playback is a live microphone, and nothing is mended."""
+        live = np.array([each for each in range(recording.channels) if each != recording.playback])
+        return Microphones(recording, live, np.zeros(recording.channels), [], recording, [], [])
 
     @property
     def live(self) -> NDArray[np.bool_]:
@@ -62,7 +63,7 @@ class Microphones:
 
 def capture(recording: Recording) -> Microphones:
     """Mend a recording and find its microphones, or refuse it if it holds nothing to separate."""
-    recording = _only_chosen(recording)
+    given, recording = recording, _only_chosen(recording)
     mended = mend_glitches(recording)
     found = find_microphones(mended.recording)
     if found.refusal:
@@ -87,9 +88,8 @@ def capture(recording: Recording) -> Microphones:
         *clock_notes(clocks, live[0], recording),
         *fault_notes([*glitches, *filled, *alone, *bangs], recording.rate),
     ]
-    return Microphones(
-        withheld(sound, alone, offset), np.array(live), offset, notes, sound, alone, bangs, sides
-    )
+    heard = _with_playback(withheld(sound, alone, offset), given, found)
+    return Microphones(heard, np.array(live), offset, notes, sound, alone, bangs, sides, given.playback)
 
 
 def on_one_clock(recording: Recording) -> Recording:
@@ -103,8 +103,12 @@ def on_one_clock(recording: Recording) -> Recording:
         return recording
     clocks, first = find_clocks(mended, found.live), found.live[0]
     notes = (*recording.notes, *left_out_notes(found.why), *clock_notes(clocks, first, recording))
-    if clocks or recording.lengths:
-        recording = resampled(recording, clocks, file_length(recording, first))
+    aligned = (
+        resampled(recording, clocks, file_length(recording, first))
+        if clocks or recording.lengths
+        else recording
+    )
+    recording = _with_playback(aligned, recording, found)
     return replace(recording, mics=tuple(found.live) if found.why else recording.mics, notes=notes)
 
 
@@ -130,6 +134,46 @@ def checked_mics(mics: Sequence[int], channels: int, name: str) -> tuple[int, ..
     return tuple(map(int, mics))
 
 
+def checked_playback(playback: int, mics: Sequence[int] | None, channels: int, name: str) -> int:
+    """The playback channel as it was named, counted from 0."""
+    counting = "--playback counts from 1, and Python's playback from 0."
+    if not isinstance(playback, Integral) or isinstance(playback, bool) or playback < 0:
+        raise FlowbssError(f"playback is {playback!r:.40}, not a channel's number.", counting)
+    if playback >= channels:
+        has = "1 channel" if channels == 1 else f"{channels} channels"
+        raise FlowbssError(
+            f"{name} has {has}, so there is no channel {playback + 1} for the playback.", counting
+        )
+    if playback in (mics or ()):
+        message = f"{name}: channel {playback + 1} is the playback, and so cannot be a microphone too."
+        raise FlowbssError(message, "Leave it out of --mics.")
+    if channels < 3:
+        left = "only one microphone" if channels == 2 else "no microphone"
+        message = f"{name} has {left} beside the playback, and a graph needs two."
+        raise FlowbssError(message, "Record two microphones and the playback.")
+    return int(playback)
+
+
+def _with_playback(mended: Recording, given: Recording, found: Survey) -> Recording:
+    """The playback channel as it was recorded, whether named or found. Of several found, the first gets their mean."""
+    played = (
+        [given.playback]
+        if given.playback is not None
+        else sorted(each for each in found.why if found.why[each] == PLAYBACK)
+    )
+    if not played:
+        return mended
+    return replace(mended, blocks=partial(_restored, mended, given, played), playback=played[0])
+
+
+def _restored(mended: Recording, given: Recording, played: list[int], size: int) -> Iterator[Samples]:
+    tape = Tape.of(given, size)
+    for number, block in enumerate(mended.blocks(size)):
+        block, original = block.copy(), tape.read(number * size, number * size + len(block))[:, played]
+        block[:, played[0]] = np.where(abs(original) <= LARGEST, original, 0).mean(axis=1)
+        yield block
+
+
 def _outages_and_bangs(mended: Mended, live: list[int]) -> tuple[list[Fault], list[Fault]]:
     outages, bangs, floors, sound = list[Fault](), list[Fault](), dict[int, float](), mended.recording
     measured = ((Cells.of(window.samples, sound.rate), window.first) for window in windows(sound))
@@ -150,13 +194,16 @@ def _aligned(
 
 
 def _only_chosen(recording: Recording) -> Recording:
-    if recording.mics is None:
+    if recording.mics is None and recording.playback is None:
         return recording
-    mics = checked_mics(recording.mics, recording.channels, recording.name)
-    return changed(replace(recording, mics=mics), partial(_others_silent, mics))
+    if recording.mics is not None:
+        recording = replace(recording, mics=checked_mics(recording.mics, recording.channels, recording.name))
+    if recording.playback is not None:
+        checked_playback(recording.playback, recording.mics, recording.channels, recording.name)
+    return changed(recording, partial(_others_silent, recording.microphones))
 
 
-def _others_silent(mics: tuple[int, ...], window: Window) -> Samples:
+def _others_silent(mics: Sequence[int], window: Window) -> Samples:
     return np.where(np.isin(np.arange(window.samples.shape[1]), mics), window.samples, 0)
 
 

@@ -59,7 +59,7 @@ def survey(recording: Recording) -> Survey:
             f"Give at least {MIN_SECONDS} s; several seconds separate better.",
         )
     offset, activity, covariance = _moments(recording)
-    found = Survey(offset, list(recording.mics or range(recording.channels)))
+    found = Survey(offset, recording.microphones)
     power, loudest = covariance.diagonal(), max(found.live, key=lambda channel: activity[channel])
     if power[found.live].max() < SMALLEST**2:
         raise FlowbssError(f"{name} is silent.", "Check that the microphones were on, and record again.")

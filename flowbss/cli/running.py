@@ -51,6 +51,7 @@ def run(
     settings: common.Settings = None,
     array: common.ArrayName = None,
     mics: sound.Mics = None,
+    playback: sound.Playback = None,
     parts: sound.Parts = False,
     rate: sound.Rate = None,
     channels: sound.Channels = 2,
@@ -70,7 +71,10 @@ def run(
     json: common.Json = False,
 ) -> None:
     """Separate a recording with a graph."""
-    folder, reading = output or default_folder(inputs), sound.reading(mics, rate, channels, encoding, parts)
+    folder, reading = (
+        output or default_folder(inputs),
+        sound.reading(mics, rate, channels, encoding, parts, playback),
+    )
     extras = api.Extras(
         filters, report=report or bool(measure), save=tuple(save or ()), bits=bits, all_mics=all_mics
     )

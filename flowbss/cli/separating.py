@@ -33,6 +33,7 @@ def separate(
     ] = None,
     settings: common.Settings = None,
     mics: sound.Mics = None,
+    playback: sound.Playback = None,
     parts: sound.Parts = False,
     rate: sound.Rate = None,
     channels: sound.Channels = 2,
@@ -54,7 +55,10 @@ def separate(
         output or default_folder(inputs),
         Extras(filters, save_graph, report, bits=bits, all_mics=all_mics),
     )
-    changes, reading = parse_settings(settings or ()), sound.reading(mics, rate, channels, encoding, parts)
+    changes, reading = (
+        parse_settings(settings or ()),
+        sound.reading(mics, rate, channels, encoding, parts, playback),
+    )
     if parts or not batch.is_batch(inputs):
         if scheduler:
             raise FlowbssError(

@@ -12,6 +12,10 @@ from ..errors import FlowbssError
 Mics = Annotated[
     str | None, Option("--mics", metavar="LIST", help="The channels to use, from 1, like 1,3 or 2-5.")
 ]
+Playback = Annotated[
+    int | None,
+    Option("--playback", metavar="N", help="The channel, from 1, that a loudspeaker in the room played."),
+]
 Parts = Annotated[
     bool, Option("--parts", help="The files are consecutive parts of one recording, in the order given.")
 ]
@@ -25,9 +29,23 @@ AllMics = Annotated[
 
 
 def reading(
-    mics: str | None, rate: int | None, channels: int, encoding: Encoding, parts: bool = False
+    mics: str | None,
+    rate: int | None,
+    channels: int,
+    encoding: Encoding,
+    parts: bool = False,
+    playback: int | None = None,
 ) -> Reading:
-    return Reading(None if mics is None else parse_mics(mics), rate, channels, encoding, parts)
+    if playback is not None and playback < 1:
+        raise FlowbssError(f"--playback {playback}: there is no such channel.", "Count them from 1.")
+    return Reading(
+        None if mics is None else parse_mics(mics),
+        rate,
+        channels,
+        encoding,
+        parts,
+        None if playback is None else playback - 1,
+    )
 
 
 def parse_mics(text: str) -> tuple[int, ...]:

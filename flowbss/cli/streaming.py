@@ -31,6 +31,7 @@ def stream(
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="As for run, or - for standard input.")],
     output: common.Folder = None,
     mics: sound.Mics = None,
+    playback: sound.Playback = None,
     parts: sound.Parts = False,
     rate: sound.Rate = None,
     channels: sound.Channels = 2,
@@ -50,7 +51,7 @@ def stream(
     """Separate causally, relearning as it goes. With - and no -o, it writes a talker a channel to standard output."""
     opened = common.open_graph(graph, settings, nodes)
     reading, wanted = (
-        sound.reading(mics, rate, channels, encoding, parts),
+        sound.reading(mics, rate, channels, encoding, parts, playback),
         None if bits is None else encoding_for(bits),
     )
     if array:  # it may describe more microphones than those chosen
@@ -59,7 +60,7 @@ def stream(
     _stop_gently()
     if inputs != [Path("-")]:
         recording, output = on_one_clock(open_recording(inputs, reading)), output or default_folder(inputs)
-        live = opened.stream(recording.rate, recording.channels, recording.mics)
+        live = opened.stream(recording.rate, recording.channels, recording.mics, recording.playback)
         with progress_bar() as progress:
             needed = [*recording.paths, *opened.paths]
             record = write(
@@ -69,7 +70,7 @@ def stream(
                 inputs=needed,
                 notes=recording.notes,
                 name=recording.name,
-                timecode=recording.timecode(recording.mics or range(recording.channels)),
+                timecode=recording.timecode(recording.microphones),
             )
     elif sys.stdin.isatty() or (not output and sys.stdout.isatty()):
         raise FlowbssError(
@@ -77,7 +78,7 @@ def stream(
         )
     else:
         reader = PipeReader(cast(BufferedIOBase, sys.stdin.buffer), rate, channels, encoding)
-        live = opened.stream(reader.format.rate, reader.format.channels, reading.mics)
+        live = opened.stream(reader.format.rate, reader.format.channels, reading.mics, reading.playback)
         live.warm_up()
         if output:
             record = write(

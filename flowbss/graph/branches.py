@@ -7,7 +7,7 @@ from functools import partial
 from ..errors import FlowbssError, Problem
 from ..shapes import Shape
 from .format import MAX_BRANCHES, OTHERWISE
-from .pipeline import INPUT, Pipeline, Step, Wire
+from .pipeline import INPUTS, Pipeline, Step, Wire
 from .plan import Plan
 from .switch import DECIDER, Switch
 
@@ -84,7 +84,7 @@ def kept(pipeline: Pipeline, picks: Picks, asking: bool) -> dict[str, Step]:
     }
     steps: dict[str, Step] = {}
     for id, step in _rewired(pipeline, picks, pipeline.steps.values()).items():
-        fed = all(wire == INPUT or wire.node in steps for wire in step.wires.values())
+        fed = all(wire in INPUTS or wire.node in steps for wire in step.wires.values())
         if id in needed or (fed and id not in optional):
             steps[id] = step
     return steps

@@ -30,7 +30,7 @@ from .format import (
 )
 from .merging import merge, section
 from .nesting import scope_of
-from .pipeline import INPUT, Nest, Pipeline, Step, Wire
+from .pipeline import INPUT, PLAYBACK, Nest, Pipeline, Step, Wire
 from .plan import Plan, plan
 from .read import override
 from .switch import DECIDER, switch_among
@@ -200,9 +200,17 @@ class _Checker(Wiring):
         nests = {}
         for id, spec in self.specs.items():
             if is_group(spec):
-                written = str(section(spec, "in").get("audio", "input"))
-                source = self.wire(written, Audio, ("nodes", id, "in", "audio"), scope_of(id))
+                source, playback = (
+                    self.wire(
+                        str(section(spec, "in").get(usual.output, ".".join(usual))),
+                        Audio,
+                        ("nodes", id, "in", usual.output),
+                        scope_of(id),
+                    )
+                    or usual
+                    for usual in (INPUT, PLAYBACK)
+                )
                 nests[id] = Nest(
-                    str(spec.get("name", "")), source or INPUT, self.results(spec, ("nodes", id))
+                    str(spec.get("name", "")), source, self.results(spec, ("nodes", id)), playback
                 )
         return nests

@@ -14,7 +14,7 @@ from ..node import FrameNode, Node, call
 from ..shapes import Shape
 from ..signals import Audio, Signal, Spectra
 from .execute import FILTER_ALIKE, STALE, Execution, ports_of
-from .pipeline import INPUT, Pipeline, Step, Wire
+from .pipeline import INPUTS, Pipeline, Step, Wire
 from .plan import disagreements, input_shape, plan_for
 from .probe import covering, noise_talkers, nominal_context
 
@@ -68,7 +68,7 @@ def breaches(pipeline: Pipeline, step: Step, source: Shape, values: Mapping[Wire
     if not all(_equal(a.arrays(), b.arrays()) for a, b in zip(outputs, again, strict=True)):
         yield "a second run gave another result. Seed a random start, as in `np.random.default_rng(0)`."
     elif isinstance(step.node, FrameNode) and isinstance(whole := outputs[0], Audio | Spectra):
-        node, makers = step.node, [pipeline.steps[w.node] for w in step.wires.values() if w != INPUT]
+        node, makers = step.node, [pipeline.steps[w.node] for w in step.wires.values() if w not in INPUTS]
         if any(not (maker.node.causal or maker.folds) for maker in makers):
             return  # that node holds the sound whole, so it is never cut
         if not all(_chunks_agree(node, inputs, whole, seed) for seed in range(CUTTINGS)):

@@ -13,7 +13,7 @@ from ..node import FrameNode, StateNode, call
 from ..shapes import Shape
 from .branches import branch, labelled, possible, relevant
 from .check import sized
-from .pipeline import INPUT, Pipeline, Step, Wire
+from .pipeline import INPUT, PLAYBACK, Pipeline, Step, Wire
 from .plan import Plan, input_shape, lasting, plan
 from .schedule import lifetimes
 
@@ -176,7 +176,11 @@ def _buffer(pipeline: Pipeline, wire: Wire, planned: Plan, whole: bool) -> Formu
 def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
     """What lasts from chunk to chunk or from pass to pass stays resident. The rest lives within a pass."""
     learning, framewise = [s for s in steps if s.learns], [s for s in steps if not s.learns]
-    flowing = [INPUT, *(wire for step in framewise for wire in step.outputs)]
+    flowing = [
+        INPUT,
+        *([PLAYBACK] if pipeline.hears_playback else []),
+        *(wire for step in framewise for wire in step.outputs),
+    ]
     read = [
         w
         for s in steps

@@ -13,7 +13,7 @@ from ..errors import FlowbssError
 from ..kernels import Kernel
 from ..node import FrameNode, StateNode, call
 from ..signals import Audio, Demixing, Images, Scores, Separator, Signal, Spectra
-from .pipeline import INPUT, Step, Wire
+from .pipeline import INPUT, PLAYBACK, Step, Wire
 
 UNSCORED = "Nothing is scored: "
 STALE = "changed the sound but not the talkers' images alike."
@@ -56,7 +56,9 @@ class Execution:
         """A chunk goes through the frame nodes and is folded in. With `learn`, a pass runs as it comes by."""
         values = self.trace.values
         before, renewed, missed = dict(values), set[Wire](), set[Wire]()
-        values[INPUT], applied = audio, False
+        if audio is not values.get(INPUT):
+            values |= inputs_of(audio)
+        applied = False
         for step in steps:
             node = step.node
             if step.learns and not (learn or step.folds):
@@ -198,6 +200,13 @@ class Execution:
         held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
         self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
         return made
+
+
+def inputs_of(chunk: Audio) -> dict[Wire, Signal]:
+    """The microphones, and beside them what the loudspeaker played, or silence."""
+    played = np.zeros((1, chunk.data.shape[1]), np.float32) if chunk.played is None else chunk.played
+    microphones = chunk if chunk.played is None else replace(chunk, played=None)
+    return {INPUT: microphones, PLAYBACK: Audio(chunk.context, played, (0,), final=chunk.final)}
 
 
 def ports_of(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:

@@ -58,14 +58,18 @@ class Nested(Model):
 
     graph: str = Field(description="A bundled graph or a file.")
     set: dict[str, Any] = Field({}, description="Dotted settings of its nodes.")
-    wiring: dict[Literal["audio"], str] = Field({}, alias="in", description="What it hears as `input`.")
+    wiring: dict[Literal["audio", "playback"], str] = Field(
+        {}, alias="in", description="What it hears as `input` and as `input.playback`."
+    )
 
 
 class Group(Model):
     """A nested graph whose nodes are laid out as `id.node`. They name each other without the `id`."""
 
     name: str = Field("", description="The graph that it was read from.")
-    wiring: dict[Literal["audio"], str] = Field({}, alias="in", description="What it hears as `input`.")
+    wiring: dict[Literal["audio", "playback"], str] = Field(
+        {}, alias="in", description="What it hears as `input` and as `input.playback`."
+    )
     output: str
     outputs: dict[str, str] = {}
 

@@ -11,12 +11,12 @@ from .merging import conditional, dotted, section
 SHARED = ("input", "profile", "stream")  # a run has one of each, whatever is nested
 
 
-def laid_out(inner: Document, id: str, source: str | None, place: str) -> Document:
-    """What a nested graph adds to the one that holds it as `id`, wired to `source`, at this place in its file."""
+def laid_out(inner: Document, id: str, heard: Mapping[str, Any], place: str) -> Document:
+    """What a nested graph adds to the one that holds it as `id`, with these inputs, at this place in its file."""
     data, nodes = inner.data, section(inner.data, "nodes")
     if "output" not in data:
         raise inner.refuse(("output",), "output is missing.", "Add it.")
-    group = {"name": inner.name.removesuffix(".yaml"), "in": {"audio": source or "input"}}
+    group = {"name": inner.name.removesuffix(".yaml"), "in": {"audio": "input", **heard}}
     group |= {key: data[key] for key in ("output", "outputs") if key in data}
     for holder in conditional(data):
         settings = dotted(holder["set"])
@@ -71,6 +71,7 @@ def located(source: str, scope: str, data: Mapping[str, Any]) -> tuple[str, str]
     """The node, and the name of its output if one is given, that a wire means inside a nested graph.
 
     There, its own nodes go by their short names, `input` is what it is wired to, and `output` is its output.
+    Unless it is wired to another, its `input.playback` is that of the graph around it.
     """
     specs = section(data, "nodes")
     for _ in range(MAX_NODES):  # inputs and outputs may be wired in a loop
@@ -78,6 +79,9 @@ def located(source: str, scope: str, data: Mapping[str, Any]) -> tuple[str, str]
         first, _, name = source.partition(".")
         if first == "input" and scope and name in ("", "audio"):
             source, scope = str(section(specs, scope, "in").get("audio", "input")), scope_of(scope)
+            continue
+        if source == "input.playback" and scope:
+            source, scope = str(section(specs, scope, "in").get("playback", source)), scope_of(scope)
             continue
         if source == "output":
             source = str((specs[scope] if scope else data).get("output"))
@@ -106,9 +110,10 @@ def lifted(document: Document, id: str, original: Document) -> Document:
         return {key.removeprefix(f"{id}."): value for key, value in settings.items()}
 
     data = document.data
-    source, specs = data["nodes"][id]["in"]["audio"], {}
+    given, specs = data["nodes"][id]["in"], {}
+    inputs = {"input": given["audio"], "input.playback": given.get("playback", "input.playback")}
     for key, spec in data["nodes"].items():
-        heard = {"input": source} if scope_of(key) == id else {}
+        heard = inputs if scope_of(key) == id else {}
         specs[key] = spec | {
             "in": renamed({port: heard.get(wire, wire) for port, wire in spec["in"].items()})
         }

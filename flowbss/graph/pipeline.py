@@ -25,7 +25,7 @@ class Wire(NamedTuple):
     output: str
 
 
-INPUT = Wire("input", "audio")
+INPUT, PLAYBACK = INPUTS = Wire("input", "audio"), Wire("input", "playback")
 PREVIOUS = "previous "
 
 
@@ -54,6 +54,10 @@ class Step:
         """The wires whose values must be there before it runs."""
         return {port: wire for port, wire in self.wires.items() if self.node.inputs()[port].takes == "value"}
 
+    @property
+    def hears_input(self) -> bool:
+        return any(wire in INPUTS for wire in self.needs.values())
+
     @cached_property
     def outputs(self) -> list[Wire]:
         return [Wire(self.id, name) for name in self.node.outputs()]
@@ -80,6 +84,7 @@ class Nest(NamedTuple):
     name: str
     source: Wire
     outputs: dict[str, Wire]
+    playback: Wire = PLAYBACK
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,13 +111,17 @@ class Pipeline:
         return {id: step for id, step in self.steps.items() if isinstance(step.node, Switch)}
 
     @cached_property
+    def hears_playback(self) -> bool:
+        return any(PLAYBACK in step.wires.values() for step in self.steps.values())
+
+    @cached_property
     def head(self) -> "Pipeline":
         """What separates: all but the finishing nodes, such as muting, whatever follows them, and what serves only them."""
 
         def without(ids: set[str]) -> dict[str, Step]:
             left: dict[str, Step] = {}
             for id, step in self.steps.items():
-                if id not in ids and all(w == INPUT or w.node in left for w in step.wires.values()):
+                if id not in ids and all(w in INPUTS or w.node in left for w in step.wires.values()):
                     left[id] = step
             return left
 
@@ -120,7 +129,7 @@ class Pipeline:
         if len(steps) == len(self.steps) or self.problems:
             return self
         output = self.output
-        while output != INPUT and output.node not in steps:
+        while output not in INPUTS and output.node not in steps:
             sounds = [
                 w for w in self.steps[output.node].wires.values() if issubclass(self.kind(w), Audio | Spectra)
             ]
@@ -146,12 +155,17 @@ class Pipeline:
         """A graph of these steps alone, with a document to match. `through` gives what became of each wire."""
 
         def remaining(wires: Mapping[str, Wire]) -> dict[str, Wire]:
-            return {k: w for k, old in wires.items() if (w := through(old)) == INPUT or w.node in steps}
+            return {k: w for k, old in wires.items() if (w := through(old)) in INPUTS or w.node in steps}
 
         def held(settings: Mapping[str, Any]) -> dict[str, Any]:
             return {key: value for key, value in settings.items() if not f"{key}.".startswith(gone)}
 
-        nests = {id: Nest(n.name, through(n.source), remaining(n.outputs)) for id, n in self.nests.items()}
+        nests = {
+            id: Nest(
+                n.name, through(n.source), remaining(n.outputs), remaining({"": n.playback}).get("", PLAYBACK)
+            )
+            for id, n in self.nests.items()
+        }
         nests = {id: n for id, n in nests.items() if "" in n.outputs and remaining({"": n.source})}
         gone = tuple(f"{id}." for id in (*self.steps, *self.nests) if id not in steps and id not in nests)
         stream = self.stream.model_copy(
@@ -193,7 +207,7 @@ class Pipeline:
     @property
     def names(self) -> dict[str, Wire]:
         """Every value, under each name that users may call it by."""
-        names = {INPUT.node: INPUT, ".".join(INPUT): INPUT}
+        names = {INPUT.node: INPUT, **{".".join(wire): wire for wire in INPUTS}}
         for id, nest in self.nests.items():
             names |= {f"{id}.{name}".rstrip("."): wire for name, wire in nest.outputs.items()}
         return (
@@ -222,13 +236,13 @@ class Pipeline:
         return f"the {self.profile.model_dump()['clock']} processor"
 
     def kind(self, wire: Wire) -> type[Signal]:
-        if wire == INPUT:
+        if wire in INPUTS:
             return Audio
         step = self.steps[wire.node]
         passed = step.wires.get(step.node.passes_on) if wire == step.outputs[0] else None
         if passed and isinstance(step.node, Switch):  # any alternative will do, and a faulty one is not built
             offered = (w for port, w in step.wires.items() if port != DECIDER)
-            passed = next((w for w in offered if w == INPUT or w.node in self.steps), None)
+            passed = next((w for w in offered if w in INPUTS or w.node in self.steps), None)
         return self.kind(passed) if passed else step.node.outputs()[wire.output]
 
     @property
@@ -255,8 +269,7 @@ class Pipeline:
             source["array"] = self.array.model_dump(mode="json")
         bundled = str(self.profile_entry) in documents.bundled("profiles")
         nests = {
-            id: {"name": nest.name, "in": {"audio": self._written(nest.source, scope_of(id))}}
-            | self._outputs(nest.outputs, id)
+            id: {"name": nest.name, "in": self._heard(nest, scope_of(id))} | self._outputs(nest.outputs, id)
             for id, nest in self.nests.items()
         }
         return {
@@ -268,6 +281,12 @@ class Pipeline:
             **self._outputs({"": self.output} | self.outputs, ""),
             **({"short": [each.model_dump() for each in self.short]} if self.short else {}),
             "stream": self.stream.model_dump(exclude_none=True),
+        }
+
+    def _heard(self, nest: Nest, scope: str) -> dict[str, str]:
+        heard = {"audio": self._written(nest.source, scope), "playback": self._written(nest.playback, scope)}
+        return {
+            port: wire for port, wire in heard.items() if (port, wire) != ("playback", ".".join(PLAYBACK))
         }
 
     def _spec(self, step: Step) -> dict[str, Any]:
@@ -286,6 +305,8 @@ class Pipeline:
         """A wire as the nodes of this nested graph call it."""
         if scope in self.nests and wire == self.nests[scope].source:
             return INPUT.node
-        several = wire != INPUT and len(self.steps[wire.node].outputs) > 1
+        if wire == (self.nests[scope].playback if scope in self.nests else PLAYBACK):
+            return ".".join(PLAYBACK)
+        several = wire not in INPUTS and len(self.steps[wire.node].outputs) > 1
         name = ".".join(wire) if several else wire.node
         return name.removeprefix(f"{scope}.") if scope in self.nests else name

@@ -11,7 +11,7 @@ from ..formula import Formula, Size, minimum, nearest, symbol
 from ..node import Node, ParameterError, call
 from ..shapes import FACTS, MissingSizeError, Shape
 from ..signals import Separator, Signal, Spectral
-from .pipeline import INPUT, Pipeline, Step, Wire
+from .pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
 from .switch import Switch
 
 PLANNED_TALKERS = 4  # stands in for a number that is counted at run time
@@ -59,7 +59,8 @@ def plan(
     pipeline: Pipeline, source: Shape | None = None, real: Mapping[Wire, Mapping[str, int]] | None = None
 ) -> Plan:
     """Plan for an input. Sizes that a run found (`real`) replace the planning values."""
-    shapes = {INPUT: source or input_shape(pipeline)}
+    source = source or input_shape(pipeline)
+    shapes = {INPUT: source, PLAYBACK: source.but(channels=symbol("N_R", "playback channels", 1))}
     problems = []
     for step in pipeline.steps.values():
         awaited = [] if step.id in pipeline.choices else step.needs.values()
@@ -114,7 +115,7 @@ def _planned(step: Step, shapes: Mapping[Wire, Shape]) -> dict[Wire, Shape]:
         result = call(step.node.plan, step.gather(dict(shapes)))
     except MissingSizeError as error:
         for wire in step.wires.values():
-            if shapes[wire] is error.shape and wire != INPUT and built_in(step.node):
+            if shapes[wire] is error.shape and wire not in INPUTS and built_in(step.node):
                 message = f"its `plan` gives no size `{error.size}`, which {step.id} needs."
                 raise _UpstreamError(wire.node, message, f"Add `.but({error.size}=...)`.") from None
         raise
@@ -172,7 +173,7 @@ def _check_ports(pipeline: Pipeline, step: Step, shapes: Mapping[Wire, Shape]) -
             message = f"needs the microphones' spectra, but {wire.node} gives whitened ones."
             raise ParameterError(f"in.{name}", message, "Wire it to the excerpt.")
         missing = [fact for fact in port.needs if fact not in shape.facts]
-        maker = _origin(pipeline, wire) if missing and wire != INPUT else None
+        maker = _origin(pipeline, wire) if missing and wire not in INPUTS else None
         own = maker.id if maker and not built_in(maker.node) else ""
         if own and "complete" in missing and shape.bins.value == shape.band.value:
             message = f"it covers every bin, but its `plan` does not say so, and {step.id} needs that."

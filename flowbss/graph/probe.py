@@ -25,7 +25,13 @@ MAX_VALUES = 50_000_000  # samples times microphones
 
 def nominal_context(pipeline: Pipeline) -> Context:
     microphones = round(input_shape(pipeline).microphones.value)
-    return Context(pipeline.input.sample_rate, microphones, pipeline.input.sources, pipeline.array)
+    return Context(
+        pipeline.input.sample_rate,
+        microphones,
+        pipeline.input.sources,
+        pipeline.array,
+        playback=pipeline.hears_playback,
+    )
 
 
 def parameters(pipeline: Pipeline) -> dict[tuple[str, str, str], float]:
@@ -77,7 +83,10 @@ def noise_talkers(context: Context, samples: int, images: bool) -> Audio:
         mix += image
         if images:
             kept.append(image)
-    return Audio(context, mix, tuple(range(mics)), Images.of(kept))
+    played = rng.standard_normal((1, samples), np.float32) if context.playback else None
+    if played is not None:
+        mix += rng.standard_normal((mics, 1), np.float32) * played  # its echo
+    return Audio(context, mix, tuple(range(mics)), Images.of(kept), played=played)
 
 
 def probe(pipeline: Pipeline, audio: Audio) -> Trace:
@@ -94,7 +103,7 @@ def warmed(pipeline: Pipeline, run: Execution) -> Audio:
     audio = noise_talkers(context, size * blocks, False)
     syllables = np.arange(size * blocks) * SYLLABLES // context.rate % 2  # so that every talker has onsets
     audio = replace(audio, data=audio.data * np.where(syllables, 1, 0.1).astype(np.float32), final=False)
-    *past, last = (replace(audio, data=data) for data in np.split(audio.data, blocks, axis=1))
+    *past, last = (audio.between(first, first + size) for first in range(0, size * blocks, size))
     for block in past:
         run.advance(pipeline.steps.values(), block)
     run.trace.seconds.clear()

@@ -79,7 +79,7 @@ def _changed(base: Document, changes: Document, trail: Trail) -> Document:
             changes.validate(Nested, keys)
             nested.append(inner := _named(spec.pop("graph"), changes, (*keys, "graph"), trail))
             emptied = merge(base, Document(base.name, {"nodes": {id: None}}))
-            base = merge(emptied, laid_out(inner, id, section(old, "in").get("audio"), changes.place(*keys)))
+            base = merge(emptied, laid_out(inner, id, section(old, "in"), changes.place(*keys)))
             if len(base.data["nodes"]) > MAX_NODES:
                 raise changes.refuse(keys, f"with {id}, the graph has over {MAX_NODES} nodes.", "Nest fewer.")
         if is_group(section(base.data, "nodes", id)) and section(spec, "set"):

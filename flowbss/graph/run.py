@@ -44,7 +44,10 @@ class Job:
             first + len(block) == self.recording.samples,
             self.microphones.spoiled(first, len(block)),
         )
-        return Audio(self.context, data, tuple(range(len(self.live))), images, final, spoiled=spoiled)
+        played = None if (channel := self.recording.playback) is None else block.T[[channel]]
+        return Audio(
+            self.context, data, tuple(range(len(self.live))), images, final, spoiled=spoiled, played=played
+        )
 
     def whole(self) -> Audio:
         images = [image.read().T[self.live] for image in self.recording.images]
@@ -59,7 +62,7 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
     found = found or capture(recording)
     recording, live = found.recording, found.channels
     array = pipeline.array and geometry(
-        pipeline.array, recording.name, recording.channels, recording.mics, live
+        pipeline.array, recording.name, recording.channels, recording.microphones, live
     )
     shape, problems = _planned(pipeline, recording.rate, len(live), array, recording.samples)
     for problem in problems:
@@ -76,6 +79,7 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
         array,
         recording.samples / recording.rate,
         found.sides,
+        recording.playback is not None,
     )
     return Job(pipeline, recording, live, found.offset, context, shape, found, dict.fromkeys(found.notes))
 
@@ -87,6 +91,15 @@ def _planned(
     """Kept, since a batch's clips are often of one length."""
     shape = input_shape(pipeline, rate, microphones, array).but(samples=samples)
     return shape, plan(pipeline, shape).problems
+
+
+def unused_playback(pipeline: Pipeline, channel: int | None) -> list[str]:
+    """A note, if a playback channel was named for a graph that has no use for it."""
+    if channel is None or pipeline.hears_playback:
+        return []
+    return [
+        f"Channel {channel + 1} is the playback, which {pipeline.name} does not use, so its echo remains."
+    ]
 
 
 def geometry(array: Array, name: str, channels: int, chosen: Sequence[int] | None, live: Indices) -> Array:

@@ -12,7 +12,7 @@ from ..signals import Audio, Signal, Spectra, Spectral
 from .format import MAX_NODES
 from .merging import section
 from .nesting import located, scope_of
-from .pipeline import INPUT, PREVIOUS, Step, Wire
+from .pipeline import INPUT, INPUTS, PREVIOUS, Step, Wire
 from .switch import DECIDER
 
 
@@ -27,7 +27,9 @@ class Wiring:
         self.written: dict[str, dict[str, str]] = {}  # the ports of each choice
         self.previous: dict[str, dict[str, Wire]] = defaultdict(dict)
         self.cut_off: set[str] = set()  # nodes that cannot be planned, since what feeds them has no class
-        self._outputs: dict[str, Mapping[str, type[Signal]]] = {INPUT.node: {INPUT.output: Audio}}
+        self._outputs: dict[str, Mapping[str, type[Signal]]] = {
+            INPUT.node: {wire.output: Audio for wire in INPUTS}
+        }
 
     def fault(self, keys: Keys, message: str, fix: str = "") -> None:
         node = str(keys[1]) if keys[:1] == ("nodes",) else None
@@ -69,7 +71,9 @@ class Wiring:
         """Of a default such as `subspace or excerpt`, the first that the node's own graph has and that suits."""
         choices, scope = port.default.split(" or ") if port.default else [], f"{scope_of(id)}.".lstrip(".")
         there = [
-            each for each in choices if each == INPUT.node or scope + each.partition(".")[0] in self.specs
+            each
+            for each in choices
+            if each.partition(".")[0] == INPUT.node or scope + each.partition(".")[0] in self.specs
         ]
         if (id, name) in self.unsuited:
             return there[-1]
@@ -107,7 +111,7 @@ class Wiring:
             elif str(source).startswith(PREVIOUS):
                 wire = self.wire(str(source).removeprefix(PREVIOUS).strip(), port.kind, keys, scope)
                 if wire and (
-                    not port.optional or wire == INPUT or issubclass(self.classes[wire.node], FrameNode)
+                    not port.optional or wire in INPUTS or issubclass(self.classes[wire.node], FrameNode)
                 ):
                     message = f"{id}.{name} cannot take a previous output: there is none in the first pass, nor of a frame node."
                     self.fault(keys, message, "Wire a learning node to a port whose default is None.")
@@ -183,6 +187,6 @@ class Wiring:
                         "Rewire one of them: a graph flows one way, unless a port takes a `previous` output."
                     )
                     self.fault(("nodes", id, "in", port), f"the nodes form a cycle: {cycle}.", fix)
-                elif wire != INPUT and wire.node not in done:
+                elif wire not in INPUTS and wire.node not in done:
                     path[wire.node] = iter(wiring[wire.node].items())
         return list(done)

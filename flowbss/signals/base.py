@@ -34,6 +34,7 @@ class Context:
     array: Array | None = None  # the geometry, if it is known
     seconds: float | None = None  # of the whole recording; a stream's is not known
     sides: bool = False  # each channel is one side of a call, and not a microphone in the others' room
+    playback: bool = False  # `input.playback` holds what a loudspeaker played, and not just zeros
 
 
 @cache

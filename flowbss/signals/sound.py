@@ -36,6 +36,7 @@ class Audio(Signal):
     images: Images = Images()  # each talker alone, laid out like `data`, if a scene gave them
     final: bool = True  # no chunk follows
     spoiled: Real | None = field(default=None, kw_only=True)  # (sample,): true where learning should not look
+    played: Real | None = field(default=None, kw_only=True)  # (1, sample): the engine's, for `input.playback`
 
     @classmethod
     def values(cls, shape: Shape) -> Size:
@@ -49,6 +50,20 @@ class Audio(Signal):
         heard_at = self.references if references is None else tuple(references)
         data, images = _through(function, self.data, self.images)
         return replace(self, data=data, images=images, references=heard_at)
+
+    def between(self, first: int, last: int) -> Self:
+        """These samples of it."""
+
+        def cut(sound: Any) -> Any:
+            return None if sound is None else sound[..., first:last]
+
+        return replace(
+            self,
+            data=cut(self.data),
+            images=self.images.map(cut),
+            spoiled=cut(self.spoiled),
+            played=cut(self.played),
+        )
 
     def fault(self) -> str:
         return "" if self.data.ndim == 2 else f"its data are {self.data.shape}, not (channel, sample)"

@@ -9,8 +9,8 @@ from ..graph.branches import branch, evidence, fixed, results, through, undecide
 from ..graph.check import sized
 from ..graph.execute import Execution, Trace, Wanted
 from ..graph.idle import idle_notes
-from ..graph.pipeline import INPUT, Pipeline, Wire
-from ..graph.run import Job, Progress, prepare
+from ..graph.pipeline import INPUT, INPUTS, Pipeline, Wire
+from ..graph.run import Job, Progress, prepare, unused_playback
 from ..graph.schedule import relearns, stages
 from ..graph.switch import DECIDER
 from ..signals import Choice
@@ -32,6 +32,7 @@ class Decision:
         """The job, and a run that holds what it need not compute again."""
         job = prepare(self.pipeline, self.found.recording, self.found)
         job.notes.update(dict.fromkeys(_idle_notes(self.pipeline)))
+        job.notes.update(dict.fromkeys(unused_playback(self.pipeline, self.found.named_playback)))
         spent = {id: seconds for id, seconds in self.trace.seconds.items() if id not in self.ids}
         job = replace(job, reason=self.reason, deciding=spent)
         return job, Execution.knowing(self.trace, self.ids, job.context.sources or 1)
@@ -131,4 +132,4 @@ class _Asking:
                     self.progress,
                 )
             finally:
-                known |= {wire: value for wire, value in run.trace.values.items() if wire != INPUT}
+                known |= {wire: value for wire, value in run.trace.values.items() if wire not in INPUTS}

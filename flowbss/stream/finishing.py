@@ -13,7 +13,7 @@ from ..documents import Document
 from ..graph.check import check
 from ..graph.execute import Execution, Trace
 from ..graph.merging import merge
-from ..graph.pipeline import INPUT, Pipeline, Step, Wire
+from ..graph.pipeline import INPUT, PLAYBACK, Pipeline, Step, Wire
 from ..graph.read import read_graph
 from ..graph.run import Job
 from ..graph.schedule import stages
@@ -43,7 +43,9 @@ class Finishing:
         self.job, self.trace, self.read, self.relearned = job, trace, read, relearned
         self.pipeline, self.separated = job.pipeline, job.pipeline.head.output
         self._like = Audio(job.context, np.zeros((len(rows), 0), np.float32), tuple(rows), images)
-        clip = trace.values.get(INPUT)
+        clip, playback = trace.values.get(INPUT), trace.values.get(PLAYBACK)
+        if isinstance(clip, Audio) and isinstance(playback, Audio) and job.context.playback:
+            clip = replace(clip, played=playback.data)
         self._clip = next(self._with_passed([clip])) if isinstance(clip, Audio) else None
 
     def wire(self, name: str) -> Wire:
@@ -116,7 +118,7 @@ class Finishing:
         """The input and the talkers, side by side. A long recording is read again only if a node hears it."""
         job, samples = self.job, self.job.recording.samples
         size = samples if whole else round(block_seconds(job) * job.context.rate)
-        hears = any(INPUT in step.needs.values() for step in reading)
+        hears = any(step.hears_input for step in reading)
         recorded = self._with_passed(chunks(job)) if hears and not self._clip else None
         for first in range(0, samples, size):
             data, final = self.read(first, first + size), first + size >= samples
@@ -127,7 +129,7 @@ class Finishing:
             talkers = cut(self._like, data=data, images=self._like.images if whole else Images())
             if self._clip:
                 images = self._clip.images if whole else Images()
-                yield cut(self._clip, data=self._clip.data[:, first : first + size], images=images), talkers
+                yield cut(self._clip.between(first, first + size), images=images), talkers
             else:
                 yield next(recorded) if recorded else talkers, talkers
 

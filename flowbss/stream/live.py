@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..audio.recording import MAX_CHANNELS, MAX_RATE, MIN_RATE, full_scale
-from ..capture import LiveCapture, checked_mics
+from ..capture import LiveCapture, checked_mics, checked_playback
 from ..capture.bypass import output_for
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers
+from ..graph.run import unused_playback
 from ..signals import Context, Real
 from .runner import StreamRunner
 
@@ -26,7 +27,12 @@ class Stream:
     """
 
     def __init__(
-        self, pipeline: Pipeline, rate: float, channels: int | None = None, mics: Sequence[int] | None = None
+        self,
+        pipeline: Pipeline,
+        rate: float,
+        channels: int | None = None,
+        mics: Sequence[int] | None = None,
+        playback: int | None = None,
     ) -> None:
         if rate not in range(MIN_RATE, MAX_RATE + 1):
             raise FlowbssError(
@@ -36,12 +42,19 @@ class Stream:
             what = "is mono" if channels == 1 else f"has {channels} channels"
             raise FlowbssError(f"the stream {what}.", f"Record with 2 to {MAX_CHANNELS} microphones.")
         self.rate = int(rate)
-        self.channels = channels or max(pipeline.microphones, max(mics or [0]) + 1)
+        if playback is not None:
+            playback = checked_playback(playback, mics, channels or MAX_CHANNELS, "the stream")
+        self.channels = channels or max(
+            pipeline.microphones + (playback is not None), max(mics or [0]) + 1, (playback or 0) + 1
+        )
         self._mics = None if mics is None else checked_mics(mics, self.channels, "the stream")
-        self._new_runner = partial(StreamRunner, pipeline, self.rate, self.channels, self._mics)
-        self.runner = self._new_runner(list(self._mics or range(self.channels)))
+        chosen = self._mics or tuple(each for each in range(self.channels) if each != playback)
+        self._new_runner = partial(StreamRunner, pipeline, self.rate, self.channels, chosen)
+        self.runner = self._new_runner(list(chosen))
+        self.runner.listen_to(playback)
+        self._unused = unused_playback(self.pipeline, playback)
         self.talkers, self.delay, self._hop = self.runner.talkers, self.runner.delay, self.runner.hop
-        self._capture = LiveCapture(self.rate, self.channels, self._mics, self._hop)
+        self._capture = LiveCapture(self.rate, self.channels, self._mics, self._hop, playback)
         self._waiting = np.zeros((0, self.channels), np.float32)
         self._ready = [np.zeros((self.delay, self.talkers), np.float32)]
         remembered = round(self.pipeline.stream.window * self.rate / self._hop) + self.delay // self._hop
@@ -76,11 +89,12 @@ class Stream:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._capture.notes, *self._unsuited.values(), *self.runner.notes]
+        return [*self._unused, *self._capture.notes, *self._unsuited.values(), *self.runner.notes]
 
     def warm_up(self) -> None:
         """Load the kernels now, on a copy of the graph, so that the first passes keep up with a live source."""
         runner = self._new_runner(self.runner.live)
+        runner.listen_to(self.runner.playback)
         noise = noise_talkers(Context(self.rate, self.channels), WARMING * self.rate, images=False).data.T
         for _ in range(2):  # a store of selected bins chooses them in its first pass
             runner.step(noise, None, learn=True)
@@ -109,6 +123,8 @@ class Stream:
     def _step(self, raw: Real, final: bool) -> None:
         hop, spoiled = self._capture.mend(raw, final)
         live = self._capture.live
+        if self._capture.playback != self.runner.playback:
+            self.runner.listen_to(self._capture.playback)
         if live != self.runner.live and tuple(live) not in self._unsuited:
             self._regroup(live)
         # While the graph lacks microphones, it hears silence, and the first live microphone goes straight to an output.
@@ -133,6 +149,7 @@ class Stream:
             when = f"from {self._capture.done / self.rate:.2f} s, while the others were out"
             self._unsuited[tuple(live)] = f"Channel {live[0] + 1} was passed through {when}: {error.message}"
             return
+        runner.listen_to(self.runner.playback)
         if self._heard:
             said = np.concatenate(self._said)
             runner.take_over(np.concatenate(self._heard), said if self.passes else said[:0])

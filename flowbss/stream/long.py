@@ -15,7 +15,7 @@ from ..capture import Microphones
 from ..errors import FlowbssError
 from ..graph.branches import results
 from ..graph.execute import Execution, Trace
-from ..graph.pipeline import INPUT, Pipeline, Step, Wire
+from ..graph.pipeline import INPUT, INPUTS, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
 from ..node import Relearning, node_types
@@ -103,7 +103,14 @@ class _Sampler:
 
     def audio(self, like: Audio) -> Audio:
         data, *images = np.concatenate(self.pieces, axis=-1)
-        return replace(like, data=data, images=Images.of(images, like.images.stale), final=True, spoiled=None)
+        return replace(
+            like,
+            data=data,
+            images=Images.of(images, like.images.stale),
+            final=True,
+            spoiled=None,
+            played=None,
+        )
 
 
 def sampled(job: Job) -> Job:
@@ -111,10 +118,13 @@ def sampled(job: Job) -> Job:
     node = node_types()["sample"].model_validate({"seconds": min(SAMPLED, 3 * block_seconds(job))})
     step, run = Step("sample", node, {"audio": INPUT}), Execution()
     for chunk in chunks(job):
+        if chunk.played is not None:  # it is cut alike, as a last channel
+            chunk = replace(chunk, data=np.vstack([chunk.data, chunk.played]), played=None)
         run.advance([step], chunk, learn=chunk.final)
     clip = run.trace.values[step.outputs[0]]
     assert isinstance(clip, Audio)
     whole = as_recording(clip.data.T, job.context.rate)
+    whole = replace(whole, playback=whole.channels - 1 if job.context.playback else None)
     found = Microphones.of(whole)
     return replace(job, recording=whole, live=found.channels, offset=found.offset, microphones=found)
 
@@ -151,7 +161,7 @@ def read_through(
 ) -> None:
     """The readings that only learn. One whose nodes hear no sound takes none."""
     for number, reading in enumerate(readings):
-        hears = any(INPUT in step.needs.values() for step in reading)
+        hears = any(step.hears_input for step in reading)
         nothing = job.audio(
             np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
         )
@@ -211,7 +221,7 @@ def run_long(
         sounds = {head.output, job.pipeline.output, *(w for w in finished if job.pipeline.kind(w) is Audio)}
         scoring.trace.values |= dict.fromkeys(sounds, made.audio(audio))
         scoring.advance(scorers, heard.audio(chunk))
-        run.trace.values |= {w: v for w, v in scoring.trace.values.items() if w not in (INPUT, *sounds)}
+        run.trace.values |= {w: v for w, v in scoring.trace.values.items() if w not in (*INPUTS, *sounds)}
         run.trace.notes |= dict.fromkeys(
             [*scoring.notes, "The scores are of two-second pieces spread over the recording."]
         )

@@ -1,5 +1,6 @@
 """The stream runner: one graph on one set of microphones, a hop at a time. Exported C keeps the same schedule."""
 
+from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -48,8 +49,13 @@ class StreamRunner:
         self.hop = int(np.gcd.reduce(_first_hops(self.pipeline, planned) or [rate // 100]))
         self.run = Execution(self.talkers, True)
         self.context = Context(rate, len(live), pipeline.input.sources, array)
+        self.playback: int | None = None
         self.block_hops, self._hops = max(1, round(pipeline.stream.block * rate / self.hop)), 0
         self._order, self.references = np.arange(self.talkers), [live[0]] * self.talkers
+
+    def listen_to(self, playback: int | None) -> None:
+        """From now on, this channel of the stream is `input.playback`."""
+        self.playback, self.context = playback, replace(self.context, playback=playback is not None)
 
     def pass_due(self, hops: int) -> bool:
         """Whether a learning pass follows, once so many hops have been heard."""
@@ -65,7 +71,10 @@ class StreamRunner:
     def step(self, samples: Real, spoiled: Real | None, final: bool = False, learn: bool = False) -> Real:
         """(sample, channel) to (sample, talker)."""
         data, self._hops = np.ascontiguousarray(samples.T[self.live]), self._hops + 1
-        audio = Audio(self.context, data, tuple(range(len(data))), final=final, spoiled=spoiled)
+        played = None if self.playback is None else samples.T[[self.playback]]
+        audio = Audio(
+            self.context, data, tuple(range(len(data))), final=final, spoiled=spoiled, played=played
+        )
         self.run.advance(self.steps, audio, learn or self.pass_due(self._hops))
         audio = output_of(self.pipeline, self.run.trace)
         self.run.forget(self.steps)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..graph.execute import Execution, Trace
-from ..graph.pipeline import INPUT, Pipeline, Wire
+from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Wire
 from ..node import StateNode
 from ..outputs.judging import liveliness, opinion
 from ..outputs.turns import Levels
@@ -71,11 +71,13 @@ def completed(shown: Showcase, trace: Trace, relearned: bool) -> Showcase:
     if relearned:
         scores = {wire: value for wire, value in trace.values.items() if isinstance(value, Scores)}
         return replace(shown, values=shown.values | scores)
-    run, chunk = Execution(), shown.values[INPUT]
-    assert isinstance(chunk, Audio)
+    run, chunk, playback = Execution(), shown.values[INPUT], shown.values[PLAYBACK]
+    assert isinstance(chunk, Audio) and isinstance(playback, Audio)
     for step in shown.pipeline.steps.values():  # earlier readings had frame nodes that the last had not
-        if not step.learns and all(wire == INPUT or wire in run.trace.values for wire in step.wires.values()):
-            run.advance([step], replace(chunk, final=True))
+        if not step.learns and all(
+            wire in INPUTS or wire in run.trace.values for wire in step.wires.values()
+        ):
+            run.advance([step], replace(chunk, final=True, played=playback.data))
     return replace(shown, values=run.trace.values | shown.values | trace.values)
 
 

@@ -200,6 +200,7 @@ def _fill(
                     place(frame, id)
 
     source = f"{shapes[INPUT].microphones.value:.0f} microphones, {shapes[INPUT].rate.value / 1000:g} kHz"
+    source += ", playback" if pipeline.hears_playback else ""
     dot.node(names[INPUT.node], stack([heading("input", 13), source]), fillcolor=WHITE, id=names[INPUT.node])
     place(dot, "")
     wires = [edge.wire for edge in panel.edges]
