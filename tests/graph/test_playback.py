@@ -31,7 +31,7 @@ def less(monkeypatch):
             playback: Annotated[fb.Audio, fb.Port(default="input.playback")],
         ) -> fb.Audio:
             assert playback.data.shape == (1, audio.data.shape[1])
-            return replace(audio, data=audio.data - playback.data)
+            return replace(audio, data=audio.data - playback.data, images=audio.images.map(np.asarray))
 
         def plan(self, audio):
             return audio
