@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..chip.speech import mixture
 from ..export import Program, translate
 from ..files import Record, claimed
 from ..graph.pipeline import Pipeline
@@ -48,14 +49,22 @@ def write_c(pipeline: Pipeline, folder: Path, force: bool, name: str) -> Program
 
 
 def _test_files(pipeline: Pipeline, program: Program) -> dict[str, bytes]:
-    heard, stream = _test_sound(pipeline, program), Stream(pipeline, program.rate, program.microphones)
+    playback = program.microphones if program.channels > program.microphones else None
+    heard, stream = (
+        _test_sound(pipeline, program),
+        Stream(pipeline, program.rate, program.channels, None, playback),
+    )
     talkers = np.concatenate([stream.process(heard), stream.flush()])[stream.delay :]
     vectors = {file: x.astype("<f4").tobytes() for file, x in zip(VECTORS, (heard, talkers), strict=True)}
     return vectors | {f"nodes/{file}": content for file, content in check_files(program, heard).items()}
 
 
 def _test_sound(pipeline: Pipeline, program: Program) -> Real:
-    """Synthetic voices at a phone, or for more microphones bursts of noise."""
+    """Synthetic voices at a phone, or with a loudspeaker's echo. For more microphones, bursts of noise."""
+    if program.channels > program.microphones:
+        return mixture(
+            SECONDS * program.rate, program.rate, program.microphones, program.talkers, playback=True
+        )
     if program.microphones == 2:
         return render_scene(load_scene("mobile", {"seconds": SECONDS, "sample_rate": program.rate})).mix
     return np.asarray(0.05 * noise_talkers(nominal_context(pipeline), SECONDS * program.rate, False).data.T)

@@ -15,7 +15,7 @@ TAKEN = {
     "a header or library of C": """alloca assert complex ctype endian errno fcntl features fenv inttypes io iso646
         limits locale m malloc math memory pthread sched setjmp signal stdalign stdarg stdatomic stdbool stddef
         stdint stdio stdlib string strings tgmath threads time uchar unistd wchar wctype""",
-    "another file of the export": "check check_nodes cmakelists expected input makefile nodes readme separate",
+    "another file of the export": "check check_blocks check_nodes cmakelists expected input makefile nodes readme separate",
     "a target of CMake or of an RTOS": "all app clean freertos help install kernel package test zephyr",
     "a device on Windows": "aux con nul prn",
 }

@@ -48,8 +48,10 @@ def measure(pipeline: Pipeline, estimate: Estimate, progress: Progress | None = 
         )
     device = Device(program.files, core, int(estimate.memory_budget))
     repeated = max(1, round(REPEATED / block_seconds)) * program.block_hops * program.hop
-    stretch = mixture(repeated, program.rate, program.microphones, program.talkers)
-    sound = np.resize(stretch, (count, program.block_hops, program.hop, program.microphones))
+    stretch = mixture(
+        repeated, program.rate, program.microphones, program.talkers, program.channels > program.microphones
+    )
+    sound = np.resize(stretch, (count, program.block_hops, program.hop, program.channels))
     talkers = np.zeros((program.hop, program.talkers), np.float32)
 
     blocks, worst_process = list[list["Call"]](), 0

@@ -12,15 +12,16 @@ from typing import Any
 
 from ..errors import FlowbssError
 from ..graph.execute import Execution
-from ..graph.pipeline import Step, Wire
+from ..graph.pipeline import Pipeline, Step, Wire
 from ..node import StateNode, named
-from ..signals import Audio, Signal
+from ..signals import Audio, Signal, Speaking
 from ..stream.runner import StreamRunner
 from . import scalars
-from .arrays import Array, Recipe, copied, each, everywhere, whole
+from .arrays import Array, Recipe, as_array, copied, each, everywhere, whole
 from .calls import Calls
 from .code import TOKEN, Block, Line, Overwritten, Refusal, Variable, writer
 from .elementwise import finite
+from .indexing import view
 from .scalars import Number, Scalar
 from .state import kept
 from .values import Maybe, certain, fill, mapped, read_only, room_for, settled
@@ -42,7 +43,8 @@ class Driver(Execution):
         super().__init__(runner.talkers, True)
         self.runner, self.calls, self.macros = runner, calls, name.upper()
         self.sites: list[Site] = []
-        self.steps = runner.pipeline.ancestry([runner.pipeline.output.node])
+        self.speaking = speaking_of(runner.pipeline)
+        self.steps = runner.pipeline.ancestry(w.node for w in (runner.pipeline.output, self.speaking) if w)
         self.ids, self.tried = [step.id for step in self.steps], set[tuple[str, str]]()
         self.learners = [step for step in self.steps if step.learns]
         read = [w for s in self.steps for port, w in s.wires.items() if not s.learns or port in s.folds]
@@ -50,7 +52,10 @@ class Driver(Execution):
         self.lasting: dict[Wire, Maybe] = {}
         self.folded: set[Variable] = set()
         self.suffix = ""
-        self.input = writer().variable("float", (runner.hop * len(runner.live),), "in", home="parameter")
+        self.channels = len(runner.live) + runner.context.playback
+        self.input = writer().variable("float", (runner.hop * self.channels,), "in", home="parameter")
+        self.active = writer().variable("int", (runner.talkers,), "active", home="parameter")
+        self.azimuth = writer().variable("float", (runner.talkers,), "azimuth", home="parameter")
         self.output = writer().variable("float", (runner.hop * runner.talkers,), "out", home="parameter")
 
     def build(self) -> dict[str, Block]:
@@ -78,11 +83,14 @@ class Driver(Execution):
     def _hop(self) -> None:
         w, runner = writer(), self.runner
         w.node = "input"
-        samples = _interleaved(self.input, len(runner.live), runner.hop)
-        heard = settled(each(_tamed, samples), "input")
-        audio = Audio(
-            runner.context, read_only(heard, "its input"), tuple(range(len(runner.live))), final=False
-        )
+        samples, microphones = _interleaved(self.input, self.channels, runner.hop), len(runner.live)
+
+        def channels(rows: slice, name: str) -> Any:
+            return read_only(settled(each(_tamed, view(samples, rows)), name), "its input")
+
+        heard = channels(slice(microphones), "input")
+        played = channels(slice(microphones, None), "playback") if runner.context.playback else None
+        audio = Audio(runner.context, heard, tuple(range(microphones)), final=False, played=played)
         later = set(self.applied)
         for step in self.steps:
             if not step.learns and later.intersection(step.wires.values()):
@@ -109,7 +117,21 @@ class Driver(Execution):
                 self.trace.values = early | values
                 self.advance(waiting, audio, learn=False)
                 self._put_out(self.trace.values[runner.pipeline.output])
+                if self.speaking in self.trace.values:
+                    self._tell(self.trace.values[self.speaking])
         self.suffix = ""
+
+    def _tell(self, speaking: Any) -> None:
+        """The newest frame's activity and direction stay in the state, until a hop brings another."""
+        (outputs, frames), talkers = speaking.active.shape, self.runner.talkers
+        if not scalars.same(outputs, talkers):
+            message = (
+                f"{self.runner.pipeline.name} does not say who speaks for each of its {talkers} outputs."
+            )
+            raise FlowbssError(message, "Give outputs.speaking a row for each, or remove it.")
+        with scalars.counting(0, frames, hint="n") as n, everywhere([talkers], "i") as [i]:
+            whole(self.active, [talkers], "int").put([i], as_array(speaking.active).at([i, n]) != 0)
+            whole(self.azimuth, [talkers], "float").put([i], as_array(speaking.azimuth).at([i, n]))
 
     def _put_out(self, audio: Any) -> None:
         """The first hops may be short, while a node holds back its padding. Zeros go before them."""
@@ -239,6 +261,11 @@ class Driver(Execution):
             )  # only a first state is made outside a call
             message = f"{where}: {step.id} ({step.node.type}) cannot be exported: {refusal.reason}"
             raise FlowbssError(message, refusal.fix or "docs/subset.md lists what can be.") from refusal
+
+
+def speaking_of(pipeline: Pipeline) -> Wire | None:
+    wire = pipeline.outputs.get("speaking")
+    return wire if wire and issubclass(pipeline.kind(wire), Speaking) else None
 
 
 def _place(method: Any) -> str:

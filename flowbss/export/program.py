@@ -23,7 +23,17 @@ from .layout import ARENAS, Layout, mentions, prune
 from .printing import INDENT, WIDTH, Printer, declaration
 
 DEFAULT_NAME = "separator"
-ENDINGS = ("state", "init", "process", "learn")  # of the symbols in the header
+ENDINGS = (
+    "state",
+    "init",
+    "process",
+    "learn",
+    "active",
+    "azimuth",
+    "pcm",
+    "pcm_init",
+    "pcm_process",
+)  # of the symbols in the header
 PARTS = {
     "flow": "One hop through the frame nodes, and into the nodes that fold it in.",
     "hand_over": "The start of a pass: all that shares its state with a fold.",
@@ -54,6 +64,7 @@ class Program:
     rate: int
     hop: int
     microphones: int
+    channels: int  # of the input: the microphones, and then the playback if the graph hears it
     talkers: int
     block_hops: int
     lag: int
@@ -65,6 +76,7 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
     refuse_export(pipeline.steps.values())
     context = nominal_context(pipeline)
     runner = StreamRunner(pipeline, context.rate, context.microphones, None, list(range(context.microphones)))
+    runner.listen_to(context.microphones if runner.pipeline.hears_playback else None)
     token = WRITER.set(Writer(calls := Calls()))
     try:
         writer().names.update([*PARTS, "phase_of", "set_phase", *(f"{name}_{ending}" for ending in ENDINGS)])
@@ -76,10 +88,11 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
         "rate": context.rate,
         "hop": runner.hop,
         "microphones": context.microphones,
+        "channels": graph.channels,
         "talkers": runner.talkers,
         "block_hops": runner.block_hops,
         "lag": max(0, runner.delay - runner.hop),
-        "state_bytes": 4 * (words + 2),
+        "state_bytes": 4 * (words + 2 + (2 * runner.talkers if graph.speaking else 0)),
     }
     runtime = filled_in(__package__, "runtime", {})
     renames = _runtime_renames(name, runtime["fb_runtime.h"])
@@ -87,6 +100,8 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
     numbers = "\n".join(f"{n:>2} {id}" for n, id in enumerate(graph.ids))
     blanks = figures | {
         "name": name,
+        "playback": int(runner.context.playback),
+        "speaking": int(bool(graph.speaking)),
         "NAME": name.upper(),
         "runtime": _runtime_file(name),
         "renames": renames,
@@ -122,7 +137,7 @@ def _runtime_renames(name: str, header: str) -> str:
     """
     if name == DEFAULT_NAME:
         return ""
-    functions = re.findall(r"^(?!static|typedef)\w[\w *]*?\b((?:fb|c)_\w+)\(", header, re.MULTILINE)
+    functions = re.findall(r"^(?!static|typedef|extern)\w[\w *]*?\b((?:fb|c)_\w+)\(", header, re.MULTILINE)
     lines = [f"#define {function} {name}_{function}\n" for function in functions]
     return "/* This export's own copy of the runtime, so that others link beside it. */\n" + "".join(lines)
 
@@ -130,7 +145,7 @@ def _runtime_renames(name: str, header: str) -> str:
 def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, str, int, Translation]:
     """The functions, the members of the struct `state`, how many words those are, and where each value is."""
     w = writer()
-    prune(list(parts.values()), {graph.output})
+    prune(list(parts.values()), {graph.output, graph.active, graph.azimuth})
     functions = {
         name: [*(b for b in block.walk() if isinstance(b, Block) and b.function), block]
         for name, block in parts.items()
@@ -142,12 +157,17 @@ def _source(parts: dict[str, Block], graph: Driver, state: str) -> tuple[str, st
     for variable in (v for v in shared if v.home == "state" or v.shape is None):
         names[variable] = free_name(
             f"{variable.node}_{variable.hint.removeprefix(variable.node)}",
-            {"phase", "hops", "hop", "pass", *names.values()},
+            {"phase", "hops", "hop", "pass", "active", "azimuth", *names.values()},
         )
     runs = {"hop": [parts["flow"]], "pass": [parts[name] for name in list(PARTS)[1:]]}
     layouts = {arena: Layout(blocks, shared) for arena, blocks in runs.items()}
     in_struct = {variable: f"s->{name}" for variable, name in names.items()}
-    known = in_struct | {graph.input: "in", graph.output: "out"}
+    known = in_struct | {
+        graph.input: "in",
+        graph.output: "out",
+        graph.active: "s->active",
+        graph.azimuth: "s->azimuth",
+    }
     for block in (block for blocks in functions.values() for block in blocks[:-1]):
         block.function = w.unique(block.function)
     texts, printers = [], []

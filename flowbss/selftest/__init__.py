@@ -8,7 +8,7 @@ from .recording import recorded
 
 
 def check_files(program: Program, sound: Real) -> dict[str, bytes]:
-    """The check's sources, and what the nodes give in Python for `sound`, which is (sample, microphone)."""
+    """The check's sources, and what the nodes give in Python for `sound`, which is (sample, channel)."""
     checks = node_checks(program.translation, f"{program.name}_state")
     outputs = [
         f"    {{{program.nodes.index(node)}, {_literal('.'.join(map(str, ('result', *keys))))}}},"
@@ -22,8 +22,7 @@ def check_files(program: Program, sound: Real) -> dict[str, bytes]:
         "outputs": "\n".join(outputs),
     }
     files = {name: text.encode() for name, text in filled_in(__name__, "templates", blanks).items()}
-    driver = program.translation.driver
-    return files | {"recorded.f32": recorded(driver.runner, driver.steps, checks, sound)}
+    return files | recorded(program.translation.driver, checks, sound)
 
 
 def _literal(text: str) -> str:

@@ -2,7 +2,7 @@
 
 The file is 32-bit little-endian floats, of which the first counts the hops. Each hop has the number of floats that
 follow its samples, the samples, and for each output that was given: its number, its size, the error power
-that rounding explains, and its values.
+that rounding explains, and its values. A second file has each talker's activity and azimuth after each hop.
 """
 
 from collections.abc import Callable
@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import FlowbssError
+from ..export.driver import Driver
 from ..export.values import parts_of, rebuilt
 from ..graph.execute import Execution
 from ..graph.pipeline import Step
 from ..node import StateNode
-from ..signals import Audio, Real
-from ..stream.runner import StreamRunner
+from ..signals import Audio, Real, Speaking
 from .checking import Checks
 
 # Of a value: some units in a float's last place, as the sums inside a node gather them.
@@ -59,23 +59,36 @@ class Recorder(Execution):
         return rebuilt(value, {key: self._rounded(part) for key, part in parts.items()})
 
 
-def recorded(runner: StreamRunner, steps: list[Step], checks: Checks, sound: Real) -> bytes:
-    """The hops of `sound`, which is (sample, microphone). As in C, a pass follows the hop that completes its block."""
+def recorded(driver: Driver, checks: Checks, sound: Real) -> dict[str, bytes]:
+    """The hops of `sound`, which is (sample, channel). As in C, a pass follows the hop that completes its block."""
+    runner, steps, microphones = driver.runner, driver.steps, len(driver.runner.live)
+    told, newest = list[Real](), np.tile([0, np.nan], (runner.talkers, 1))
     run, learners = Recorder(runner.talkers, checks), [step for step in steps if step.learns]
     count = len(sound) // runner.hop
     hops = [np.array([count], "<f4")]
     for number in range(count):
         samples = sound[number * runner.hop : (number + 1) * runner.hop].astype(np.float32)
-        audio = Audio(runner.context, np.ascontiguousarray(samples.T), tuple(runner.live), final=False)
+        heard, played = np.split(np.ascontiguousarray(samples.T), [microphones])
+        audio = Audio(
+            runner.context, heard, tuple(runner.live), final=False, played=played if len(played) else None
+        )
         run.records, run.learning = [np.zeros(0)], False
         run.advance(steps, audio, learn=False)
+        if driver.speaking:
+            speaking = run.trace.values.get(driver.speaking)
+            if isinstance(speaking, Speaking) and speaking.active.size:
+                newest = np.column_stack([speaking.active[:, -1], speaking.azimuth[:, -1]])
+            told.append(newest)
         if runner.pass_due(number + 1):
             run.learning = True
             run.advance(learners, audio, learn=True)
         run.forget(steps)
         records = np.concatenate(run.records)
         hops.append(np.concatenate([[len(records)], samples.ravel(), records]).astype("<f4"))
-    return b"".join(hop.tobytes() for hop in hops)
+    return {
+        "recorded.f32": b"".join(hop.tobytes() for hop in hops),
+        "speaking.f32": np.array(told, "<f4").tobytes(),
+    }
 
 
 def _at(value: Any, keys: tuple[Any, ...]) -> Any:

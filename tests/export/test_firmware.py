@@ -167,7 +167,7 @@ TASKS = """#include <pthread.h>
 #include "example.c"
 static int passes;
 static unsigned time_now;
-void read_microphones(short *samples, int count)
+void read_channels(short *samples, int count)
 {
     for (int n = 0; n < count; n++, time_now++) samples[n] = (short)(rand() % (time_now / 3000 % 3 ? 8000 : 20));
 }

@@ -77,7 +77,7 @@ def test_the_folder_builds_and_checks_itself_and_keeps_what_is_not_its_own(tmp_p
     done = subprocess.run(
         ["make", "CFLAGS=-O0 -Werror", "test", "example.o"], cwd=tmp_path, capture_output=True
     )
-    assert done.stdout.count(b"Passed") == 2 and not done.returncode, done
+    assert done.stdout.count(b"Passed") == 3 and not done.returncode, done
     wrong = subprocess.run("./check expected.f32 < input.f32", shell=True, cwd=tmp_path, capture_output=True)
     assert wrong.returncode and b"FAILED" in wrong.stdout
     with pytest.raises(fb.FlowbssError, match="already holds results"):

@@ -407,6 +407,13 @@ static inline void split(const fb_fft *plan, const float *x, float *y, float gai
 
 void fb_rfft(const fb_fft *plan, float *samples, fb_complex *spectrum)
 {
+#ifdef FB_VENDOR_FFT
+    if (fb_vendor_fft(plan->size, 0, samples, (float *)spectrum)) {
+        spectrum[plan->size / 2] = c_make(spectrum[0].im, 0.0f);
+        spectrum[0].im = 0.0f;
+        return;
+    }
+#endif
     const float *const halved = transform(plan, samples, (float *)spectrum);
     const fb_complex first = get(halved, 0);
     split(plan, halved, (float *)spectrum, 0.5f, 0);
@@ -416,6 +423,10 @@ void fb_rfft(const fb_fft *plan, float *samples, fb_complex *spectrum)
 
 void fb_irfft(const fb_fft *plan, fb_complex *spectrum, float *samples)
 {
+#ifdef FB_VENDOR_FFT
+    spectrum[0].im = spectrum[plan->size / 2].re;
+    if (fb_vendor_fft(plan->size, 1, (float *)spectrum, samples)) return;
+#endif
     const float gain = 1.0f / (float)plan->size, first = spectrum[0].re, last = spectrum[plan->size / 2].re;
     float *const bins = (float *)spectrum;
     /* Each stage changes buffers, and the last must write the samples. */

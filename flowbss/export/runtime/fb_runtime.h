@@ -159,6 +159,14 @@ void fb_rfft(const fb_fft *plan, float *samples, fb_complex *spectrum);
 /* As numpy's irfft, with its 1 / size. It destroys spectrum[size / 2 + 1], and fills samples[size]. */
 void fb_irfft(const fb_fft *plan, fb_complex *spectrum, float *samples);
 
+/* The seam for a vendor's FFT: compile the runtime with -DFB_VENDOR_FFT, and define this. It transforms from[size],
+ * which it may destroy, into to[size], and returns nonzero. For a size that it lacks it returns 0 and touches
+ * nothing, and the runtime's own FFT is used. Both tasks may call it at once.
+ *
+ * A spectrum is packed as bin 0, bin size / 2, and then the real and imaginary part of each bin between. The
+ * forward transform has exp(-i ...) and no scale, and the inverse has 1 / size. */
+extern int fb_vendor_fft(int size, int inverse, float *from, float *to);
+
 #ifdef __cplusplus
 }
 #endif

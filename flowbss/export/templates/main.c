@@ -1,5 +1,5 @@
 /* Interleaved 32-bit floats on standard input to interleaved talkers on standard output.
- * The output is aligned with the input, and as long. */
+ * A playback is the input's last channel. The output is aligned with the input, and as long. */
 #include <stdio.h>
 
 #include "@name@.h"
@@ -10,7 +10,7 @@
 #endif
 
 static @name@_state state;
-static float in[@NAME@_HOP * @NAME@_MICROPHONES], out[@NAME@_HOP * @NAME@_TALKERS];
+static float in[@NAME@_HOP * @NAME@_CHANNELS], out[@NAME@_HOP * @NAME@_TALKERS];
 
 int main(void)
 {
@@ -21,7 +21,7 @@ int main(void)
 #endif
     @name@_init(&state);
     for (;;) {
-        const size_t heard = feof(stdin) ? 0 : fread(in, @NAME@_MICROPHONES * sizeof *in, @NAME@_HOP, stdin);
+        const size_t heard = feof(stdin) ? 0 : fread(in, @NAME@_CHANNELS * sizeof *in, @NAME@_HOP, stdin);
         if (ferror(stdin)) {
             perror("standard input");
             return 1;
@@ -30,7 +30,7 @@ int main(void)
         if (!owed) {
             return 0;
         }
-        for (size_t n = heard * @NAME@_MICROPHONES; n < sizeof in / sizeof *in; n++) {
+        for (size_t n = heard * @NAME@_CHANNELS; n < sizeof in / sizeof *in; n++) {
             in[n] = 0.0f;
         }
         if (@name@_process(&state, in, out)) {

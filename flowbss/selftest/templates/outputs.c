@@ -10,7 +10,7 @@ const fb_check_output fb_check_outputs[] = {
 @outputs@
 };
 const int fb_check_output_count = (int)(sizeof fb_check_outputs / sizeof *fb_check_outputs);
-const int fb_check_hop_samples = @NAME@_HOP * @NAME@_MICROPHONES;
+const int fb_check_hop_samples = @NAME@_HOP * @NAME@_CHANNELS;
 
 @checks@
 
