@@ -130,7 +130,9 @@ class Driver(Execution):
             )
             raise FlowbssError(message, "Give outputs.speaking a row for each, or remove it.")
         with scalars.counting(0, frames, hint="n") as n, everywhere([talkers], "i") as [i]:
-            whole(self.active, [talkers], "int").put([i], as_array(speaking.active).at([i, n]) != 0)
+            whole(self.active, [talkers], "int").put(
+                [i], scalars.cast(as_array(speaking.active).at([i, n]), "bool")
+            )
             whole(self.azimuth, [talkers], "float").put([i], as_array(speaking.azimuth).at([i, n]))
 
     def _put_out(self, audio: Any) -> None:

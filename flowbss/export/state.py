@@ -20,7 +20,7 @@ def kept(value: Any, name: str = "state") -> Any:
     if id(value) in w.states or isinstance(value, str):
         return value
     if varies(value):
-        fix = "Make it from constants, as with np.zeros, and then fill it in place."
+        fix = "Make it from constants, as with np.zeros, without naming its arrays first, and then fill it in place."
         raise Refusal("a new part of the state is made from the sound.", fix)
     arrays = [x for x in leaves(value) if isinstance(x, np.ndarray)]
     if not frozen and any(np.shares_memory(a, b) for a, b in combinations(arrays, 2)):
