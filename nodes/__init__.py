@@ -15,6 +15,11 @@ from .counter.second import SecondTalker
 from .dereverberation.prediction import Dereverberate
 from .dereverberation.wpe import Wpe
 from .echo.canceller import EchoCanceller
+from .enhancement.noise import NoiseTracker
+from .enhancement.residual import ResidualEcho
+from .enhancement.speaking import NearSpeech
+from .enhancement.suppressor import Suppressor
+from .enhancement.wiener import RunningWiener
 from .fastmnmf.learning import FastMnmf
 from .filler.envelope import EnvelopeFiller
 from .filler.interpolating import InterpolatingFiller
@@ -142,11 +147,13 @@ __all__ = [
     "Mute",
     "Mvdr",
     "NaturalGradient",
+    "NearSpeech",
     "NetworkMask",
     "NetworkVoices",
     "NoPermuter",
     "NoScaler",
     "NoiseFloor",
+    "NoiseTracker",
     "NullBeamformer",
     "OraclePermuter",
     "PairCounter",
@@ -155,8 +162,10 @@ __all__ = [
     "Projection",
     "QuasiNewton",
     "RemainderScaler",
+    "ResidualEcho",
     "ResponseDesign",
     "RunningCovariance",
+    "RunningWiener",
     "Sample",
     "SeatModels",
     "SeatOwners",
@@ -174,6 +183,7 @@ __all__ = [
     "Stft",
     "Store",
     "SubspaceReduction",
+    "Suppressor",
     "TemplateFiller",
     "TraceSelector",
     "Tracker",

@@ -1,0 +1,134 @@
+import math
+
+import numpy as np
+from pydantic import Field
+
+import flowbss as fb
+from flowbss.arrays import SOUND_SPEED, Array
+
+from ..activity.vad import SPEECH_BAND
+from .interference import TINY, Interference, hop_seconds, pace_of
+
+ONSET = 0.05  # seconds that a sound must last to be speech: longer than a click, and shorter than a syllable
+STEP = 5  # degrees between the directions that are tried
+VOTERS = 6  # bins in each frame, one from each part of the band
+STRAIGHT = 0.02  # of its length: an array that is no wider is a line
+
+
+class NearSpeech(fb.FrameNode):
+    """Voice activity and direction for one clean channel.
+
+    Someone speaks while the clean sound stands above the noise and the residual echo, and for a hangover after it.
+    The direction is the peak of a running steered response power with phase transform (SRP-PHAT; DiBiase, 2000), in
+    which only the clearest bins of each frame vote. It is in degrees anticlockwise from the array's x axis, and is
+    held through pauses. A line of microphones cannot tell its sides apart, so it gives the one to its left.
+    """
+
+    type = "speaking"
+    equation = (
+        r"\hat\varphi = \arg\max_\varphi \sum_{k,l} \left| \sum_m \frac{X_m(k,l)}{|X_m(k,l)|}"
+        r" e^{-j \omega_k \tau_m(\varphi)} \right|^2"
+    )
+
+    margin: float = Field(0, ge=-20, le=40, description="dB by which speech stands above the interference.")
+    hangover: float = Field(0.3, ge=0, le=10, description="Seconds for which a turn outlasts its sound.")
+    memory: float = Field(0.3, ge=0.02, le=60, description="Seconds of speech that the direction rests on.")
+
+    def start(self) -> dict[str, fb.Real]:
+        return {}
+
+    def step(
+        self,
+        state: dict[str, fb.Real],
+        clean: fb.Spectra,
+        spectra: fb.Spectra,
+        noise: Interference,
+        residual: Interference,
+    ) -> fb.Speaking:
+        grid, hop = clean.grid, hop_seconds(clean.grid)
+        if not state:
+            state["counts"], state["response"] = np.zeros(2, np.intp), np.zeros(360 // STEP, np.float32)
+        low, high = np.searchsorted(grid.hertz, SPEECH_BAND)
+        y = clean.by_frame()[:, 0, low:high]
+        power, unwanted = y.real**2 + y.imag**2, noise.power[:, low:high] + residual.power[:, low:high] + TINY
+        loud = power.sum(axis=1) > 10 ** (self.margin / 10) * unwanted.sum(axis=1)
+        active = hold(loud, state["counts"], math.ceil(ONSET / hop), round(self.hangover / hop) + 1)
+        azimuth = np.full(len(active), np.nan, np.float32)
+        if array := grid.context.array:
+            degrees, leads = directions(array, spectra.references)
+            x, radians = spectra.by_frame()[:, :, low:high], 2 * np.pi * grid.hertz[low:high]
+            response, pace = state["response"][: len(degrees)], pace_of(self.memory, hop)
+            azimuth = degrees[locate(x, power / unwanted, loud, radians, leads, response, pace)]
+        return fb.Speaking(grid.context, active[None], azimuth[None], grid.hop, (grid.size - grid.hop) // 2)
+
+    def plan(self, clean: fb.Shape) -> fb.Shape:
+        return clean.but(outputs=1)
+
+    def cost(self, spectra: fb.Shape) -> fb.Ops:
+        band = (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate
+        each = band * fb.Ops(mul=2, add=5)
+        if spectra.array:
+            tried = len(directions(spectra.array, tuple(range(len(spectra.array.positions))))[0])
+            steering = spectra.channels * fb.Ops(mul=5, add=4, div=2) + fb.Ops(mul=2, add=2)
+            each += band * fb.Ops(other=1, div=1) + tried * (VOTERS * steering + fb.Ops(mul=1, other=1))
+        return (spectra.frames * each).run_as("loop")
+
+    def workspace(self, spectra: fb.Shape) -> fb.Size:
+        return 360 // STEP + 3 * (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate
+
+
+def directions(array: Array, microphones: tuple[int, ...]) -> tuple[fb.Real, fb.Real]:
+    """Azimuths in degrees, and (azimuth, microphone): the seconds by which a plane wave from there comes early."""
+    points = array.points[list(microphones), :2]
+    points, degrees = points - points[0], np.arange(0, 360, STEP)
+    along = points[np.hypot(*points.T).argmax()]
+    if abs(points @ [-along[1], along[0]]).max() <= STRAIGHT * along @ along:
+        degrees = (np.degrees(np.arctan2(along[1], along[0])) + np.arange(0, 181, STEP)) % 360
+    toward = np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    return degrees.astype(np.float32), (toward @ points.T / SOUND_SPEED).astype(np.float32)
+
+
+@fb.kernel
+def hold(loud: fb.Real, counts: fb.Indices, onset: int, hangover: int) -> fb.Real:
+    """`counts` holds the loud frames in a row, and the frames that are left of the hangover."""
+    active = np.zeros(len(loud), np.bool_)
+    for t in range(len(loud)):
+        counts[0] = min(counts[0] + 1, onset) if loud[t] else 0
+        counts[1] = hangover if counts[0] == onset else max(counts[1] - 1, 0)
+        active[t] = counts[1] > 0
+    return active
+
+
+@fb.kernel
+def locate(
+    x: fb.Complex,
+    clarity: fb.Real,
+    loud: fb.Real,
+    radians: fb.Real,
+    leads: fb.Real,
+    response: fb.Real,
+    pace: float,
+) -> fb.Indices:
+    """The best direction after each frame. `radians` is each bin's frequency, in radians a second."""
+    frames, channels, bins = x.shape
+    best, phases = np.zeros(frames, np.intp), np.empty(channels, np.complex64)
+    for t in range(frames):
+        if loud[t]:
+            for d in range(len(response)):
+                response[d] *= 1 - pace
+            for voter in range(min(VOTERS, bins)):
+                k = first = voter * bins // min(VOTERS, bins)
+                for other in range(first + 1, (voter + 1) * bins // min(VOTERS, bins)):
+                    if clarity[t, other] > clarity[t, k]:
+                        k = other
+                weight = clarity[t, k] / (1 + clarity[t, k])
+                for m in range(channels):
+                    phases[m] = x[t, m, k] * (weight / (abs(x[t, m, k]) + TINY))
+                for d in range(len(response)):
+                    beam = 0j
+                    for m in range(channels):
+                        angle = radians[k] * leads[d, m]
+                        beam += phases[m] * complex(math.cos(angle), -math.sin(angle))
+                    response[d] += beam.real * beam.real + beam.imag * beam.imag
+        best[t] = np.argmax(response)
+    return best
