@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -216,6 +216,9 @@ def ports_of(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
         return values[wire]
 
     ports = step.gather(values)
+    for port, wire in step.wires.items() if step.node.needs_images else ():
+        if wire == INPUT and ports[port].context.playback:  # it is part of the truth, like the images
+            ports[port] = replace(ports[port], played=cast(Audio, values[PLAYBACK]).data)
     for port in step.wires.keys() - step.needs.keys():
         if step.node.inputs()[port].takes == "function":
             ports[port] = partial(value, step.wires[port])

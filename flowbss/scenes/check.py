@@ -33,9 +33,10 @@ def check(scene: Scene, document: Document) -> Array:
         fix = error.fix if path.is_file() else suggest(path.name, bundled("arrays"))
         raise document.refuse(("array",), error.message, fix) from None
     faults = [*_size(scene, array), *_room(scene, array), *_speech(scene)]
-    for index, talker in enumerate(scene.talkers):
+    for index, talker in enumerate(scene.sources):
+        place = scene.key(index)
         faults += [
-            (("talkers", index, *keys), f"talkers.{index} {text}", fix)
+            ((*place, *keys), f"{'.'.join(map(str, place))} {text}", fix)
             for keys, text, fix in _talker(talker, scene, array)
         ]
     if faults:
@@ -44,7 +45,7 @@ def check(scene: Scene, document: Document) -> Array:
 
 
 def _size(scene: Scene, array: Array) -> Iterator[Fault]:
-    samples = scene.samples * len(array.positions) * (len(scene.talkers) + 1)
+    samples = scene.samples * (len(array.positions) + bool(scene.loudspeaker)) * (len(scene.sources) + 1)
     if samples > MAX_SAMPLES:
         message = f"the mixture and images would hold {samples:,} samples; the limit is {MAX_SAMPLES:,}."
         yield ("seconds",), message, "Lower seconds or sample_rate."
@@ -53,7 +54,7 @@ def _size(scene: Scene, array: Array) -> Iterator[Fault]:
 def _room(scene: Scene, array: Array) -> Iterator[Fault]:
     orders = [
         reflection_order(scene.room, seat.distance + talker.sway)
-        for talker in scene.talkers
+        for talker in scene.sources
         for seat in talker.seats * (POSTURES if talker.sway else 1)
         if not seat.response
     ]
@@ -112,7 +113,11 @@ def _turns(turns: tuple[tuple[float, float], ...], scene: Scene) -> Iterator[Fau
 
 def _seat(seat: Seat, sway: float, scene: Scene, array: Array) -> Iterator[Fault]:
     if seat.response:
-        if seat.direction is not None or seat.elevation or seat.distance != 1:
+        if (
+            seat.direction is not None
+            or seat.elevation
+            or seat.distance != type(seat).model_fields["distance"].default
+        ):
             yield (), "has both a response and a position.", "Keep one of them."
         if sway:
             yield ("response",), "cannot sway with a measured response.", "Remove sway."

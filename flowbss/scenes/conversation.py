@@ -78,7 +78,7 @@ def take_turns(scene: Scene, speech: list[Dry]) -> list[list[tuple[int, Dry]]]:
     """For each talker, the start and the sound of their turns. Without turns, they talk throughout."""
     said: list[list[tuple[int, Dry]]] = [[] for _ in speech]
     rate, drawn = scene.sample_rate, {}
-    for index, (talker, dry) in enumerate(zip(scene.talkers, speech, strict=True)):
+    for index, (talker, dry) in enumerate(zip(scene.sources, speech, strict=True)):
         if talker.turns:
             voice = Voice(dry, rate)
             spans = [

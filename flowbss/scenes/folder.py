@@ -46,10 +46,12 @@ SCENE = Record(".scene.json", _simulated)
 
 
 def write_scene(rendering: Rendering, folder: str | Path) -> None:
-    """Write mix.wav, image_1.wav..., array.yaml and a conversation's truth.rttm into an existing folder."""
+    """Write mix.wav, image_1.wav..., array.yaml, a conversation's truth.rttm and a loudspeaker's echo.wav into an existing folder."""
     import soundfile
 
     sounds = {"mix": rendering.mix} | {f"image_{n}": image for n, image in enumerate(rendering.images, 1)}
+    if rendering.echo is not None:
+        sounds["echo"] = rendering.echo
     try:
         for name, sound in sounds.items():
             soundfile.write(Path(folder, f"{name}.wav"), sound, rendering.rate, "FLOAT")

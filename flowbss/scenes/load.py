@@ -67,6 +67,7 @@ def _listed(data: dict[str, Any], key: str) -> list[dict[str, Any]]:
 def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
     """Make paths absolute, so that the scene means the same in any working folder."""
     talkers = _listed(data, "talkers")
+    talkers += [data["loudspeaker"]] if isinstance(data.get("loudspeaker"), dict) else []
     slots = [(data, "array"), (data, "speech")]
     slots += [(talker, key) for talker in talkers for key in ("voice", "response")]
     slots += [(move, "response") for talker in talkers for move in _listed(talker, "moves")]

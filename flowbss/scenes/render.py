@@ -18,11 +18,12 @@ from .check import check
 from .conversation import Dry, take_turns
 from .noise import make_noise
 from .room import Receiver, Taps
-from .scene import POSTURES, Scene, Talker
+from .scene import POSTURES, Loudspeaker, Scene, Talker
 from .speech import read_response, read_speech
 
 LOUDNESS = 0.03  # a talker's RMS over all the microphones, while they speak
 PEAK = 0.99  # of full scale: a louder scene is turned down, so that it can be saved as integers
+KNEE = 4.0  # times the RMS: where a loudspeaker's soft clipping sets in, near the peaks of speech
 
 Progress = Callable[[float], None]
 
@@ -32,6 +33,7 @@ class Rendering:
     """`mix` is (sample, channel). `images` is (talker, sample, channel): each talker alone, without noise.
 
     `turns` says who spoke when, in order of the starts. It is empty if everybody talks throughout.
+    With a loudspeaker, the last channel is its playback, and `echo` (sample, microphone) is what the array hears of it.
     """
 
     mix: NDArray[np.float32]
@@ -39,10 +41,17 @@ class Rendering:
     rate: int
     array: Array
     turns: tuple[Turn, ...] = ()
+    echo: NDArray[np.float32] | None = None
+
+    @property
+    def playback(self) -> int | None:
+        return None if self.echo is None else self.mix.shape[1] - 1
 
     def recording(self, name: str = "the scene") -> Recording:
         """The mixture with its images and turns, so that a run of it is scored."""
-        return replace(as_recording(self.mix, self.rate, self.images, name), turns=self.turns)
+        return replace(
+            as_recording(self.mix, self.rate, self.images, name), turns=self.turns, playback=self.playback
+        )
 
 
 def _rms(audio: NDArray[np.float32]) -> float:
@@ -84,31 +93,53 @@ def _add(image: NDArray[np.float32], start: int, dry: Dry, response: Taps) -> No
         row[first:last] += fft.irfft(spectrum * fft.rfft(taps, size), size)[first - start : last - start]
 
 
+def _emitted(loudspeaker: Loudspeaker, said: list[tuple[int, Dry]], scene: Scene) -> list[tuple[int, Dry]]:
+    """What comes out of a loudspeaker: late, and with the part of tanh(x) that no multiple of x explains."""
+    whole = np.concatenate([dry for _, dry in said], dtype=np.float64)
+    bent = np.tanh(whole / (KNEE * whole.std()))
+    products = bent - whole * (bent @ whole) / (whole @ whole)
+    whole += loudspeaker.distortion * np.linalg.norm(whole) / np.linalg.norm(products) * products
+    pieces = np.split(whole.astype(np.float32), np.cumsum([len(dry) for _, dry in said])[:-1])
+    late = round(loudspeaker.delay * scene.sample_rate)
+    return [(start + late, piece) for (start, _), piece in zip(said, pieces, strict=True)]
+
+
+def _playback(said: list[tuple[int, Dry]], samples: int) -> NDArray[np.float32]:
+    played, loudness = np.zeros(samples, np.float32), _rms(np.concatenate([dry for _, dry in said]))
+    for start, dry in said:
+        played[start : start + len(dry)] = LOUDNESS / loudness * dry
+    return played
+
+
 def render_scene(scene: Scene, progress: Progress | None = None) -> Rendering:
     """Simulate a scene. `progress` is told the part that is done, from 0 to 1."""
     array, rate, samples = check(scene, Document("the scene")), scene.sample_rate, scene.samples
     # Separate streams, so that adding noise or a talker leaves the rest as it was.
-    gain_rng, noise_rng, *talker_rngs = np.random.default_rng(scene.seed).spawn(2 + len(scene.talkers))
+    gain_rng, noise_rng, *talker_rngs = np.random.default_rng(scene.seed).spawn(2 + len(scene.sources))
     gains = 10 ** (scene.gain_mismatch * gain_rng.uniform(-1, 1, len(array.positions)) / 20)
     receiver = Receiver(array, rate)
-    images = np.empty((len(scene.talkers), samples, len(gains)), np.float32)
+    images = np.empty((len(scene.sources), samples, len(gains)), np.float32)
     voices = zip(scene.voices(), talker_rngs, strict=True)
     speech = take_turns(
         scene, [read_speech(voice, rate, samples, rng).astype(np.float32) for voice, rng in voices]
     )
-    for index, (talker, said) in enumerate(zip(scene.talkers, speech, strict=True)):
+    for index, (talker, said) in enumerate(zip(scene.sources, speech, strict=True)):
+        if isinstance(talker, Loudspeaker) and said:
+            said = _emitted(talker, said, scene)
         image, heard = np.zeros((len(gains), samples), np.float32), False
         for response, lead, parts in _places(talker, said, scene, receiver, talker_rngs[index]):
             heard |= bool(parts[0][0] + abs(response).max(0).argmax() < samples + lead)
             for start, dry in parts:
                 _add(image, start - lead, dry, gains.astype(np.float32)[:, None] * response)
         if not (heard and image.any()):
-            raise FlowbssError(f"talkers.{index} is not heard before the scene ends.", "Raise seconds.")
+            name = ".".join(map(str, scene.key(index)))
+            raise FlowbssError(f"{name} is not heard before the scene ends.", "Raise seconds.")
         speaking = sum(len(dry) for _, dry in said) / samples
         image *= LOUDNESS * 10 ** (talker.level / 20) * speaking**0.5 / _rms(image)
         images[index] = image.T
         if progress:
             progress((index + 1) / (len(images) + 1))
+    images, echo = (images[:-1], images[-1]) if scene.loudspeaker else (images, None)
     mix = images.sum(0)
     if scene.noise:
         noise = make_noise(array, scene.noise.kind, rate, samples, noise_rng)
@@ -116,14 +147,18 @@ def render_scene(scene: Scene, progress: Progress | None = None) -> Rendering:
             noise *= gains
         noise *= _rms(mix) * 10 ** (-scene.noise.snr / 20) / _rms(noise)
         mix += noise
-    if (peak := max(mix.max(), -mix.min(), images.max(), -images.min())) > PEAK:
-        mix *= PEAK / peak
-        images *= PEAK / peak
+    if echo is not None:
+        mix = np.column_stack([mix + echo, _playback(speech[-1], samples)])
+        images = np.pad(images, ((0, 0), (0, 0), (0, 1)))
+    sounds = [sound for sound in (mix, images, echo) if sound is not None]
+    if (peak := max(max(sound.max(), -sound.min()) for sound in sounds)) > PEAK:
+        for sound in sounds:
+            sound *= PEAK / peak
     if progress:
         progress(1.0)
     turns = [
         Turn(index, start / rate, (start + len(dry)) / rate)
-        for index, said in enumerate(speech if scene.has_turns else ())
+        for index, said in enumerate(speech[: len(images)] if scene.has_turns else ())
         for start, dry in said
     ]
-    return Rendering(mix, images, rate, array, tuple(sorted(turns, key=lambda turn: turn.start)))
+    return Rendering(mix, images, rate, array, tuple(sorted(turns, key=lambda turn: turn.start)), echo)

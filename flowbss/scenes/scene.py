@@ -78,6 +78,19 @@ class Talker(Seat):
         return (self, *self.moves)
 
 
+class Loudspeaker(Talker):
+    """It plays the far end of a call, which takes turns like a talker. A move changes the echo's path."""
+
+    distance: float = Field(0.1, gt=0, le=100, description="Metres from the array's centre.")
+    level: float = Field(6.0, ge=-60, le=60, description="Decibels at the array, relative to the talkers.")
+    delay: float = Field(
+        0.02, ge=0, le=2, description="Seconds from the playback channel to the loudspeaker."
+    )
+    distortion: float = Field(
+        0.0, ge=0, le=0.5, description="What soft clipping adds, as a share of the RMS."
+    )
+
+
 class Conversation(documents.Model):
     """Turns drawn from the seed, for the talkers who list none."""
 
@@ -105,6 +118,7 @@ class Scene(documents.Model):
     sample_rate: int = Field(16000, ge=8000, le=96000)
     seconds: float = Field(10.0, ge=0.1, le=3600)
     talkers: tuple[Talker, ...] = Field(min_length=1, max_length=MAX_TALKERS)
+    loudspeaker: Loudspeaker | None = None
     conversation: Conversation | None = None
     noise: Noise | None = None
     gain_mismatch: float = Field(0.0, ge=0, le=20, description="Microphone gains lie within ± this many dB.")
@@ -116,16 +130,25 @@ class Scene(documents.Model):
         return round(self.seconds * self.sample_rate)
 
     @property
+    def sources(self) -> tuple[Talker, ...]:
+        """The talkers, and then the loudspeaker."""
+        return (*self.talkers, self.loudspeaker) if self.loudspeaker else self.talkers
+
+    def key(self, source: int) -> documents.Keys:
+        """Where a source stands in the file."""
+        return ("talkers", source) if source < len(self.talkers) else ("loudspeaker",)
+
+    @property
     def has_turns(self) -> bool:
-        return self.conversation is not None or any(talker.turns for talker in self.talkers)
+        return self.conversation is not None or any(talker.turns for talker in self.sources)
 
     def voices(self) -> list[Path]:
-        """Each talker's speech file: the one it names, or one of the others, drawn by the seed."""
-        named = [speech.named(talker.voice) if talker.voice else None for talker in self.talkers]
+        """Each source's speech file: the one it names, or one of the others, drawn by the seed."""
+        named = [speech.named(talker.voice) if talker.voice else None for talker in self.sources]
         drawn = speech.draw(self.speech, named.count(None), {path for path in named if path}, self.seed)
         return [path or drawn.pop(0) for path in named]
 
     def files(self) -> list[Path]:
         """Every file that the rendering reads."""
-        responses = [Path(seat.response) for talker in self.talkers for seat in talker.seats if seat.response]
+        responses = [Path(seat.response) for talker in self.sources for seat in talker.seats if seat.response]
         return list(dict.fromkeys([documents.locate(self.array, "arrays"), *self.voices(), *responses]))

@@ -71,6 +71,7 @@ class Scores(Signal):
     separated: dict[str, Real]
     mixture: dict[str, Real]
     lost: int = 0  # talkers who have no output
+    together: bool = False  # the one talker is the sum of them all
 
     @classmethod
     def values(cls, shape: Shape) -> Size:
@@ -89,6 +90,7 @@ class Scores(Signal):
             "talkers": list(self.talkers),
             "outputs": list(self.outputs),
             "lost": self.lost,
+            **({"together": True} if self.together else {}),
         }
         for name, scores in self.separated.items():
             metric = METRICS.get(name, Metric(name))

@@ -36,6 +36,7 @@ METRICS = {
     "cepstral_distortion": Metric("Cepstral distortion", lower_is_better=True),
 }
 STANDARD = tuple(METRICS)
+METRICS["echo_removed"] = Metric("Echo removed")  # only where there is a playback
 
 
 def metric(

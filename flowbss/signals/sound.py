@@ -36,7 +36,7 @@ class Audio(Signal):
     images: Images = Images()  # each talker alone, laid out like `data`, if a scene gave them
     final: bool = True  # no chunk follows
     spoiled: Real | None = field(default=None, kw_only=True)  # (sample,): true where learning should not look
-    played: Real | None = field(default=None, kw_only=True)  # (1, sample): the engine's, for `input.playback`
+    played: Real | None = field(default=None, kw_only=True)  # (1, sample): the playback; only scorers get it
 
     @classmethod
     def values(cls, shape: Shape) -> Size:

@@ -199,7 +199,7 @@ def run_long(
         readings = stages(head, ends, run.trace.values)
     read_through(job, run, readings[:-1], progress, len(readings))
     heard, made, bypass, energy = _Sampler(job), _Sampler(job), job.microphones.bypass(), np.zeros(1)
-    scout = Scout(pipeline, job.context.rate, again)
+    played, scout = _Sampler(job), Scout(pipeline, job.context.rate, again)
     for chunk in chunks(job, True, progress, len(readings) - 1, len(readings)):
         before = dict(run.trace.values) if shown else {}
         run.advance(readings[-1], chunk, learn=again or chunk.final)
@@ -212,6 +212,7 @@ def run_long(
         energy = energy + np.vecdot(audio.data, audio.data)
         if chunk.images:
             heard.add(np.array([chunk.data, *chunk.images]))
+            played.add(chunk.data[:0] if chunk.played is None else chunk.played)
             made.add(np.array([audio.data, *audio.images]))
     passes, run.trace.notes = run.passes if again else 1, job.notes | dict.fromkeys(run.notes)
     if job.recording.images:
@@ -220,7 +221,8 @@ def run_long(
         finished = (step.outputs[0] for step in job.pipeline.steps.values() if step.node.finishing)
         sounds = {head.output, job.pipeline.output, *(w for w in finished if job.pipeline.kind(w) is Audio)}
         scoring.trace.values |= dict.fromkeys(sounds, made.audio(audio))
-        scoring.advance(scorers, heard.audio(chunk))
+        playback = np.hstack(played.pieces) if job.context.playback else None
+        scoring.advance(scorers, replace(heard.audio(chunk), played=playback))
         run.trace.values |= {w: v for w, v in scoring.trace.values.items() if w not in (*INPUTS, *sounds)}
         run.trace.notes |= dict.fromkeys(
             [*scoring.notes, "The scores are of two-second pieces spread over the recording."]

@@ -45,4 +45,5 @@ def score_table(metrics: dict[str, Any]) -> Table:
         parts = "{missed:.1%} missed, {false:.1%} false, {confused:.1%} confused".format(**turns)
         notes.append(f"Diarization error: {turns['error']:.1%} of the speech ({parts}).")
     title = f"Scores in dB, over {count} {'talkers' if count > 1 else 'talker'}"
+    title = "Scores in dB, against the sum of the talkers" if metrics.get("together") else title
     return Table(title, ["Measure", *CELLS], rows, "lrrrr", notes=notes)

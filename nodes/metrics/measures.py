@@ -22,6 +22,7 @@ FRAME_SECONDS = 0.032
 COEFFICIENTS = 20
 TAPS = 512
 TINY = 1e-300
+CLEARANCE = 0.3  # seconds from a near talker's speech, in which their reverberation dies away
 
 
 def segmental_snr(reference: ArrayLike, estimate: ArrayLike, rate: int) -> Scores:
@@ -78,6 +79,26 @@ def sir(parts: ArrayLike, talker: int) -> float:
     """
     energy = _energy(np.asarray(parts, np.float64))
     return float(_decibels(energy[talker], np.delete(energy, talker).sum()))
+
+
+def far_alone(near: ArrayLike, played: ArrayLike, rate: int) -> NDArray[np.bool_]:
+    """The samples in which the loudspeaker plays, and `near`, the talkers' sum, holds no speech within 0.3 s.
+
+    A 32 ms frame is speech if it is within 30 dB of that side's loudest.
+    """
+    from scipy.ndimage import maximum_filter1d
+
+    voices = np.vstack([near, played], dtype=np.float64)
+    size, samples = round(FRAME_SECONDS * rate), voices.shape[1]
+    energy = np.add.reduceat(voices**2, np.arange(0, samples, size), axis=1)
+    speaks = energy > 1e-3 * energy.max(axis=1, keepdims=True)
+    busy = maximum_filter1d(speaks[0], 2 * round(CLEARANCE / FRAME_SECONDS) + 1)
+    return np.repeat(speaks[1] & ~busy, size)[:samples]
+
+
+def level_fall(before: ArrayLike, after: ArrayLike) -> Scores:
+    """By how much the energy has fallen. Over the samples of `far_alone`, that is the echo removed."""
+    return _decibels(_energy(np.asarray(before, np.float64)), _energy(np.asarray(after, np.float64)))
 
 
 def stoi(reference: ArrayLike, estimate: ArrayLike, rate: int) -> float:
