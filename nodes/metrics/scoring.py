@@ -42,7 +42,11 @@ class Metrics(fb.Node):
         rate, mics = audio.context.rate, list(audio.references)
         alone = np.array([image[mics] for image in mixture.images])  # (talker, output, sample)
         shares = np.array(list(audio.images))
-        far = None if mixture.played is None else measures.far_alone(alone[:, 0].sum(axis=0), mixture.played, rate)
+        far = (
+            None
+            if mixture.played is None
+            else measures.far_alone(alone[:, 0].sum(axis=0), mixture.played, rate)
+        )
         if self.together:
             alone, shares = _and_the_rest(alone, mixture.data[mics]), _and_the_rest(shares, audio.data)
         wanted = alone[:1] if self.together else alone
