@@ -1,9 +1,9 @@
 """Finding the reference in a sound, and how late it is, by a running GCC-PHAT (Knapp and Carter, 1976).
 
-    C_l(k) <- a C_l(k) + (1 - a) phase[E(k)] phase[X_l(k)]*
+    C_l(k) <- (1 - r) C_l(k) + r phase[Y(k)] phase[X_l(k)]*
 
 X_l is the reference's spectrum l blocks ago. The inverse FFT of the strongest C_l peaks at the rest of the delay.
-Only phases count, so the peak's height is the share of the spectrogram that is echo, at any level.
+Only phases count, so the peak's height is about the share of the spectrogram that is echo, at any level.
 """
 
 from dataclasses import dataclass
@@ -12,10 +12,12 @@ import numpy as np
 
 import flowbss as fb
 
-MEMORY = 0.3  # seconds
+from .kalman import TINY, squared
+
+MEMORY = 1.2  # seconds: over many syllables, chance likenesses of pitch cancel
+LEVEL_MEMORY = 0.15  # seconds: about as long as a clear echo takes to show
 BAND = 4000.0  # Hz: every loudspeaker and telephone line carries this much
-CLEAR = 0.1  # the least height of a peak. Two unrelated voices reach about 0.06
-TINY = 1e-20
+TRACE = 1e-5  # added to each phase, so that in silence C does not fade into slow subnormal numbers
 
 
 @dataclass
@@ -27,45 +29,43 @@ class Correlator:
     newest: int = 0
 
 
-def correlator(lags: int, bins: int) -> Correlator:
-    shape = (lags, bins)
-    return Correlator(
-        np.zeros(shape, np.complex64), np.zeros(shape, np.complex64), np.zeros(lags, np.float32)
-    )
+def new_correlator(lags: int, bins: int) -> Correlator:
+    phases, cross = np.zeros((lags, bins), np.complex64), np.zeros((lags, bins), np.complex64)
+    return Correlator(phases, cross, np.zeros(lags, np.float32))
 
 
 def find_echo(
     state: Correlator, sound: fb.Complex, reference: fb.Complex, seconds: float
 ) -> tuple[int, float]:
-    """From the spectra of the last two blocks, each `seconds` long: an echo's lag in blocks and its power gain.
-
-    The lag is -1 if there is no echo. Once one has been reported, the evidence is gathered anew.
-    """
+    """The peak's lag in whole blocks, and its height, from spectra of the last two blocks of `seconds` each."""
     lags, bins = state.cross.shape
-    block, pace = len(sound) - 1, min(1.0, seconds / MEMORY)
+    block, pace = len(sound) - 1, seconds / LEVEL_MEMORY
     phases, before = np.zeros(bins, np.complex64), state.levels[state.newest]
     state.newest = (state.newest + lags - 1) % lags
     state.levels[state.newest] = before + pace * (whiten(reference, state.phases[state.newest]) - before)
     state.level += pace * (whiten(sound, phases) - state.level)
-    lag = correlate(state.cross, phases, state.phases, state.newest, np.float32(pace))
+    lag = correlate(state.cross, phases, state.phases, state.newest, np.float32(seconds / MEMORY))
     correlation = np.abs(np.fft.irfft(state.cross[lag], 2 * block))
     peak = int(np.argmax(correlation))
-    early = peak >= block  # the second half holds negative lags
-    if correlation[peak] * block / bins < CLEAR or (early and lag == 0):  # no echo comes before its cause
-        return -1, 0.0
+    if peak >= block:  # the second half holds negative lags
+        lag -= 1
+    return lag, float(correlation[peak]) * block / bins
+
+
+def take_gain(state: Correlator, lag: int) -> float:
+    """The sound's power over the reference's at this lag. The evidence is then gathered anew."""
     state.cross[:] = 0
-    gain = state.level / (state.levels[(state.newest + lag) % lags] + TINY)
-    return (lag - 1 if early else lag), float(gain)
+    return state.level / (float(state.levels[(state.newest + lag) % len(state.levels)]) + TINY)
 
 
 @fb.kernel
 def whiten(spectrum: fb.Complex, phases: fb.Complex) -> float:
     """Fill in the phases under a Hann window, which is three taps along frequency, and give the power."""
-    total = np.float32(0)
+    total = np.float32(TINY)
     for k in range(1, len(phases)):
         z = spectrum[k] + spectrum[k] - spectrum[k - 1] - spectrum[k + 1]
-        power = z.real * z.real + z.imag * z.imag
-        phases[k] = z * (np.float32(1) / np.sqrt(power + np.float32(TINY)))
+        power = squared(z) + np.float32(TINY)
+        phases[k] = z * (np.float32(1) / np.sqrt(power)) + np.float32(TRACE)
         total += power
     return float(total)
 

@@ -3,12 +3,12 @@
 After Enzner and Vary (2006), and Kuech, Mabande and Enzner (2014). In each bin, for partition p and microphone m:
 
     E_m = Y_m - sum_p W_pm X_p                 the residual, by overlap-save
-    S   = sum_p P_p |X_p|^2 + 2 N              its expected power: misalignment, and the room's own sound
+    S   = sum_p P_p |X_p|^2 + N + |E|^2        its expected power: misalignment, and the room's own sound
     W_pm <- W_pm + P_p X_p* E_m / S
-    P_p  <- P_p (1 - P_p |X_p|^2 / 2S) + q |W_p|^2
+    P_p  <- P_p (1 - g P_p |X_p|^2 / S) + q |W_p|^2
 
-N is the residual's smoothed power. A near talker raises it, which slows learning in just the bins that they
-fill, so double talk needs no detector. The microphones hear the same reference, and so share the variances P.
+N is the residual's smoothed power. A near talker raises S at once, which slows learning in just the bins that
+they fill, so double talk needs no detector. The microphones hear one reference, and so share the variances P.
 """
 
 from dataclasses import dataclass
@@ -17,13 +17,12 @@ import numpy as np
 
 import flowbss as fb
 
-NOISE_MEMORY = 0.02  # seconds
-DRIFT = 1e-3  # of the path's power, by which it is expected to change in a second
+NOISE_MEMORY = 0.07  # seconds
+NEWS = 0.25  # g. It would be 1/2 for a white reference, but a block of speech partly repeats the one before
+DRIFT = 2e-4  # q: the share of the path's power by which it is expected to change in a second
 REVERBERATION = 0.1  # the prior: a room's share of the path's power, beside the direct sound
 DECAY = 120.0  # dB a second, at which that falls: a reverberation time of 0.5 s
-CONSTRAINED = 2  # partitions in each block
-LEARN = 0.5
-NOISY = 2.0
+DIRECT = 3  # partitions: one before the direct sound, its own, and the first reflections
 TINY = 1e-20
 
 
@@ -33,9 +32,10 @@ class Path:
     weights: fb.Complex  # (partition, microphone, bin): W
     variances: fb.Real  # (partition, bin): P
     noise: fb.Real  # (bin,): N
+    precision: fb.Real  # (bin,): 1 / S
     newest: int = 0
     delay: int = 0  # blocks before the first partition
-    turn: int = 0  # the partition that was last constrained
+    turn: int = 0  # of the partitions, to be constrained
 
 
 def unknown_path(microphones: int, block: int, lags: int, partitions: int) -> Path:
@@ -45,14 +45,19 @@ def unknown_path(microphones: int, block: int, lags: int, partitions: int) -> Pa
         np.zeros((partitions, microphones, block + 1), np.complex64),
         np.zeros((partitions, block + 1), np.float32),
         np.zeros(block + 1, np.float32),
+        np.zeros(block + 1, np.float32),
     )
 
 
-def predict(path: Path, reference: fb.Complex) -> fb.Real:
-    """(microphone, sample): the echo in this block, from the spectrum of the reference's last two."""
-    _, microphones, bins = path.weights.shape
+def remember(path: Path, reference: fb.Complex) -> None:
+    """Take in the spectrum of the reference's last two blocks."""
     path.newest = (path.newest + len(path.spectra) - 1) % len(path.spectra)
     path.spectra[path.newest] = reference
+
+
+def predict(path: Path) -> fb.Real:
+    """(microphone, sample): the echo in this block."""
+    _, microphones, bins = path.weights.shape
     echo = np.zeros((microphones, bins), np.complex64)
     convolve(path.weights, path.spectra, path.newest + path.delay, echo)
     return np.fft.irfft(echo)[:, bins - 1 :]
@@ -61,26 +66,25 @@ def predict(path: Path, reference: fb.Complex) -> fb.Real:
 def correct(path: Path, errors: fb.Complex, seconds: float) -> None:
     """Learn from the spectra of a block of zeros and then the residual's block, which is `seconds` long."""
     partitions, _, bins = path.weights.shape
-    pace, drift = np.float32(min(1.0, seconds / NOISE_MEMORY)), np.float32(DRIFT * seconds)
-    first = path.newest + path.delay
+    first, pace = path.newest + path.delay, np.float32(seconds / NOISE_MEMORY)
+    weigh(path.variances, path.spectra, first, errors, path.noise, pace, path.precision)
     update(
         path.weights,
         path.variances,
-        path.noise,
         path.spectra,
         first,
         errors,
-        pace,
-        drift,
-        np.float32(LEARN),
-        np.float32(NOISY),
+        path.precision,
+        np.float32(DRIFT * seconds),
+        np.float32(NEWS),
     )
-    # The update lets taps grow in each partition's second half, where they wrap round. A few are cleared in turn.
-    for _ in range(CONSTRAINED):
-        path.turn = (path.turn + 1) % partitions
-        taps = np.fft.irfft(path.weights[path.turn])
+    # The update lets taps grow in each partition's second half, where they wrap round. Clearing them takes two
+    # FFTs, so the partitions take turns, and the first few, which change most, have turns of their own.
+    path.turn = (path.turn + 1) % (DIRECT * partitions)
+    for among in (DIRECT, partitions):
+        taps = np.fft.irfft(path.weights[path.turn % among])
         taps[:, bins - 1 :] = 0
-        path.weights[path.turn] = np.fft.rfft(taps)
+        path.weights[path.turn % among] = np.fft.rfft(taps)
 
 
 def doubt(path: Path, lag: int, gain: float, seconds: float) -> None:
@@ -108,6 +112,7 @@ def move(path: Path, delay: int, keep: bool) -> None:
 
 @fb.kernel
 def convolve(weights: fb.Complex, spectra: fb.Complex, first: int, echo: fb.Complex) -> None:
+    """sum_p W_pm X_p, where X_0 is row `first` of the ring."""
     partitions, microphones, bins = weights.shape
     for p in range(partitions):
         x = spectra[(first + p) % len(spectra)]
@@ -118,37 +123,52 @@ def convolve(weights: fb.Complex, spectra: fb.Complex, first: int, echo: fb.Comp
 
 
 @fb.kernel
-def update(
-    weights: fb.Complex,
+def weigh(
     variances: fb.Real,
-    noise: fb.Real,
     spectra: fb.Complex,
     first: int,
     errors: fb.Complex,
+    noise: fb.Real,
     pace: np.float32,
-    drift: np.float32,
-    learn: np.float32,
-    noisy: np.float32,
+    precision: fb.Real,
 ) -> None:
-    partitions, microphones, bins = weights.shape
-    expected, gain = np.empty(bins, np.float32), np.empty(bins, np.complex64)
+    """Update N, and fill in 1 / S."""
+    microphones, bins = errors.shape
+    expected, each = np.empty(bins, np.float32), np.float32(1 / microphones)
     for k in range(bins):
-        power = np.float32(0)
+        power = np.float32(TINY)
         for m in range(microphones):
-            power += squared(errors[m, k])
-        noise[k] += pace * (power / np.float32(microphones) - noise[k])
-        expected[k] = noisy * noise[k] + np.float32(TINY)
-    for p in range(partitions):
+            power += each * squared(errors[m, k])
+        noise[k] += pace * (power - noise[k])
+        expected[k] = noise[k] + power
+    for p in range(len(variances)):
         x, variance = spectra[(first + p) % len(spectra)], variances[p]
         for k in range(bins):
             expected[k] += variance[k] * squared(x[k])
-    inverse = np.float32(1) / expected
+    for k in range(bins):
+        precision[k] = np.float32(1) / expected[k]
+
+
+@fb.kernel
+def update(
+    weights: fb.Complex,
+    variances: fb.Real,
+    spectra: fb.Complex,
+    first: int,
+    errors: fb.Complex,
+    precision: fb.Real,
+    drift: np.float32,
+    news: np.float32,
+) -> None:
+    """Update W and P. The first microphone's path stands for all in |W_p|^2."""
+    partitions, microphones, bins = weights.shape
+    gain = np.empty(bins, np.complex64)
     for p in range(partitions):
-        x, variance, w = spectra[(first + p) % len(spectra)], variances[p], weights[p, 0]
+        x, variance, known = spectra[(first + p) % len(spectra)], variances[p], weights[p, 0]
         for k in range(bins):
-            step = variance[k] * inverse[k]
+            step = variance[k] * precision[k]
             gain[k] = step * x[k].conjugate()
-            variance[k] += drift * squared(w[k]) - learn * step * squared(x[k]) * variance[k]
+            variance[k] += drift * squared(known[k]) - news * step * squared(x[k]) * variance[k]
         for m in range(microphones):
             w, e = weights[p, m], errors[m]
             for k in range(bins):
@@ -157,4 +177,4 @@ def update(
 
 @fb.kernel
 def squared(z: np.complex64) -> np.float32:
-    return z.real * z.real + z.imag * z.imag
+    return np.float32(z.real * z.real + z.imag * z.imag)
