@@ -11,7 +11,7 @@ from .graph import load
 from .records import RUN
 from .result import Extras, Result
 
-DEMOS = ("mobile", "dhma", "meeting")  # each is the name of a graph and of a scene
+DEMOS = ("mobile", "dhma", "meeting", "speakerphone")  # each is the name of a graph and of a scene
 
 
 def demo(name: str, folder: str | Path, force: bool = False, progress: Progress | None = None) -> Result:
@@ -19,7 +19,9 @@ def demo(name: str, folder: str | Path, force: bool = False, progress: Progress 
     if name not in DEMOS:
         raise FlowbssError(f"there is no demo called {name}.", suggest(name, DEMOS))
     report = progress or (lambda what, done: None)
-    graph = load(name)
+    graph, described = load(name), load_scene(name)
+    if "speaking" in graph.pipeline.outputs:  # it tells directions, if it knows the geometry
+        graph = graph.set({"input.array": described.array})
     extras = Extras(report=True)
     with (  # two records, so that a later run may replace the talkers and keep the scene
         staged_folder(Path(folder), SCENE, SCENE_FILES, force) as room,
@@ -27,7 +29,7 @@ def demo(name: str, folder: str | Path, force: bool = False, progress: Progress 
     ):
         graph.render(staged / "graph.svg")
         report("simulating the room", 0)
-        scene = render_scene(load_scene(name), lambda done: report("simulating the room", done / 2))
+        scene = render_scene(described, lambda done: report("simulating the room", done / 2))
         write_scene(scene, room)
         recording = scene.recording(f"The {name} demo, with synthetic voices")
         result = graph.run_recording(recording, lambda what, done: report(what, (1 + done) / 2))

@@ -90,8 +90,8 @@ def demo(
     name: Annotated[
         str,
         Argument(
-            metavar="[mobile|dhma|meeting]",
-            help="Two people at a phone, twelve at a sphere, or four at a phone.",
+            metavar="[mobile|dhma|meeting|speakerphone]",
+            help="Two people at a phone, twelve at a sphere, four at a phone, or a call with an echo.",
         ),
     ] = "mobile",
     output: common.Folder = None,
@@ -111,7 +111,7 @@ def demo(
         score_table(result.metrics),
         cost_table(api.load(name).cost()),
         f"Open {folder / 'report.html'} to listen and to see how it works. The voices are synthetic.\n"
-        "Beside it are mix.wav, source_1.wav and the others, and graph.svg.",
+        "Beside it are mix.wav, each output from source_1.wav on, and graph.svg.",
     )
 
 

@@ -50,7 +50,7 @@ class Execution:
         self.trace, self.outputs, self.relearns = Trace(), outputs, relearns
         self.states: dict[str, Any] = {}
         self.passes, self.failure, self.said = 0, "", Counter[str]()
-        self.stale: dict[str, str] = {}  # for each node whose images are wrong, the node at fault
+        self.stale: dict[Wire, str] = {}  # for each wire whose images are wrong, the node at fault
 
     def advance(self, steps: Iterable[Step], audio: Audio, learn: bool = True) -> None:
         """A chunk goes through the frame nodes and is folded in. With `learn`, a pass runs as it comes by."""
@@ -176,27 +176,27 @@ class Execution:
         self.trace.notes[f"{UNSCORED}{message} {FILTER_ALIKE}"] = None
         return True
 
-    def _marked(self, step: Step, ports: dict[str, Any], value: Any) -> Any:
+    def _marked(self, wire: Wire, ports: dict[str, Any], value: Any) -> Any:
         """Sound whose images were left behind, here or earlier, says by which node."""
         if not isinstance(value, Audio | Spectra):
             return value
         for given in _sounds(ports):
             if given.images.stale and (given.images or not value.images):
-                self.stale[step.id] = given.images.stale
+                self.stale[wire] = given.images.stale
             elif given.images and value.images.makers in ((), given.images.makers):
                 same = value.data is given.data or np.array_equal(value.data, given.data)
                 if not (same and value.images):
-                    self.stale.setdefault(step.id, step.id)
-        if step.id not in self.stale:
+                    self.stale.setdefault(wire, wire.node)
+        if wire not in self.stale:
             return value
-        return replace(value, images=replace(value.images, stale=self.stale[step.id]))
+        return replace(value, images=replace(value.images, stale=self.stale[wire]))
 
     def _record(self, step: Step, ports: dict[str, Any], result: Any) -> dict[Wire, Signal]:
         """None says that a node with state has nothing new, for one output or for all."""
         if result is None and isinstance(step.node, StateNode):
             return {}
         _check_result(step, result)
-        made = {w: self._marked(step, ports, v) for w, v in step.scatter(result).items() if v is not None}
+        made = {w: self._marked(w, ports, v) for w, v in step.scatter(result).items() if v is not None}
         held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
         self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
         return made

@@ -25,6 +25,7 @@ EXACT = [
     GAPS + "return np.hstack([np.maximum(b, a), np.minimum(0, a), np.clip(b, a, 1), np.sign(a), max(a)])",
     GAPS + "return np.hstack([np.argsort(a, kind='stable'), np.sort(a), a.argmax(), a.min(), np.median(a)])",
     "return [1.0 if a[:1] > 0 else 2.0, np.median(a[a > 1.5]), k[0] // k[1], a[0] // 0.25]",
+    "y = np.diff(a[a == a.max()])\nreturn [np.median(y), np.mean(y), np.var(y), np.std(y)]",
     "return a[k[0] * 12 - 9 :: -1]",
     "return a.copy() + shift(a)",
     "a[:3] = [b[0], a[0], a[1]]\nreturn a",
