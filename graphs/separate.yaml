@@ -3,11 +3,16 @@ description: What `flowbss separate` runs. It listens, picks the graph that suit
 input: {microphones: 2, sample_rate: 16000, seconds: 60}
 profile: cortex-a53
 nodes:
+  # If a loudspeaker played in the room, everything below hears the microphones less its echo.
+  played: {type: choice.playback}
+  echo:   {type: echo, tail: 320, rehearse: 20}
+  room:   {choose: played, among: {playback: echo, otherwise: input}}
+
   # The alternatives. The number of microphones decides which graph separates people who talk at once.
   # A pair keeps both outputs, for `persons` to judge.
-  meeting: {graph: meeting, set: {metrics: null}}
-  babble:  {graph: babble, set: {metrics: null}}
-  sides:   {graph: sides, set: {metrics: null}}
+  meeting: {graph: meeting, in: {audio: room}, set: {metrics: null}}
+  babble:  {graph: babble, in: {audio: room}, set: {metrics: null}}
+  sides:   {graph: sides, in: {audio: room}, set: {metrics: null}}
   pair:    {graph: mobile-plus, in: {audio: offered}, set: {metrics: null, counter.counts: false}}
   array:   {graph: array-plus, in: {audio: offered}, set: {metrics: null}}
   brief:   {graph: array-short, in: {audio: offered}, set: {metrics: null}}
@@ -16,17 +21,17 @@ nodes:
 
   # A lone talker is freed of noise only if the noise has outputs of its own.
   given:   {type: choice.given}
-  spare:   {type: persons.spare, in: {audio: input}}
-  offered: {choose: given, among: {one: spare, otherwise: input}}
+  spare:   {type: persons.spare, in: {audio: room}}
+  offered: {choose: given, among: {one: spare, otherwise: room}}
 
   # What listens for voices: the network if its model can be had, and else direction and level alone.
   model:          {type: choice.model}
-  network:        {type: voices.network, in: {audio: input}}
-  fallback:       {type: voices.level, in: {audio: input}}
+  network:        {type: voices.network, in: {audio: room}}
+  fallback:       {type: voices.level, in: {audio: room}}
   meeting.voices: {choose: model, among: [network, fallback]}
 
   # The same for a few seconds of speech. If two voices are heard there, a pair's outputs need no more listening.
-  sample:          {type: sample, seconds: 4, in: {audio: input}}
+  sample:          {type: sample, seconds: 4, in: {audio: room}}
   sample_network:  {type: voices.network, in: {audio: sample}}
   sample_fallback: {type: voices.level, in: {audio: sample}}
   sample_voices:   {choose: model, among: {network: sample_network, fallback: sample_fallback}}

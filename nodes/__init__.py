@@ -6,7 +6,7 @@ from .activity.turns import LevelTurns
 from .activity.voices_level import LevelVoices
 from .activity.voices_network import ModelChoice, NetworkVoices
 from .choice.floor import Floor
-from .choice.size import ArrayChoice, CountChoice, GivenChoice, InputChoice
+from .choice.size import ArrayChoice, CountChoice, GivenChoice, InputChoice, PlaybackChoice
 from .convolver.design import ResponseDesign
 from .convolver.direct import Convolver
 from .counter.echoes import EchoCounter
@@ -14,7 +14,7 @@ from .counter.pair import PairCounter
 from .counter.second import SecondTalker
 from .dereverberation.prediction import Dereverberate
 from .dereverberation.wpe import Wpe
-from .echo.canceller import EchoCanceller
+from .echo.canceller import EchoCanceller, SidesCanceller
 from .enhancement.noise import NoiseTracker
 from .enhancement.residual import ResidualEcho
 from .enhancement.speaking import NearSpeech
@@ -157,6 +157,7 @@ __all__ = [
     "NullBeamformer",
     "OraclePermuter",
     "PairCounter",
+    "PlaybackChoice",
     "PointDirections",
     "PosteriorMasks",
     "Projection",
@@ -174,6 +175,7 @@ __all__ = [
     "ShareAligner",
     "SharePostfilter",
     "Shorten",
+    "SidesCanceller",
     "SoloCovariances",
     "SpacedSelector",
     "SpareOutputs",

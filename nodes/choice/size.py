@@ -73,6 +73,22 @@ class GivenChoice(fb.Node):
         return fb.Ops()
 
 
+class PlaybackChoice(fb.Node):
+    """Picks `playback` if the recording has a loudspeaker's reference, and else `otherwise`. It hears no sound."""
+
+    type = "choice.playback"
+    equation = r"x \not\equiv 0"
+
+    def run(self, audio: fb.Context) -> fb.Choice:
+        return fb.Choice("playback" if audio.playback else "otherwise")
+
+    def plan(self, audio: fb.Shape) -> fb.Shape:
+        return audio.given(among=("otherwise",))  # a nominal input has none
+
+    def cost(self) -> fb.Ops:
+        return fb.Ops()
+
+
 class CountChoice(fb.Node):
     """A threshold on how many talkers another node found."""
 

@@ -18,7 +18,7 @@ from .kalman import DIRECT, TINY, Path, correct, doubt, move, predict, remember,
 from .loudspeaker import Loudspeaker, cubic_term, fit, linear_loudspeaker
 
 EMPHASIS = 550.0  # Hz: speech falls off above it, and unless it is flattened, its low bins leak into the high
-LIKELY = 0.03  # the correlator's peak where an echo is known to be. Two unrelated voices stay below it
+LIKELY = 0.025  # the correlator's peak where an echo is known to be. Two unrelated voices stay below it
 SURE = 0.065  # and anywhere else. A voice's likeness to its own past stays below it
 JUDGING = 0.07  # seconds over which the residual is compared with the microphone
 COPY_MEMORY = 2.0  # seconds
@@ -113,7 +113,7 @@ def follow(state: Canceller, lag: int, height: float, helps: bool, seconds: floa
     if height > (LIKELY if expected else SURE):
         if not helps or delay < path.delay:
             move(path, delay, helps)
-        doubt(path, lag, take_gain(state.correlator, lag), seconds)
+        doubt(path, lag, take_gain(state.correlator, lag, height), seconds)
         state.found = True
 
 

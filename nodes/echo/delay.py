@@ -26,6 +26,7 @@ class Correlator:
     cross: fb.Complex  # (lag, bin): C
     levels: fb.Real  # (lag,): the reference's smoothed power, in the same ring
     level: float = 0.0  # the sound's smoothed power
+    filled: float = 0.0  # the height that a perfect echo would have reached since C was cleared
     newest: int = 0
 
 
@@ -44,6 +45,7 @@ def find_echo(
     state.newest = (state.newest + lags - 1) % lags
     state.levels[state.newest] = before + pace * (whiten(reference, state.phases[state.newest]) - before)
     state.level += pace * (whiten(sound, phases) - state.level)
+    state.filled += seconds / MEMORY * (1 - state.filled)
     lag = correlate(state.cross, phases, state.phases, state.newest, np.float32(seconds / MEMORY))
     correlation = np.abs(np.fft.irfft(state.cross[lag], 2 * block))
     peak = int(np.argmax(correlation))
@@ -52,10 +54,14 @@ def find_echo(
     return lag, float(correlation[peak]) * block / bins
 
 
-def take_gain(state: Correlator, lag: int) -> float:
-    """The sound's power over the reference's at this lag. The evidence is then gathered anew."""
-    state.cross[:] = 0
-    return state.level / (float(state.levels[(state.newest + lag) % len(state.levels)]) + TINY)
+def take_gain(state: Correlator, lag: int, height: float) -> float:
+    """The power gain of the echo that made this peak. The evidence is then gathered anew.
+
+    The faster the peak has risen, the more of the sound is echo. So one that chance has made counts for little.
+    """
+    share, played = height / state.filled, float(state.levels[(state.newest + lag) % len(state.levels)])
+    state.cross[:], state.filled = 0, 0.0
+    return share * state.level / (played + TINY)
 
 
 @fb.kernel
