@@ -5,7 +5,7 @@ profile: cortex-a53
 nodes:
   # If a loudspeaker played in the room, everything below hears the microphones less its echo.
   played: {type: choice.playback}
-  echo:   {type: echo, tail: 320, rehearse: 20}
+  echo:   {type: echo, tail: 320, rehearse: 20, in: {audio: input}}
   room:   {choose: played, among: {playback: echo, otherwise: input}}
 
   # The alternatives. The number of microphones decides which graph separates people who talk at once.
