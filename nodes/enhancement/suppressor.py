@@ -7,9 +7,9 @@ import flowbss as fb
 
 from .interference import TINY, Interference, hop_seconds, pace_of
 
-ATTACK, RELEASE = 0.01, 0.08  # seconds, of the output's level: a word's onset, and its decay in a room
+ATTACK, RELEASE = 0.03, 0.08  # seconds, of the output's level: a word's onset, and its decay in a room
 ECHO_RELEASE = 0.25  # seconds: the echo's level is held across the far end's syllables
-PASSED = 0.3  # of the interference's power, at most, gets through the Wiener filter when nobody speaks
+PASSED = 0.1  # of the interference's power, at most, gets through the Wiener filter when nobody speaks
 
 
 class Suppressor(fb.FrameNode):
