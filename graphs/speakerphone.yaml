@@ -12,5 +12,6 @@ nodes:
   suppressor: {type: suppressor, in: {spectra: wiener, echo: echo_stft, noise: noise, residual: residual}}
   speaking:   {type: speaking, in: {clean: suppressor, spectra: stft, noise: noise, residual: residual}}
   istft:      {type: istft, in: {spectra: suppressor}}
+  metrics:    {type: metrics, together: true, settling: 10, in: {audio: istft}}
 output: istft
 outputs: {speaking: speaking}

@@ -58,9 +58,16 @@ class NoiseTracker(fb.FrameNode):
         grid, x = spectra.grid, spectra.by_frame()
         frames, bins, hop = len(x), len(grid.bins), hop_seconds(grid)
         if not state:
-            smoothed, noise, weight = (np.zeros(bins, np.float32) for _ in range(3))
-            parts, older = np.full((PARTS, bins), UNHEARD, np.float32), np.full(bins, UNHEARD, np.float32)
-            state.append(Minima(smoothed, parts, older, noise, weight, np.zeros(2, np.intp)))
+            state.append(
+                Minima(
+                    smoothed=np.zeros(bins, np.float32),
+                    parts=np.full((PARTS, bins), UNHEARD, np.float32),
+                    older=np.full(bins, UNHEARD, np.float32),
+                    noise=np.zeros(bins, np.float32),
+                    weight=np.zeros(bins, np.float32),
+                    counts=np.zeros(2, np.intp),
+                )
+            )
         own = state[0]
         power, pace = np.zeros((frames, bins), np.float32), np.zeros((frames, bins), np.float32)
         memory = (own.smoothed, own.parts, own.older, own.noise, own.weight, own.counts)

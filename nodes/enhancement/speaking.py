@@ -20,8 +20,8 @@ class NearSpeech(fb.FrameNode):
 
     Someone speaks while the clean sound stands above the noise and the residual echo, and for a hangover after it.
     The direction is the peak of a running steered response power with phase transform (SRP-PHAT; DiBiase, 2000), in
-    which only the clearest bins of each frame vote. It is in degrees anticlockwise from the array's x axis, and is
-    held through pauses. A line of microphones cannot tell its sides apart, so it gives the one to its left.
+    which only the clearest bins of each frame vote. It is in degrees from +y toward +x, and is held through
+    pauses. A line of microphones cannot tell its sides apart, so it gives the side of +y.
     """
 
     type = "speaking"
@@ -80,11 +80,12 @@ class NearSpeech(fb.FrameNode):
 def directions(array: Array, microphones: tuple[int, ...]) -> tuple[fb.Real, fb.Real]:
     """Azimuths in degrees, and (azimuth, microphone): the seconds by which a plane wave from there comes early."""
     points = array.points[list(microphones), :2]
-    points, degrees = points - points[0], np.arange(0, 360, STEP)
-    along = points[np.hypot(*points.T).argmax()]
-    if abs(points @ [-along[1], along[0]]).max() <= STRAIGHT * along @ along:
-        degrees = (np.degrees(np.arctan2(along[1], along[0])) + np.arange(0, 181, STEP)) % 360
-    toward = np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    points, degrees = points - points[0], np.arange(-180.0, 180, STEP)
+    x, y = points[np.hypot(*points.T).argmax()]
+    if abs(points @ [-y, x]).max() <= STRAIGHT * (x * x + y * y):
+        broadside = 90 - (90 + np.degrees(np.arctan2(y, x))) % 180
+        degrees = broadside + np.arange(-90, 91, STEP)
+    toward = np.column_stack([np.sin(np.radians(degrees)), np.cos(np.radians(degrees))])
     return degrees.astype(np.float32), (toward @ points.T / SOUND_SPEED).astype(np.float32)
 
 
