@@ -30,7 +30,9 @@ class NearSpeech(fb.FrameNode):
         r" e^{-j \omega_k \tau_m(\varphi)} \right|^2"
     )
 
-    margin: float = Field(-3, ge=-20, le=40, description="dB of clean sound over the unfiltered interference.")
+    margin: float = Field(
+        -3, ge=-20, le=40, description="dB of clean sound over the unfiltered interference."
+    )
     hangover: float = Field(0.3, ge=0, le=10, description="Seconds for which a turn outlasts its sound.")
     memory: float = Field(0.3, ge=0.02, le=60, description="Seconds of speech that the direction rests on.")
 

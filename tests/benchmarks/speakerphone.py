@@ -118,8 +118,16 @@ def device(options):
     }
     print("| | SDR, dB | Worst | Echo removed, dB | Median | Worst |\n|---|--:|--:|--:|--:|--:|")
     for name, method in methods.items():
-        quality, removed = np.transpose([scores(s, method(s.mix)) for s in scenes(options.meetings / "device")])
-        figures = (quality.mean(), quality.min(), np.nanmean(removed), np.nanmedian(removed), np.nanmin(removed))
+        quality, removed = np.transpose(
+            [scores(s, method(s.mix)) for s in scenes(options.meetings / "device")]
+        )
+        figures = (
+            quality.mean(),
+            quality.min(),
+            np.nanmean(removed),
+            np.nanmedian(removed),
+            np.nanmin(removed),
+        )
         print(f"| {name} |", " | ".join(f"{figure:.1f}" for figure in figures), "|", flush=True)
     return quality.mean() >= 21 and np.nanmean(removed) >= 40
 
@@ -127,7 +135,8 @@ def device(options):
 def path(options):
     """Each microphone gets its neighbour's echo, 1.5 ms later, as the far end begins its busiest 3 s after 10 s.
 
-    The error from 3 to 8 s after that is compared with that of a run whose path was the new one all along.
+    The error from 3 to 8 s after that is compared with that of a run whose path was the new one all along. Both
+    are floored 60 dB under the echo, since where no near talker speaks they are two kinds of silence.
     """
     losses = []
     for mix, near, echo, _ in scenes(options.meetings / "device"):
@@ -136,7 +145,8 @@ def path(options):
         moved = mix + np.pad(np.roll(echo, (24, 1), (0, 1)) - echo, ((0, 0), (0, 1)))
         after = slice(change + 3 * RATE, change + 8 * RATE)
         runs = (np.vstack([mix[:change], moved[change : after.stop]]), moved[: after.stop])
-        losses.append(decibels(*(ours(run)[after] - near[after] for run in runs)))
+        errors = [np.hypot(ours(run)[after] - near[after], 1e-3 * echo[after, 0]) for run in runs]
+        losses.append(decibels(*errors))
     print(f"After a change of path it is {np.mean(losses):.1f} dB worse: {np.round(losses, 1)}")
     return np.mean(losses) <= 3
 
@@ -165,7 +175,9 @@ def exported(options):
         run = built(program, Path(scratch), SANITIZED.replace("O1", "O2"), timeout=3600)
         noise = np.sign(np.random.default_rng(0).standard_normal((5 * RATE, 5)))
         faults = (0 * noise, np.nan * noise, noise)
-        ordeal = np.vstack([np.vstack([s.mix, fault]) for s, fault in zip(fours, faults, strict=False)], dtype="f4")
+        ordeal = np.vstack(
+            [np.vstack([s.mix, fault]) for s, fault in zip(fours, faults, strict=False)], dtype="f4"
+        )
         finite = np.isfinite(run(np.resize(ordeal, (int(60 * options.minutes * RATE), 5)))[0]).all()
     print(f"The C's SDR less Python's: {np.round(apart, 2)} dB. Finite under the sanitizers: {finite}")
     return finite and np.abs(apart).max() <= 0.3
@@ -176,9 +188,16 @@ def chips(options):
     for name, (profile, most) in CHIPS.items():
         measured = fb.load(name).measure(profile)
         ratio = measured.predicted_load / measured.load
-        print(f"{name} on {profile}: load {measured.load:.3f}, predicted x{ratio:.2f}, {measured.ram_bytes:,} B")
+        print(
+            f"{name} on {profile}: load {measured.load:.3f}, predicted x{ratio:.2f}, {measured.ram_bytes:,} B"
+        )
         internal = {"cortex-m7": 512, "cortex-m4f": 320}[profile] * 1024
-        met &= measured.fits and measured.load <= most and measured.ram_bytes <= internal and 0.8 <= ratio <= 1.25
+        met &= (
+            measured.fits
+            and measured.load <= most
+            and measured.ram_bytes <= internal
+            and 0.8 <= ratio <= 1.25
+        )
     return met
 
 

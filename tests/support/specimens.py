@@ -119,6 +119,11 @@ SPECIMENS = {
             },
         },
     ),
+    "speakerphone": (
+        "speakerphone",
+        {"input.array": "square", "input.sample_rate": 8000, "echo.tail": 16, "echo.reach": 16}
+        | {"stft.size": 128, "echo_stft.size": 128},
+    ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
     "network": ("duet", {"stft.size": 128, "duet.type": "onnx.mask", "duet.model": str(models.specimen())}),
     "duet": ("duet", {"stft.size": 128}),
