@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
 from .lowband import RATE, TINY, Evidence
@@ -38,9 +39,12 @@ CLEAR: Vote = ("", Evidence.AGAINST)
 def classify(recording: Recording, channels: Sequence[int]) -> dict[int, str]:
     """Those of the live `channels` that are not microphones, each with what it is. In doubt it is one."""
     votes: list[list[Vote]] = [[] for _ in channels]
+    started = np.zeros(len(channels), bool)
     for low in decimated(recording, channels, recording.rate // RATE, STRETCH) if len(channels) > 1 else ():
-        for row, vote in _judge(low, {row for row, own in enumerate(votes) if len(own) < VOTES}).items():
+        pending = {row for row, own in enumerate(votes) if len(own) < VOTES}
+        for row, vote in _judge(low, pending, started).items():
             votes[row].append(vote)
+        started |= low.any(axis=1)
         if min(map(len, votes)) >= VOTES:
             break
     found = {}
@@ -53,8 +57,11 @@ def classify(recording: Recording, channels: Sequence[int]) -> dict[int, str]:
     return {channel: what for channel, (what, _) in found.items()} if len(found) < len(channels) else {}
 
 
-def _judge(low: Samples, pending: set[int]) -> dict[int, Vote]:
-    """A vote on each `pending` row of one stretch, unless it shows nothing about that row."""
+def _judge(low: Samples, pending: set[int], started: NDArray[np.bool_]) -> dict[int, Vote]:
+    """A vote on each `pending` row of one stretch, unless it shows nothing about that row.
+
+    `started` marks the rows that had sound before it.
+    """
     if low.shape[1] < SHORTEST:
         return {}
     groups = _groups(low)
@@ -85,7 +92,9 @@ def _judge(low: Samples, pending: set[int]) -> dict[int, Vote]:
         beside = [
             low[row] for row in (suspect - 1, suspect + 1) if 0 <= row < len(low) and lag(row, suspect) == 0
         ]
-        played = [playback(low[row], low[suspect], late, beside) for row, late in ahead.items()]
+        played = [
+            playback(low[row], low[suspect], late, beside, started[suspect]) for row, late in ahead.items()
+        ]
         if Evidence.AGAINST in played:
             return CLEAR
         agreeing = sum(witnesses[row] for row, evidence in zip(ahead, played, strict=True) if evidence)

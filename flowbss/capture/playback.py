@@ -26,6 +26,7 @@ DECAY = 0.4  # of an echo's power from frame to frame: a reverberation time of 1
 NEIGHBOURS = 7  # bins, over which a room's peaks and notches even out
 ABOVE = 30  # in power: clearly more than an echo, or than the noise
 SHARE = 0.05  # of the microphone's energy: the least foreign sound that counts
+PAUSE = 0.3  # seconds of foreign speech: a word
 NEAR, FAR = 2, 40  # frames: far enough apart to share no samples, near enough for clocks and heads to hold
 ECHOED, STEADY = 0.2, 0.025  # agreements of phase: the least for an echo, and the most for no hearing
 CHANCE = 1.5  # over the root of the count of pairs: what chance adds to an agreement
@@ -35,8 +36,13 @@ WIDE, PITCHES = 25, slice(2, 14)  # bins that span harmonics; their count in 800
 VOICED = 0.17  # noise has 0.12 of its ripple at its best pitch, and speech about twice that
 
 
-def playback(microphone: Samples, suspect: Samples, lag: int, partners: Sequence[Samples]) -> Evidence:
-    """The evidence that `suspect`, `-lag` samples ahead of `microphone`, was played, perhaps beside `partners`."""
+def playback(
+    microphone: Samples, suspect: Samples, lag: int, partners: Sequence[Samples], started: bool = False
+) -> Evidence:
+    """The evidence that `suspect`, `-lag` samples ahead of `microphone`, was played, perhaps beside `partners`.
+
+    If it had `started` before this stretch, then a silence at the stretch's beginning is a pause.
+    """
     spectra, own = aligned_spectra(microphone, suspect, lag, FRAME)
     heard, played = abs(spectra) ** 2, abs(own) ** 2
     playing = _sounds(played)
@@ -51,9 +57,15 @@ def playback(microphone: Samples, suspect: Samples, lag: int, partners: Sequence
     foreign = heard > ABOVE * np.maximum(_echo(heard, played), np.quantile(heard[both], 0.1, axis=0))
     for partner in partners:
         foreign &= heard > ABOVE * _echo(heard, abs(aligned_spectra(microphone, partner, lag, FRAME)[1]) ** 2)
-    foreign[: both[0]] = foreign[both[-1] :] = False  # a microphone may start late, or die
+    foreign[: 0 if started else both[0]] = foreign[both[-1] :] = False  # a microphone may start late, or die
     energy = np.sum(heard * foreign, axis=1) / heard.sum()
-    if energy.sum() < SHARE or _voicing(heard, foreign) < VOICED:  # wind, too, blows on one microphone alone
+    # Silence has no phase. But no microphone that far ahead falls silent and comes back while others hear speech.
+    # That is counted in time, since the loudspeaker may be far louder than anybody in the room.
+    unheard = ~playing & (energy > heard.sum(axis=1) / heard.sum() / 2)
+    paused = lag < -LONG_LEAD and unheard.sum() * FRAME / 2 > PAUSE
+    if energy.sum() < SHARE and not paused:
+        return Evidence.NONE
+    if _voicing(heard, foreign) < VOICED:  # wind, too, blows on one microphone alone
         return Evidence.NONE
 
     # A bleed that is mostly under the suspect's own noise still shows in the strongest cells.
@@ -63,8 +75,6 @@ def playback(microphone: Samples, suspect: Samples, lag: int, partners: Sequence
         return Evidence.AGAINST if tests[0][1] >= FEWEST else Evidence.NONE
     if tests[0][1] >= PLENTY and len(heard) * FRAME / 2 >= LONG:
         return Evidence.CERTAIN
-    # Silence has no phase. But no microphone that far ahead falls silent and comes back while others hear speech.
-    paused = lag < -LONG_LEAD and energy[~playing].sum() > SHARE
     return Evidence.LIKELY if paused or tests[0][1] >= FEWEST else Evidence.NONE
 
 

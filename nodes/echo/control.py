@@ -18,9 +18,10 @@ from .kalman import DIRECT, TINY, Path, correct, doubt, move, predict, remember,
 from .loudspeaker import Loudspeaker, cubic_term, fit, linear_loudspeaker
 
 EMPHASIS = 550.0  # Hz: speech falls off above it, and unless it is flattened, its low bins leak into the high
-LIKELY = 0.025  # the correlator's peak where an echo is known to be. Two unrelated voices stay below it
-SURE = 0.065  # and anywhere else. A voice's likeness to its own past stays below it
+LIKELY = 0.025  # the correlator's peak where the filter has its echo. Chance seldom reaches it
+SURE = 0.065  # and anywhere else. Even a voice's likeness to its own past stays below it
 JUDGING = 0.07  # seconds over which the residual is compared with the microphone
+DOUBTFUL = 0.03  # the loss that double talk shows by chance, and for which it does not stop subtracting
 COPY_MEMORY = 2.0  # seconds
 COPY = 0.98  # of the reference's power: no loudspeaker and room leave a waveform so intact
 
@@ -83,7 +84,7 @@ def estimate_echo(state: Canceller, heard: fb.Real, played: fb.Real, rate: float
     if state.found:
         echo[:] = predict(state.path)
         learn(state, flat[2:], echo, references[1], seconds)
-        helps = state.benefit > 0 and not copied
+        helps = state.benefit > -DOUBTFUL * state.share and not copied
         share = 1.0 if helps else 0.0
         state.frames[2, block:] -= np.float32(share) * echo[0]
         restore(echo, state.echoed, pole, np.float32(state.share), np.float32(share))
@@ -108,11 +109,11 @@ def learn(state: Canceller, heard: fb.Real, echo: fb.Real, cubic: fb.Complex, se
 
 def follow(state: Canceller, lag: int, height: float, helps: bool, seconds: float) -> None:
     """Act on the correlator's peak, if it is high enough."""
-    path, delay = state.path, max(0, lag - 1)
-    expected = state.found and path.delay <= lag < path.delay + DIRECT
+    path = state.path
+    expected = helps and path.delay <= lag < path.delay + DIRECT
     if height > (LIKELY if expected else SURE):
-        if not helps or delay < path.delay:
-            move(path, delay, helps)
+        if not helps or lag < path.delay:
+            move(path, max(0, lag - 1), helps)
         doubt(path, lag, take_gain(state.correlator, lag, height), seconds)
         state.found = True
 

@@ -16,6 +16,8 @@ from .kalman import TINY, squared
 
 MEMORY = 1.2  # seconds: over many syllables, chance likenesses of pitch cancel
 LEVEL_MEMORY = 0.15  # seconds: about as long as a clear echo takes to show
+PAUSE = 0.01  # of the reference's loudest power: below it, the sound is mostly something else
+LOUDEST_MEMORY = 60.0  # seconds
 BAND = 4000.0  # Hz: every loudspeaker and telephone line carries this much
 TRACE = 1e-5  # added to each phase, so that in silence C does not fade into slow subnormal numbers
 
@@ -26,6 +28,7 @@ class Correlator:
     cross: fb.Complex  # (lag, bin): C
     levels: fb.Real  # (lag,): the reference's smoothed power, in the same ring
     level: float = 0.0  # the sound's smoothed power
+    loudest: float = 0.0  # of the reference's levels, slowly forgotten
     filled: float = 0.0  # the height that a perfect echo would have reached since C was cleared
     newest: int = 0
 
@@ -44,6 +47,7 @@ def find_echo(
     phases, before = np.zeros(bins, np.complex64), state.levels[state.newest]
     state.newest = (state.newest + lags - 1) % lags
     state.levels[state.newest] = before + pace * (whiten(reference, state.phases[state.newest]) - before)
+    state.loudest = max(float(state.levels[state.newest]), (1 - seconds / LOUDEST_MEMORY) * state.loudest)
     state.level += pace * (whiten(sound, phases) - state.level)
     state.filled += seconds / MEMORY * (1 - state.filled)
     lag = correlate(state.cross, phases, state.phases, state.newest, np.float32(seconds / MEMORY))
@@ -57,11 +61,13 @@ def find_echo(
 def take_gain(state: Correlator, lag: int, height: float) -> float:
     """The power gain of the echo that made this peak. The evidence is then gathered anew.
 
-    The faster the peak has risen, the more of the sound is echo. So one that chance has made counts for little.
+    The faster the peak has risen, the more of the sound is echo. So one that chance has made counts for little,
+    and so does one that comes in a pause of the reference.
     """
     share, played = height / state.filled, float(state.levels[(state.newest + lag) % len(state.levels)])
     state.cross[:], state.filled = 0, 0.0
-    return share * state.level / (played + TINY)
+    played, pause = played + TINY, PAUSE * state.loudest
+    return share * state.level / (played + pause * (pause / played))
 
 
 @fb.kernel
