@@ -1,9 +1,9 @@
 version: 1
 extends: speakerphone
-description: The speakerphone for two microphones on a Cortex-M4F, with a shorter filter and half the frames.
+description: The speakerphone for two microphones on a Cortex-M4F, with a shorter filter and a longer hop.
 input: {microphones: 2}
 profile: cortex-m4f
 nodes:
-  echo:      {tail: 160}
-  stft:      {overlap: 0.5}
-  echo_stft: {overlap: 0.5}
+  echo:      {tail: 160, block: 12}
+  stft:      {size: 24ms, overlap: 0.5}
+  echo_stft: {size: 24ms, overlap: 0.5}

@@ -5,10 +5,10 @@ from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg import packed
 from .interference import TINY, Interference, hop_seconds, pace_of
 
-LOADING = 1e-4  # of the trace, added to the diagonal so that single precision can invert it
+LOADING = np.float32(1e-4)  # of the trace, added to the diagonal so that single precision can solve it
+ZERO, ONE, LEAST = np.float32(0), np.float32(1), np.float32(TINY)
 
 
 class RunningWiener(fb.FrameNode):
@@ -39,15 +39,14 @@ class RunningWiener(fb.FrameNode):
     ) -> fb.Spectra:
         bins, channels, frames = spectra.data.shape
         if not state:
-            state["speech"] = np.zeros((channels, channels, bins), np.float32)
-            state["shapes"] = np.zeros((2, channels, channels, bins), np.float32)
+            state["covariances"] = np.zeros((bins, 3, channels * (channels + 1) // 2), np.complex64)
         sounds = np.stack(
             [spectra.by_frame(), *(image.T for image in spectra.images.untimed())], dtype=np.complex64
         )
         clean = np.empty((len(sounds), frames, 1, bins), np.complex64)
         unwanted = (noise.power, noise.pace, residual.power, residual.pace)
         pace = np.float32(pace_of(self.memory, hop_seconds(spectra.grid)))
-        enhance(sounds, *unwanted, state["speech"], state["shapes"], pace, np.float32(self.onset), clean)
+        enhance(sounds, *unwanted, state["covariances"], pace, np.float32(self.onset), clean)
         images = fb.Images.of([clean[n].T for n in range(1, len(sounds))])
         return replace(spectra, data=clean[0].T, references=spectra.references[:1], images=images)
 
@@ -55,14 +54,16 @@ class RunningWiener(fb.FrameNode):
         return spectra.but(channels=1)
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        m = spectra.channels
-        algebra = 2 * packed.outer_cost(m) + packed.invert_cost(m) + 2 * packed.times_cost(m)
-        means = m**2 * fb.Ops(mul=6, add=7) + m * fb.Ops(mul=4, add=8) + fb.Ops(mul=4, add=5, other=1, div=3)
-        return (spectra.frames * spectra.bins * (algebra + means)).run_as("loop")
+        m, mac = spectra.channels, fb.ops.COMPLEX_MAC
+        means = m * (m + 1) / 2 * fb.Ops(mul=18, add=20) + m * fb.Ops(mul=6, add=8)
+        factors = (m**3 - m) / 6 * mac + m * (m - 1) * fb.Ops(mul=1) + m * fb.Ops(div=1)
+        products = (2 * m**2 - m) * mac + m * fb.Ops(mul=4, add=2)
+        each = means + factors + products + fb.Ops(mul=4, add=2, other=2, div=3)
+        return (spectra.frames * spectra.bins * each).run_as("loop")
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
         m = spectra.channels
-        return spectra.bins * (5 * m**2 + 9 * m + 3)
+        return spectra.bins * (3 * m * (m + 1) + 2 * m)
 
 
 @fb.kernel
@@ -72,103 +73,97 @@ def enhance(
     noise_pace: fb.Real,
     echo: fb.Real,
     echo_pace: fb.Real,
-    speech: fb.Real,
-    shapes: fb.Real,
+    covariances: fb.Complex,
     pace: np.float32,
     onset: np.float32,
     clean: fb.Complex,
 ) -> None:
-    """`sounds` is (sound, frame, channel, bin): the mixture, and then any images, which get the same filter."""
+    """`sounds` is (sound, frame, channel, bin): the mixture, and then any images, which get the same filter.
+
+    `covariances` holds the lower triangles of S and of the two shapes, row by row.
+    """
     count, frames, size, bins = sounds.shape
-    unwanted, matrix = np.empty((size, size, bins), np.float32), np.empty((size, size, bins), np.float32)
-    x, u = np.empty((2, size, bins), np.float32), np.empty((2, size, bins), np.float32)
-    v, pivots = np.empty((2, size, bins), np.float32), np.empty((size, bins), np.float32)
-    scale = np.empty(bins, np.float32)
+    v, a = np.zeros((size, size), np.complex64), np.zeros((size, size), np.complex64)
+    x, u = np.empty(size, np.complex64), np.empty(size, np.complex64)
     for t in range(frames):
-        packed.split(sounds[0, t], x)
-        packed.outer(x, matrix)
-        unwanted.fill(0)
-        add_interference(matrix, noise[t], noise_pace[t], shapes[0], unwanted)
-        add_interference(matrix, echo[t], echo_pace[t], shapes[1], unwanted)
-        loaded_sum(speech, unwanted, matrix)
-        packed.invert(matrix, pivots, v)
-        packed.times(matrix, x, u)
-        onset_scale(x, u, onset, scale)
-        for n in range(1, count):
-            image, solved = np.empty_like(x), np.empty_like(x)
-            packed.split(sounds[n, t], image)
-            packed.times(matrix, image, solved)
-            packed.times(unwanted, solved, v)
-            subtract(image, v, scale, clean[n, t, 0])
-        packed.times(unwanted, u, v)
-        subtract(x, v, scale, clean[0, t, 0])
-        packed.outer(x, matrix)
-        for i in range(size):
-            for j in range(size):
-                for k in range(bins):
-                    speech[i, j, k] += pace * (matrix[i, j, k] - speech[i, j, k])
-
-
-@fb.kernel
-def trace(matrix: fb.Real) -> fb.Real:
-    total = np.full(matrix.shape[2], TINY, np.float32)
-    for i in range(len(matrix)):
-        for k in range(len(total)):
-            total[k] += matrix[i, i, k]
-    return total
-
-
-@fb.kernel
-def add_interference(point: fb.Real, power: fb.Real, pace: fb.Real, shape: fb.Real, total: fb.Real) -> None:
-    """Move the running covariance `shape` toward the `point` x x^H, and add it to `total` at the given power."""
-    size, _, bins = shape.shape
-    for i in range(size):
-        for j in range(size):
-            for k in range(bins):
-                shape[i, j, k] += pace[k] * (point[i, j, k] - shape[i, j, k])
-    gain = trace(shape)
-    for k in range(bins):
-        gain[k] = np.float32(size) * power[k] / gain[k]
-    for i in range(size):
-        for j in range(size):
-            for k in range(bins):
-                total[i, j, k] += gain[k] * shape[i, j, k]
-
-
-@fb.kernel
-def loaded_sum(speech: fb.Real, unwanted: fb.Real, total: fb.Real) -> None:
-    """Replace x x^H by S + V. Its power joins the loading, so that x^H (S + V)^-1 x stays in range after silence."""
-    size, _, bins = total.shape
-    heard = trace(total)
-    for i in range(size):
-        for j in range(size):
-            for k in range(bins):
-                total[i, j, k] = speech[i, j, k] + unwanted[i, j, k]
-    power = trace(total)
-    for i in range(size):
         for k in range(bins):
-            total[i, i, k] += np.float32(LOADING) * max(power[k], heard[k])
+            heard = ZERO
+            for i in range(size):
+                x[i] = sounds[0, t, i, k]
+                heard += x[i].real * x[i].real + x[i].imag * x[i].imag
+            noise_gain = noise[t, k] * learn(covariances, k, 1, x, noise_pace[t, k])
+            echo_gain = echo[t, k] * learn(covariances, k, 2, x, echo_pace[t, k])
+            trace = LEAST
+            for i in range(size):
+                for j in range(i + 1):
+                    n = i * (i + 1) // 2 + j
+                    v[i, j] = noise_gain * covariances[k, 1, n] + echo_gain * covariances[k, 2, n]
+                    a[i, j] = covariances[k, 0, n] + v[i, j]
+                trace += a[i, i].real
+            factorise(a, LOADING * max(trace, heard))  # after silence, only x itself gives a scale
+            misfit = solve(a, x, u) - np.float32(size)  # x^H (S + V)^-1 x is near `size` if the model holds
+            scale = ONE / (ONE + onset * max(misfit, ZERO))
+            subtract(x, v, u, scale)
+            clean[0, t, 0, k] = x[0]
+            learn(covariances, k, 0, x, pace)
+            for image in range(1, count):
+                for i in range(size):
+                    x[i] = sounds[image, t, i, k]
+                solve(a, x, u)
+                subtract(x, v, u, scale)
+                clean[image, t, 0, k] = x[0]
 
 
 @fb.kernel
-def onset_scale(x: fb.Real, u: fb.Real, onset: np.float32, scale: fb.Real) -> None:
-    """1 / (1 + c x^H u), for u = (S + V)^-1 x. A point that fits has x^H u near the number of channels, and c = 0."""
-    _, size, bins = x.shape
-    scale.fill(-size)
-    for i in range(size):
-        for k in range(bins):
-            scale[k] += x[0, i, k] * u[0, i, k] + x[1, i, k] * u[1, i, k]
-    for k in range(bins):
-        scale[k] = packed.ONE / (packed.ONE + onset * max(scale[k], np.float32(0)))
+def learn(covariances: fb.Complex, k: int, which: int, x: fb.Complex, pace: np.float32) -> np.float32:
+    """R <- (1 - pace) R + pace x x^H. It gives the factor that would bring R's diagonal to a mean of 1."""
+    kept, trace = ONE - pace, LEAST
+    for i in range(len(x)):
+        row, weighted = i * (i + 1) // 2, pace * x[i]
+        for j in range(i + 1):
+            covariances[k, which, row + j] = kept * covariances[k, which, row + j] + weighted * x[j].conjugate()
+        trace += covariances[k, which, row + i].real
+    return np.float32(len(x)) / trace
 
 
 @fb.kernel
-def subtract(x: fb.Real, v: fb.Real, scale: fb.Real, first: fb.Complex) -> None:
-    """x <- x - scale v, with a copy of its first channel."""
-    _, size, bins = x.shape
-    for part in range(2):
-        for i in range(size):
-            for k in range(bins):
-                x[part, i, k] -= scale[k] * v[part, i, k]
-    for k in range(bins):
-        first[k] = complex(x[0, 0, k], x[1, 0, k])
+def factorise(a: fb.Complex, loading: np.float32) -> None:
+    """A + loading I = L D L^H, in place: L below the diagonal, and 1 / D on it."""
+    for p in range(len(a)):
+        inverse = ONE / (a[p, p].real + loading)
+        a[p, p] = inverse
+        for i in range(len(a) - 1, p, -1):
+            factor = inverse * a[i, p]
+            for j in range(p + 1, i + 1):
+                a[i, j] -= factor * a[j, p].conjugate()
+            a[i, p] = factor
+
+
+@fb.kernel
+def solve(a: fb.Complex, x: fb.Complex, u: fb.Complex) -> np.float32:
+    """u = A^-1 x, from A's factors. It gives x^H u."""
+    form = ZERO
+    for i in range(len(x)):
+        z = x[i]
+        for j in range(i):
+            z -= a[i, j] * u[j]
+        u[i] = z
+        form += a[i, i].real * z.real * z.real + a[i, i].real * z.imag * z.imag
+    for i in range(len(x) - 1, -1, -1):
+        z = a[i, i].real * u[i]
+        for j in range(i + 1, len(x)):
+            z -= a[j, i].conjugate() * u[j]
+        u[i] = z
+    return form
+
+
+@fb.kernel
+def subtract(x: fb.Complex, v: fb.Complex, u: fb.Complex, scale: np.float32) -> None:
+    """x <- x - scale V u, from V's lower triangle."""
+    for i in range(len(x)):
+        z = v[i, i].real * u[i]
+        for j in range(i):
+            z += v[i, j] * u[j]
+        for j in range(i + 1, len(x)):
+            z += v[j, i].conjugate() * u[j]
+        x[i] -= scale * z
