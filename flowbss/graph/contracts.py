@@ -68,10 +68,11 @@ def breaches(pipeline: Pipeline, step: Step, source: Shape, values: Mapping[Wire
     if not all(_equal(a.arrays(), b.arrays()) for a, b in zip(outputs, again, strict=True)):
         yield "a second run gave another result. Seed a random start, as in `np.random.default_rng(0)`."
     elif isinstance(step.node, FrameNode) and isinstance(whole := outputs[0], Audio | Spectra):
-        node, makers = step.node, [pipeline.steps[w.node] for w in step.wires.values() if w not in INPUTS]
-        if any(not (maker.node.causal or maker.folds) for maker in makers):
+        makers = {port: pipeline.steps[w.node] for port, w in step.wires.items() if w not in INPUTS}
+        flowing = {port for port, maker in makers.items() if isinstance(maker.node, FrameNode)}
+        if any(not (maker.node.causal or maker.folds) for maker in makers.values()):
             return  # that node holds the sound whole, so it is never cut
-        if not all(_chunks_agree(node, inputs, whole, seed) for seed in range(CUTTINGS)):
+        if not all(_chunks_agree(step, inputs, flowing, whole, seed) for seed in range(CUTTINGS)):
             yield "its output depends on how the input is cut. Keep what it needs of the past in its state."
 
 
@@ -103,9 +104,16 @@ def _untouched(before: Mapping[str, Mapping[str, Any]], ports: Mapping[str, Any]
             yield f"it changed its input `{port}`, which other nodes share. Work on a copy."
 
 
-def _piece(value: Any, start: int, stop: int, last: bool) -> Any:
+def _piece(value: Any, start: int, stop: int, last: bool, flows: bool) -> Any:
+    """What another frame node gave for each frame is cut with the sound."""
     if not isinstance(value, Audio | Spectra):
-        return value
+        if not (flows and "frames" in getattr(value, "axes", ())):
+            return value
+        frames = (slice(None),) * value.axes.index("frames") + (slice(start, stop),)
+        arrays = {
+            name: array[frames] for name, array in value.arrays().items() if array.ndim == len(value.axes)
+        }
+        return replace(value, **arrays)
     cut = value.filtered(lambda sound: sound[..., start:stop])
     return (
         replace(cut, final=last)
@@ -114,16 +122,20 @@ def _piece(value: Any, start: int, stop: int, last: bool) -> Any:
     )
 
 
-def _chunks_agree(node: FrameNode, inputs: Mapping[str, Any], whole: Audio | Spectra, seed: int) -> bool:
+def _chunks_agree(
+    step: Step, inputs: Mapping[str, Any], flowing: set[str], whole: Audio | Spectra, seed: int
+) -> bool:
     """Cut at random, with an empty chunk and single frames among the pieces."""
     length = next(v.data.shape[-1] for v in inputs.values() if isinstance(v, Audio | Spectra))
     cuts = sorted([0, 0, 1, *np.random.default_rng(seed).integers(length, size=6), length - 1, length])
-    state = node.start()
+    node: Any = step.node
+    state, chunks = node.start(), list[Any]()
     try:
-        chunks = [
-            node.step(state, **{port: _piece(v, a, b, n == len(cuts) - 2) for port, v in inputs.items()})
-            for n, (a, b) in enumerate(pairwise(cuts))
-        ]
+        for n, (a, b) in enumerate(pairwise(cuts)):
+            pieces = {
+                port: _piece(v, a, b, n == len(cuts) - 2, port in flowing) for port, v in inputs.items()
+            }
+            chunks.append(next(iter(step.scatter(node.step(state, **pieces)).values())))
     except (ValueError, IndexError):  # it cannot take an empty or a short chunk
         return False
     for number, expected in enumerate([whole.data, *whole.images]):

@@ -77,7 +77,7 @@ class ResidualEcho(fb.FrameNode):
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         powers = mean_power_cost(spectra.channels) + mean_power_cost(1)
-        each = powers + BELOW_COST + fb.Ops(mul=17, add=10, other=5, div=1) + 0.25 * fb.Ops(add=3, div=2)
+        each = powers + BELOW_COST + fb.Ops(mul=18, add=9, other=5, div=3) + 0.25 * fb.Ops(add=3, div=2)
         return (spectra.frames * spectra.bins * each).run_as("loop")
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:

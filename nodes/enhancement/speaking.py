@@ -8,10 +8,11 @@ from flowbss.arrays import SOUND_SPEED, Array
 
 from ..activity.vad import SPEECH_BAND
 from .interference import TINY, Interference, hop_seconds, pace_of
+from .noise import TRUST
 
 ONSET = 0.05  # seconds that a sound must last to be speech: longer than a click, and shorter than a syllable
 STEP = 5  # degrees between the directions that are tried
-VOTERS = 6  # bins in each frame, one from each part of the band
+VOTERS = 4  # bins in each frame, one from each part of the band
 STRAIGHT = 0.02  # of its length: an array that is no wider is a line
 
 
@@ -49,12 +50,14 @@ class NearSpeech(fb.FrameNode):
     ) -> fb.Speaking:
         grid, hop = clean.grid, hop_seconds(clean.grid)
         if not state:
-            state["counts"], state["response"] = np.zeros(2, np.intp), np.zeros(360 // STEP, np.float32)
+            state["counts"], state["response"] = np.zeros(3, np.intp), np.zeros(360 // STEP, np.float32)
         low, high = np.searchsorted(grid.hertz, SPEECH_BAND)
         y = clean.by_frame()[:, 0, low:high]
         power, unwanted = y.real**2 + y.imag**2, noise.power[:, low:high] + residual.power[:, low:high] + TINY
         loud = power.sum(axis=1) > 10 ** (self.margin / 10) * unwanted.sum(axis=1)
-        active = hold(loud, state["counts"], math.ceil(ONSET / hop), round(self.hangover / hop) + 1)
+        active = hold(
+            loud, state["counts"], round(TRUST / hop), math.ceil(ONSET / hop), round(self.hangover / hop) + 1
+        )
         azimuth = np.full(len(active), np.nan, np.float32)
         if array := grid.context.array:
             degrees, leads = directions(array, spectra.references)
@@ -92,11 +95,15 @@ def directions(array: Array, microphones: tuple[int, ...]) -> tuple[fb.Real, fb.
 
 
 @fb.kernel
-def hold(loud: fb.Real, counts: fb.Indices, onset: int, hangover: int) -> fb.Real:
-    """`counts` holds the loud frames in a row, and the frames that are left of the hangover."""
+def hold(loud: fb.Real, counts: fb.Indices, settling: int, onset: int, hangover: int) -> fb.Real:
+    """`counts` holds the loud frames in a row, those left of the hangover, and those since the start.
+
+    While the noise's estimate is `settling`, all sound is loud, and none is taken for speech.
+    """
     active = np.zeros(len(loud), np.bool_)
     for t in range(len(loud)):
-        counts[0] = min(counts[0] + 1, onset) if loud[t] else 0
+        counts[2] = min(counts[2] + 1, settling)
+        counts[0] = min(counts[0] + 1, onset) if loud[t] and counts[2] == settling else 0
         counts[1] = hangover if counts[0] == onset else max(counts[1] - 1, 0)
         active[t] = counts[1] > 0
     return active
@@ -116,22 +123,22 @@ def locate(
     frames, channels, bins = x.shape
     best, phases = np.zeros(frames, np.intp), np.empty(channels, np.complex64)
     for t in range(frames):
-        if loud[t]:
+        share = pace if loud[t] else 0.0
+        for d in range(len(response)):
+            response[d] *= 1 - share
+        for voter in range(min(VOTERS, bins)):
+            k = first = voter * bins // min(VOTERS, bins)
+            for other in range(first + 1, (voter + 1) * bins // min(VOTERS, bins)):
+                if clarity[t, other] > clarity[t, k]:
+                    k = other
+            weight = share * clarity[t, k] / (1 + clarity[t, k])
+            for m in range(channels):
+                phases[m] = x[t, m, k] * (weight / (abs(x[t, m, k]) + TINY))
             for d in range(len(response)):
-                response[d] *= 1 - pace
-            for voter in range(min(VOTERS, bins)):
-                k = first = voter * bins // min(VOTERS, bins)
-                for other in range(first + 1, (voter + 1) * bins // min(VOTERS, bins)):
-                    if clarity[t, other] > clarity[t, k]:
-                        k = other
-                weight = clarity[t, k] / (1 + clarity[t, k])
+                beam = 0j
                 for m in range(channels):
-                    phases[m] = x[t, m, k] * (weight / (abs(x[t, m, k]) + TINY))
-                for d in range(len(response)):
-                    beam = 0j
-                    for m in range(channels):
-                        angle = radians[k] * leads[d, m]
-                        beam += phases[m] * complex(math.cos(angle), -math.sin(angle))
-                    response[d] += beam.real * beam.real + beam.imag * beam.imag
+                    angle = radians[k] * leads[d, m]
+                    beam += phases[m] * complex(math.cos(angle), -math.sin(angle))
+                response[d] += beam.real * beam.real + beam.imag * beam.imag
         best[t] = np.argmax(response)
     return best

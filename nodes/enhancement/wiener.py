@@ -55,10 +55,10 @@ class RunningWiener(fb.FrameNode):
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
         m, mac = spectra.channels, fb.ops.COMPLEX_MAC
-        means = m * (m + 1) / 2 * fb.Ops(mul=18, add=20) + m * fb.Ops(mul=6, add=8)
+        means = m * (m + 1) / 2 * fb.Ops(mul=22, add=18) + m * fb.Ops(mul=6, add=8)
         factors = (m**3 - m) / 6 * mac + m * (m - 1) * fb.Ops(mul=1) + m * fb.Ops(div=1)
         products = (2 * m**2 - m) * mac + m * fb.Ops(mul=4, add=2)
-        each = means + factors + products + fb.Ops(mul=4, add=2, other=2, div=3)
+        each = means + factors + products + fb.Ops(mul=4, add=2, other=2, div=4)
         return (spectra.frames * spectra.bins * each).run_as("loop")
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
@@ -121,7 +121,9 @@ def learn(covariances: fb.Complex, k: int, which: int, x: fb.Complex, pace: np.f
     for i in range(len(x)):
         row, weighted = i * (i + 1) // 2, pace * x[i]
         for j in range(i + 1):
-            covariances[k, which, row + j] = kept * covariances[k, which, row + j] + weighted * x[j].conjugate()
+            covariances[k, which, row + j] = (
+                kept * covariances[k, which, row + j] + weighted * x[j].conjugate()
+            )
         trace += covariances[k, which, row + i].real
     return np.float32(len(x)) / trace
 
