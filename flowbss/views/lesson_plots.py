@@ -120,6 +120,22 @@ def ripples(hertz: Real, phases: Sequence[Real]) -> Figure:
     return figure
 
 
+def level_traces(panels: Sequence[Mapping[str, Real]], rate: int) -> Figure:
+    """The level of each sound in every tenth of a second."""
+    figure, size, colours = new_figure(WIDTH, 2.3 * len(panels)), rate // 10, iter(COLOURS)
+    for axes, sounds in zip(figure.subplots(len(panels), sharex=True, sharey=True), panels, strict=True):
+        for (label, sound), line in zip(sounds.items(), ("-", "--", "-"), strict=False):
+            power = np.square(sound[: len(sound) // size * size]).reshape(-1, size).mean(axis=1)
+            times = (np.arange(len(power)) + 0.5) * size / rate
+            axes.plot(times, 10 * np.log10(power + 1e-12), color=next(colours), ls=line, lw=1.1, label=label)
+        axes.set(ylabel="Level, dB", ylim=(-90, -5))
+        axes.legend(
+            loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(sounds), frameon=False, columnspacing=1
+        )
+    axes.set_xlabel("Time, s")
+    return figure
+
+
 def timelines(accounts: Mapping[str, Sequence[Turn]], talkers: int) -> Figure:
     """A panel for each account of who spoke when."""
     figure = new_figure(WIDTH, 1.3 * len(accounts))

@@ -34,6 +34,7 @@ ORDER = {
     "8-cost": (["16 bins", "64 bins", "511 bins"], -0.3),
     "9-chip": (["Mixture", "Live, 128 ms"], 10),
     "10-conversation": (["Mixture", "Two seats", "Every seat"], 5),
+    "11-speakerphone": (["Mixture", "Canceller alone", "Whole graph"], 0.5),
 }
 # What each answer says of its SDR: a run of the page, and the range of the difference from it.
 ANSWERS = {
@@ -47,6 +48,7 @@ ANSWERS = {
     "8-cost": ("64 bins", -10, 0),
     "9-chip": ("Live, 128 ms", -1, 0.05),
     "10-conversation": ("Every seat", -15, -2),
+    "11-speakerphone": ("Whole graph", -20, -2),
 }
 
 
@@ -118,6 +120,7 @@ def check_sounds(page, heard):
     """Each run's player holds talker 1, at that talker's level, under the score of its row."""
     scene = re.search(r"talkers of (scene[-\w]+)", page)[1]
     images = np.array([sound(path)[:, 0] for path in sorted(Path(scene).glob("image_*.wav"))])
+    images = images.sum(axis=0, keepdims=True) if "against the sum" in page else images
     for label, row in list(tables(page)[0].items())[1:]:
         played = heard[f"{label}: SDR {row[0]} dB"]
         assert f"<b>{label}: SDR {row[0]} dB</b>" in page
@@ -313,6 +316,25 @@ def check_conversation(page, ripples, likeness, timelines):
     assert two[0] > 10 > every[3] and every[2] < 2
     error = 100 * record(10)["metrics"]["diarization"]["error"]
     assert [every[3], *said(page, "error stays at #%")] == pytest.approx([error] * 2, abs=0.11)
+
+
+def check_speakerphone(page, levels, speaking):
+    mix, echo = sound("scene-call/mix.wav"), sound("scene-call/echo.wav")
+    assert mix.shape[1] == 3 and np.std(echo) > 2 * np.std(talkers("scene-call").sum(axis=0)[:, :2])
+    assert said(page, "spans # ms, or # taps") == [256, 256 * 16]
+    alone, whole = said(page, "alone removes # dB, and the whole graph # dB")
+    microphone, *outputs = (line.get_ydata() for line in levels.axes[1].lines)
+    far = np.r_[105:137, 180:192]  # tenths of a second, by the scene's turns
+    falls = [
+        10 * np.log10(np.sum(10 ** (microphone[far] / 10)) / np.sum(10 ** (y[far] / 10))) for y in outputs
+    ]
+    assert [alone, whole] == pytest.approx(falls, abs=1.5) and whole > alone + 5 > 25
+    assert (microphone - outputs[1])[3:6].min() < whole - 15, "the far end is heard at first"
+    active = speaking.axes[0].images[0].get_array()[0]
+    near, echoed = (
+        active[round(a * len(active) / 22) : round(b * len(active) / 22)] for a, b in ((15, 17), (11, 13.5))
+    )
+    assert near.mean() > 0.9 and echoed.mean() < 0.1
 
 
 def build(monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any
 from . import evidence
 from .chip import chip
 from .conversation import conversation
+from .speakerphone import speakerphone
 from .trial import Bench, Trial
 
 THREE_TALKERS = [{"direction": direction, "distance": 1} for direction in (0, 120, 240)]
@@ -22,6 +23,7 @@ SCENES: dict[str, tuple[str, dict[str, Any]]] = {
         "meeting",
         {"sample_rate": 8000, "seconds": 20, "conversation.turn": 2, "talkers": AT_A_TABLE},
     ),
+    "scene-call": ("speakerphone", {"array": "phone", "seconds": 22}),
 }
 
 
@@ -202,5 +204,17 @@ COURSE = (
         conversation,
         "scene-table",
         ("input: {sample_rate: 8000, seconds: 20}",),
+    ),
+    Lesson(
+        "11-speakerphone",
+        "A speakerphone",
+        "How does a device keep from sending back its own loudspeaker?",
+        "speakerphone",
+        ("echo: {tail: 256}", "istft: {in: {spectra: suppressor}}"),
+        {"linear": ("Canceller alone", "istft: {in: {spectra: stft}}"), "start": ("Whole graph", "")},
+        "echo: {tail: 32}",
+        speakerphone,
+        "scene-call",
+        ("input: {microphones: 2, seconds: 22}",),
     ),
 )

@@ -7,9 +7,10 @@ from markupsafe import Markup
 
 from ...files import staged_folder
 from ...graph.run import Progress
-from ...scenes import Rendering, load_scene, render_scene, write_scene
+from ...scenes import load_scene, render_scene, write_scene
 from ...scenes.folder import SCENE_FILES
 from ...signals import Real
+from ...signals.metrics import METRICS
 from ...study.live import SETTLING
 from ...views import mathml, sounds, web
 from ...views.sounds import Card
@@ -33,7 +34,7 @@ def write_pages(folder: Path, force: bool, report: Progress) -> None:
             write_scene(bench.scene, staged / name)
             here = [(lesson, lesson.attempts(bench)) for lesson in COURSE if lesson.scene == name]
             # One set of players serves all the pages of a scene, which have many sounds in common.
-            heard = {k: v for _, trials in here for k, v in _sounds(trials, bench.scene).items()}
+            heard = {k: v for _, trials in here for k, v in _sounds(trials, bench).items()}
             cards = {card.label: card for card in sounds.cards(heard, bench.scene.rate)}
             for lesson, trials in here:
                 report(lesson.title, done / len(COURSE))
@@ -57,11 +58,11 @@ def _fullest(trials: Mapping[str, Trial]) -> Trial:
     return list(trials.values())[-1]
 
 
-def _sounds(trials: Mapping[str, Trial], scene: Rendering) -> dict[str, Real]:
+def _sounds(trials: Mapping[str, Trial], bench: Bench) -> dict[str, Real]:
     """By their labels: the problem, the goal, and each run."""
     given = {
-        f"Mixture: SDR {_fullest(trials).mixture['sdr']:.1f} dB": scene.mix[:, 0],
-        "Talker 1 alone": scene.images[0, :, 0],
+        f"Mixture: SDR {_fullest(trials).mixture['sdr']:.1f} dB": bench.scene.mix[:, 0],
+        f"{bench.wanted} alone": bench.goal,
     }
     return given | {f"{trial.label}: SDR {trial.sdr:.1f} dB": trial.heard for trial in trials.values()}
 
@@ -69,13 +70,14 @@ def _sounds(trials: Mapping[str, Trial], scene: Rendering) -> dict[str, Real]:
 def _page(lesson: Lesson, trials: Mapping[str, Trial], bench: Bench, cards: Mapping[str, Card]) -> str:
     number = COURSE.index(lesson) + 1
     figures, facts = lesson.evidence(trials, bench)
-    mixture, alone, *results = (cards[label] for label in _sounds(trials, bench.scene))
+    mixture, alone, *results = (cards[label] for label in _sounds(trials, bench))
     return web.page(
         f"lessons/{lesson.name.partition('-')[2]}.html",
         title=lesson.title,
         lesson=lesson,
         number=number,
         neighbours=(None, *COURSE, None)[number - 1 : number + 2 : 2],
+        wanted=bench.wanted,
         given=[mixture, alone],
         results=results,
         scores=_scores(lesson, trials),
@@ -98,9 +100,11 @@ def _scores(lesson: Lesson, trials: Mapping[str, Trial]) -> Table:
         [t.label, *map("{:.1f}".format, t.scores.values()), si(t.cost.operations)] for t in trials.values()
     ]
     span = f", after the first {SETTLING} s" if lesson.streams else ""
+    scoring = last.graph.nodes["metrics"].model_dump()
+    span = f", after the first {scoring['settling']:g} s" if scoring["settling"] else span
     note = (
-        f"Scores are means over the talkers of {lesson.scene}{span}, and higher is better. "
+        f"Scores are {'against the sum of' if scoring['together'] else 'means over'} the talkers of {lesson.scene}{span}, and higher is better. "
         f"Operations are for {last.cost.seconds:g} s of sound."
     )
-    header = ["Run", *(f"{name.upper()}, dB" for name in last.scores), "Operations"]
+    header = ["Run", *(f"{METRICS[name].label}, dB" for name in last.scores), "Operations"]
     return Table("", header, rows, "l".ljust(len(header), "r"), notes=[note])

@@ -52,6 +52,9 @@ class Bench:
 
     def __init__(self, scene: Rendering) -> None:
         self.scene, self.recording = scene, scene.recording()
+        self.together = scene.echo is not None  # a call wants everybody in the room
+        self.wanted = "The room" if self.together else "Talker 1"
+        self.goal: Real = scene.images[: None if self.together else 1, :, 0].sum(axis=0)
 
     def run(self, graph: Graph) -> Result:
         return graph.run_recording(self.recording)
@@ -60,7 +63,9 @@ class Bench:
         graph = parse(text, "lesson")
         result = self.run(graph)
         assert result.metrics
-        marks = self._marks(result.metrics, result.sources.T, ("sdr", "sir"))
+        marks = self._marks(
+            result.metrics, result.sources.T, ("sdr", "echo_removed" if self.together else "sir")
+        )
         return Clip(label, graph, graph.cost(), *marks, result)
 
     def live(self, text: str, label: str = "") -> Live:
@@ -85,6 +90,6 @@ class Bench:
     ) -> tuple[dict[str, float], dict[str, float], Real]:
         output = outputs[scores["outputs"][scores["talkers"].index(1)] - 1]
         # Of two sounds the louder seems the better, and unscaled ICA is loud enough to hurt.
-        heard = output * (np.std(self.scene.images[0, :, 0]) / np.std(output))
+        heard = output * (np.std(self.goal) / np.std(output))
         mean, mixture = ({name: round(scores[name][of], 1) for name in names} for of in ("mean", "mixture"))
         return mean, mixture, heard
