@@ -213,7 +213,7 @@ class Result:
         scores = [value for value in self.trace.values.values() if isinstance(value, Scores)]
         summary = scores[-1].summary() if scores else {}
         if truth := self.job.recording.turns:
-            summary["diarization"] = diarization_error(truth, self.turns)
+            summary["diarization"] = diarization_error(truth, self.turns, summary.get("together", False))
         return summary or None
 
     @cached_property

@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 from .turns import Turn
 
 
-def diarization_error(truth: Sequence[Turn], found: Sequence[Turn]) -> dict[str, float]:
+def diarization_error(
+    truth: Sequence[Turn], found: Sequence[Turn], together: bool = False
+) -> dict[str, float]:
     """Missed, false and confused speech, and their sum, as parts of all true speech.
 
     Where R talkers speak and H are found, C of them rightly, max(R - H, 0) are missed, max(H - R, 0) are false
     and min(R, H) - C are confused. Talkers are paired with outputs for the longest time in common. Overlaps
-    count, and the ends of turns are not excused by a collar.
+    count, and the ends of turns are not excused by a collar. Talkers who are kept `together` count as one.
     """
     from scipy.optimize import linear_sum_assignment
 
+    truth = [turn._replace(talker=0) for turn in truth] if together else truth
     edges = np.unique([time for turn in (*truth, *found) for time in (turn.start, turn.end)])
     seconds, real, heard = np.diff(edges), _speaking(truth, edges), _speaking(found, edges)
     common = real * seconds @ heard.T
