@@ -65,7 +65,7 @@ class Metrics(fb.Node):
                 | {name: [_scored(name, truth, heard, rate) for heard in both] for name in self.also}
             )
             if far is not None and far.any():
-                scores[-1]["echo_removed"] = measures.level_fall(both[1, far], both[:, far])
+                scores[-1]["echo_removed"] = [measures.level_fall(both[1, far], both[0, far]), 0.0]
         separated, unprocessed = (
             {n: np.array([s[n][side] for s in scores]) for n in scores[0]} for side in (0, 1)
         )
