@@ -241,6 +241,7 @@ class Result:
             "sources": talker_files(len(self.reference_mics)),
             "reference_mics": self.reference_mics,
             "live_mics": self.live_mics,
+            "playback": recording.playback,
             "choice": self.reason or None,
             "notes": self.notes,
             "metrics": metrics,

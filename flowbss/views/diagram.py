@@ -6,7 +6,7 @@ from .. import documents
 from ..cost.estimate import Estimate
 from ..graph.format import is_choice
 from ..graph.nesting import scope_of
-from ..graph.pipeline import INPUT, Wire
+from ..graph.pipeline import INPUT, PLAYBACK, Wire
 from ..graph.plan import plan
 from ..graph.switch import DECIDER
 from ..shapes import Shape
@@ -169,7 +169,8 @@ def _edge(edge: Edge, panel: Panel, shapes: dict[Wire, Shape]) -> dict[str, str]
     if edge.reader != edge.end or wire not in shapes or panel.evidence:  # an overview has no room for sizes
         return style
     sizes = " × ".join(f"{shapes[wire].sizes[axis].value:.0f}" for axis in kind.axes)
-    return style | {"label": f"< {text(kind.kind())}<br/> {sizes} >"}
+    name = PLAYBACK.output if wire == PLAYBACK else kind.kind()
+    return style | {"label": f"< {text(name)}<br/> {sizes} >"}
 
 
 def _fill(

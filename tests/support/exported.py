@@ -33,9 +33,8 @@ def built(program, folder, flags="-O1", compiler="cc", timeout=100):
     assert not made.returncode, made.stderr[:3000]
 
     def run(mix):
-        done = subprocess.run(
-            folder / "separate", input=mix.astype(np.float32).tobytes(), capture_output=True, timeout=timeout
-        )
+        samples = np.ascontiguousarray(mix, np.float32).ravel().view(np.uint8).data
+        done = subprocess.run(folder / "separate", input=samples, capture_output=True, timeout=timeout)
         assert not done.returncode, done.stderr[-3000:]
         return np.frombuffer(done.stdout, np.float32).reshape(-1, program.talkers), done.stderr
 
