@@ -91,7 +91,7 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
         "channels": graph.channels,
         "talkers": runner.talkers,
         "block_hops": runner.block_hops,
-        "lag": max(0, runner.delay - runner.hop),
+        "lag": _lag(runner, graph.channels),
         "state_bytes": 4 * (words + 2 + (2 * runner.talkers if graph.speaking else 0)),
     }
     runtime = filled_in(__package__, "runtime", {})
@@ -115,6 +115,14 @@ def translate(pipeline: Pipeline, driver: type[Driver] = Driver, name: str = DEF
     templates = filled_in(__package__, "templates", blanks)
     texts = {file.replace(DEFAULT_NAME, name): text for file, text in templates.items()}
     return Program(name, texts | runtime, translation, tuple(graph.ids), notes=(), **figures)
+
+
+def _lag(runner: StreamRunner, channels: int) -> int:
+    """The samples that the nodes hold back when whole hops come. Their `delay` also allows for gathering those."""
+    hops = range(-(-runner.delay // runner.hop))
+    return sum(
+        runner.hop - len(runner.step(np.zeros((runner.hop, channels), np.float32), None)) for _ in hops
+    )
 
 
 def filled_in(package: str, folder: str, blanks: Mapping[str, object]) -> dict[str, str]:

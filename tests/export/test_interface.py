@@ -50,7 +50,6 @@ static void arm_rfft_fast_f32(const arm_rfft_fast_instance_f32 *s, float *x, flo
 def graph():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(registry, "_types", dict(fb.node_types()))
-        patch.setattr(exporting, "SECONDS", 1)
 
         class Less(fb.FrameNode):
             """Twice the microphones, less the playback."""
@@ -90,7 +89,9 @@ def graph():
 
 @pytest.fixture(scope="module")
 def exported(graph, tmp_path_factory):
-    graph.export(folder := tmp_path_factory.mktemp("exported"), name="unit")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exporting, "SECONDS", 1)
+        graph.export(folder := tmp_path_factory.mktemp("exported"), name="unit")
     return folder
 
 
@@ -149,6 +150,14 @@ def test_a_program_of_0_2_0_builds_and_runs(graph, tmp_path):
     sound = np.random.default_rng(0).normal(0, 0.1, 1000).astype(np.float32)
     said = subprocess.run(tmp_path / "separate", input=sound.tobytes(), capture_output=True).stdout
     np.testing.assert_allclose(np.frombuffer(said, np.float32), sound, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_speakerphone_passes_its_checks(tmp_path):
+    """Its canceller and its STFT both cut the sound into hops, but only the STFT holds any back."""
+    assert fb.load("speakerphone", {"input.array": "square"}).export(tmp_path).lag == 512 - 128
+    done = make(tmp_path, "test", flags="-O1")
+    assert done.stdout.count("Passed") == 4 and not done.returncode, done
 
 
 @pytest.mark.slow

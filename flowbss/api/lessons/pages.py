@@ -80,7 +80,7 @@ def _page(lesson: Lesson, trials: Mapping[str, Trial], bench: Bench, cards: Mapp
         wanted=bench.wanted,
         given=[mixture, alone],
         results=results,
-        scores=_scores(lesson, trials),
+        scores=_scores(lesson, trials, bench.together),
         shown=[(caption, web.image(figure, caption)) for caption, figure in figures],
         answer=lesson.attempt(bench, lesson.answer),
         order=list(_fullest(trials).graph.nodes),
@@ -93,17 +93,17 @@ def _page(lesson: Lesson, trials: Mapping[str, Trial], bench: Bench, cards: Mapp
     )
 
 
-def _scores(lesson: Lesson, trials: Mapping[str, Trial]) -> Table:
+def _scores(lesson: Lesson, trials: Mapping[str, Trial], together: bool) -> Table:
     last = _fullest(trials)
     rows = [["Mixture", *map("{:.1f}".format, last.mixture.values()), "-"]]
     rows += [
         [t.label, *map("{:.1f}".format, t.scores.values()), si(t.cost.operations)] for t in trials.values()
     ]
     span = f", after the first {SETTLING} s" if lesson.streams else ""
-    scoring = last.graph.nodes["metrics"].model_dump()
-    span = f", after the first {scoring['settling']:g} s" if scoring["settling"] else span
+    if together:
+        span = f", after the first {last.graph.nodes['metrics'].model_dump()['settling']:g} s"
     note = (
-        f"Scores are {'against the sum of' if scoring['together'] else 'means over'} the talkers of {lesson.scene}{span}, and higher is better. "
+        f"Scores are {'against the sum of' if together else 'means over'} the talkers of {lesson.scene}{span}, and higher is better. "
         f"Operations are for {last.cost.seconds:g} s of sound."
     )
     header = ["Run", *(f"{METRICS[name].label}, dB" for name in last.scores), "Operations"]
