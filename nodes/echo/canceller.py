@@ -74,8 +74,8 @@ class Cancelling(fb.FrameNode):
     def echoes(self, state: Running, heard: list[fb.Real], played: fb.Real, rate: float) -> list[fb.Real]:
         """For each group of microphones, the echo of its own row of `played`."""
         sizes, first = self.sizes(rate), self.rehearsal(rate)
-        if not state.cancellers:
-            state.cancellers = [new_canceller(len(group), sizes) for group in heard]
+        if not state.cancellers:  # a file without echo should cost little, and a device's load be steady
+            state.cancellers = [new_canceller(len(group), sizes, asleep=first > 0) for group in heard]
         if first and not state.rehearsed and played.shape[1]:
             for n, canceller in enumerate(state.cancellers):
                 in_blocks(canceller, heard[n][:, :first], played[n, :first], sizes.block, rate)
@@ -89,14 +89,14 @@ class Cancelling(fb.FrameNode):
         return audio.but(hop=fb.symbol("N_E", "samples in a block", self.sizes(audio.rate.value).block))
 
     def filter_cost(self, audio: fb.Shape, microphones: fb.Size) -> fb.Ops:
-        """Of one canceller that has found an echo."""
+        """Of one canceller that is awake."""
         block, lags, partitions, bins = self.sizes(audio.rate.value)
         transforms = (6 * microphones + 5) * fb.ops.fft(2 * block)
         kalman = partitions * (block + 1) * (microphones * fb.Ops(mul=8, add=8) + fb.Ops(mul=14, add=6))
         search = bins * (lags * fb.Ops(mul=8, add=8) + fb.Ops(mul=34, add=36, div=4))
-        rest = block * (microphones * fb.Ops(mul=10, add=12) + fb.Ops(mul=10, add=14, div=2, other=5))
+        rest = block * (microphones * fb.Ops(mul=10, add=12) + fb.Ops(mul=10, add=14, div=2.3, other=5.6))
         samples = audio.samples + fb.minimum(audio.samples, self.rehearsal(audio.rate.value))
-        return samples / block * (transforms + (kalman + search + rest).run_as("loop"))
+        return samples / block * (transforms + (kalman + search).run_as("loop") + rest)
 
     def filter_memory(self, audio: fb.Shape, microphones: fb.Size) -> fb.Size:
         block, lags, partitions, bins = self.sizes(audio.rate.value)

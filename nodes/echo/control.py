@@ -42,12 +42,12 @@ class Canceller:
     before: fb.Real  # (2 + microphone,): the last sample of the first two, and of each microphone
     echoed: fb.Real  # (microphone,): the last sample of each echo
     moments: fb.Real  # (3, microphone): running means of x x, x y and y y
-    found: bool = False  # an echo, ever
+    asleep: bool  # it only searches, until it first finds an echo
     benefit: float = 0.0  # from -1 to 1: how much quieter the residual is than the microphone
     share: float = 0.0  # of the estimate that was subtracted at the end of the last block
 
 
-def new_canceller(microphones: int, sizes: Sizes) -> Canceller:
+def new_canceller(microphones: int, sizes: Sizes, asleep: bool) -> Canceller:
     return Canceller(
         unknown_path(microphones, sizes.block, sizes.lags, sizes.partitions),
         new_correlator(sizes.lags, sizes.bins),
@@ -56,6 +56,7 @@ def new_canceller(microphones: int, sizes: Sizes) -> Canceller:
         np.zeros(2 + microphones, np.float32),
         np.zeros(microphones, np.float32),
         np.zeros((3, microphones), np.float32),
+        asleep,
     )
 
 
@@ -81,7 +82,7 @@ def estimate_echo(state: Canceller, heard: fb.Real, played: fb.Real, rate: float
 
     copied = is_copy(state.moments, heard, played, np.float32(seconds / COPY_MEMORY))
     echo, helps = np.zeros((microphones, block), np.float32), False
-    if state.found:
+    if not state.asleep:
         echo[:] = predict(state.path)
         learn(state, flat[2:], echo, references[1], seconds)
         helps = state.benefit > -DOUBTFUL * state.share and not copied
@@ -115,7 +116,7 @@ def follow(state: Canceller, lag: int, height: float, helps: bool, seconds: floa
         if not helps or lag < path.delay:
             move(path, max(0, lag - 1), helps)
         doubt(path, lag, take_gain(state.correlator, lag, height), seconds)
-        state.found = True
+        state.asleep = False
 
 
 @fb.kernel

@@ -20,7 +20,7 @@ import flowbss as fb
 NOISE_MEMORY = 0.07  # seconds
 NEWS = 0.25  # g. It would be 1/2 for a white reference, but a block of speech partly repeats the one before
 DRIFT = 2e-4  # q: the share of the path's power by which it is expected to change in a second
-REVERBERATION = 0.1  # the prior: a room's share of the path's power, beside the direct sound
+REVERBERATION = 0.15  # the prior: a room's share of the path's power, beside the direct sound
 DECAY = 120.0  # dB a second, at which that falls: a reverberation time of 0.5 s
 DIRECT = 3  # partitions: one before the direct sound, its own, and the first reflections
 TINY = 1e-20
@@ -76,7 +76,6 @@ def correct(path: Path, errors: fb.Complex, seconds: float) -> None:
         errors,
         path.precision,
         np.float32(DRIFT * seconds),
-        np.float32(NEWS),
     )
     # The update lets taps grow in each partition's second half, where they wrap round. Clearing them takes two
     # FFTs, so the partitions take turns, and the first few, which change most, have turns of their own.
@@ -88,13 +87,24 @@ def correct(path: Path, errors: fb.Complex, seconds: float) -> None:
 
 
 def doubt(path: Path, lag: int, gain: float, seconds: float) -> None:
-    """An echo of this power gain is left at `lag` blocks: expect an error of that size there, and a room's tail."""
+    """An echo of this power gain is left at `lag` blocks, so expect errors of that size in the path.
+
+    They are spread as a direct sound and a usual room's tail, and as the path that was learned, since the room
+    and the loudspeaker are still the same.
+    """
     direct, fall = lag - path.delay, 10 ** (-DECAY * seconds / 10)
-    tail = gain * REVERBERATION * (1 - fall)
+    tail, known = gain * REVERBERATION * (1 - fall), TINY
     for p in range(len(path.variances)):
-        path.variances[p] = np.maximum(path.variances[p], gain if p == direct else tail)
+        known += float(power(path.weights[p, 0]).mean())
+    for p in range(len(path.variances)):
+        learned = min(1.0, gain / known) * power(path.weights[p, 0])
+        path.variances[p] = np.maximum(path.variances[p], learned + (gain if p == direct else tail))
         if p > direct:
             tail *= fall
+
+
+def power(spectrum: fb.Complex) -> fb.Real:
+    return np.asarray(spectrum.real**2 + spectrum.imag**2)
 
 
 def move(path: Path, delay: int, keep: bool) -> None:
@@ -136,11 +146,11 @@ def weigh(
     microphones, bins = errors.shape
     expected, each = np.empty(bins, np.float32), np.float32(1 / microphones)
     for k in range(bins):
-        power = np.float32(TINY)
+        now = np.float32(TINY)
         for m in range(microphones):
-            power += each * squared(errors[m, k])
-        noise[k] += pace * (power - noise[k])
-        expected[k] = noise[k] + power
+            now += each * squared(errors[m, k])
+        noise[k] += pace * (now - noise[k])
+        expected[k] = noise[k] + now
     for p in range(len(variances)):
         x, variance = spectra[(first + p) % len(spectra)], variances[p]
         for k in range(bins):
@@ -158,7 +168,6 @@ def update(
     errors: fb.Complex,
     precision: fb.Real,
     drift: np.float32,
-    news: np.float32,
 ) -> None:
     """Update W and P. The first microphone's path stands for all in |W_p|^2."""
     partitions, microphones, bins = weights.shape
@@ -168,7 +177,7 @@ def update(
         for k in range(bins):
             step = variance[k] * precision[k]
             gain[k] = step * x[k].conjugate()
-            variance[k] += drift * squared(known[k]) - news * step * squared(x[k]) * variance[k]
+            variance[k] += drift * squared(known[k]) - np.float32(NEWS) * step * squared(x[k]) * variance[k]
         for m in range(microphones):
             w, e = weights[p, m], errors[m]
             for k in range(bins):
