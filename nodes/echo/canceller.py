@@ -92,11 +92,13 @@ class Cancelling(fb.FrameNode):
         """Of one canceller that is awake."""
         block, lags, partitions, bins = self.sizes(audio.rate.value)
         transforms = (6 * microphones + 5) * fb.ops.fft(2 * block)
-        kalman = partitions * (block + 1) * (microphones * fb.Ops(mul=8, add=8) + fb.Ops(mul=14, add=6))
+        weights = partitions * (block + 1) * microphones * fb.Ops(mul=8, add=8)
+        # These do little arithmetic for each value that they move, and so run at the pace of array expressions.
+        variances = partitions * (block + 1) * fb.Ops(mul=14, add=6)
         search = bins * (lags * fb.Ops(mul=8, add=8) + fb.Ops(mul=34, add=36, div=4))
         rest = block * (microphones * fb.Ops(mul=10, add=12) + fb.Ops(mul=10, add=14, div=2.3, other=5.6))
         samples = audio.samples + fb.minimum(audio.samples, self.rehearsal(audio.rate.value))
-        return samples / block * (transforms + (kalman + search).run_as("loop") + rest)
+        return samples / block * (transforms + (weights + search).run_as("loop") + variances + rest)
 
     def filter_memory(self, audio: fb.Shape, microphones: fb.Size) -> fb.Size:
         block, lags, partitions, bins = self.sizes(audio.rate.value)
