@@ -33,6 +33,8 @@ class Decision:
         job = prepare(self.pipeline, self.found.recording, self.found)
         job.notes.update(dict.fromkeys(_idle_notes(self.pipeline)))
         job.notes.update(dict.fromkeys(unused_playback(self.pipeline, self.found.named_playback)))
+        if self.pipeline.hears_playback and (channel := job.recording.playback) != self.found.named_playback:
+            job.notes[f"Channel {(channel or 0) + 1} was taken as what the loudspeaker played."] = None
         spent = {id: seconds for id, seconds in self.trace.seconds.items() if id not in self.ids}
         job = replace(job, reason=self.reason, deciding=spent)
         return job, Execution.knowing(self.trace, self.ids, job.context.sources or 1)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.signal import fftconvolve, lfilter, resample_poly
 
+import flowbss as fb
 from flowbss.audio import as_recording
 from flowbss.capture.classifier import PLAYBACK, PROCESSED, STRETCH, classify
 from flowbss.capture.windows import Tape, decimated
@@ -97,6 +98,20 @@ def test_a_playback_reference_is_found_in_any_place(seed, lead):
     channels = array(seed, voice(seed), later(played, lead))
     channels.insert(seed, played)
     assert found(channels) == {seed: PLAYBACK}
+
+
+@pytest.mark.slow
+def test_a_reference_that_is_found_becomes_the_playback():
+    played = voice(20).astype(np.float32)
+    sound = np.transpose([played, *array(0, voice(0), later(played, 0.05))])
+    graph = fb.parse(
+        "version: 1\ninput: {sources: 3}\nnodes: {echo: {type: echo, in: {audio: input}}}\noutput: echo"
+    )
+    result, stream = graph.run(sound, RATE), graph.stream(RATE, 4)
+    np.testing.assert_array_equal(result["input.playback"].data[0], played)
+    assert "Channel 1 was taken as what the loudspeaker played." in result.notes
+    stream.process(sound)
+    assert (stream.runner.playback, stream.runner.live) == (0, [1, 2, 3])
 
 
 def test_a_stereo_reference_is_found():
