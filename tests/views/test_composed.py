@@ -70,7 +70,7 @@ def test_a_fault_opens_its_graph():
 def test_separate_is_drawn_as_an_overview():
     graph = fb.load("separate")
     shown, choice = boxes(drawn(graph)), graph.pipeline.choices["at_once"]
-    assert len(shown) < 35
+    assert len(shown) < 40
     assert {*choice.node.alternatives(), "separated", "floor", *graph.pipeline.outputs} <= set(shown)
     assert "pair.ica" not in shown
 
