@@ -13,6 +13,7 @@ from .noise import TRUST
 ONSET = 0.05  # seconds that a sound must last to be speech: longer than a click, and shorter than a syllable
 STEP = 5  # degrees between the directions that are tried
 VOTERS = 4  # bins in each frame, one from each part of the band
+PHASES = 256  # in the table of phasors, which on a chip is several times faster than a sine and a cosine
 STRAIGHT = 0.02  # of its length: an array that is no wider is a line
 
 
@@ -61,9 +62,12 @@ class NearSpeech(fb.FrameNode):
         azimuth = np.full(len(active), np.nan, np.float32)
         if array := grid.context.array:
             degrees, leads = directions(array, spectra.references)
-            x, radians = spectra.by_frame()[:, :, low:high], 2 * np.pi * grid.hertz[low:high]
+            x, steps = spectra.by_frame()[:, :, low:high], PHASES * grid.hertz[low:high]
+            phasors = np.exp(-2j * np.pi * (np.arange(PHASES) + 0.5) / PHASES).astype(np.complex64)
             response, pace = state["response"][: len(degrees)], pace_of(self.memory, hop)
-            azimuth = degrees[locate(x, power / unwanted, loud, radians, leads, response, pace)]
+            azimuth = degrees[
+                locate(x, power / unwanted, loud, steps, leads - leads.min(), phasors, response, pace)
+            ]
         return fb.Speaking(grid.context, active[None], azimuth[None], grid.hop, (grid.size - grid.hop) // 2)
 
     def plan(self, clean: fb.Shape) -> fb.Shape:
@@ -74,7 +78,7 @@ class NearSpeech(fb.FrameNode):
         each = band * fb.Ops(mul=2, add=5)
         if spectra.array:
             tried = len(directions(spectra.array, tuple(range(len(spectra.array.positions))))[0])
-            steering = spectra.channels * fb.Ops(mul=5, add=4, div=2) + fb.Ops(mul=2, add=2)
+            steering = spectra.channels * fb.Ops(mul=5, add=4, other=2, div=1) + fb.Ops(mul=2, add=2)
             each += band * fb.Ops(other=1, div=1) + tried * (VOTERS * steering + fb.Ops(mul=1, other=1))
         return (spectra.frames * each).run_as("loop")
 
@@ -114,12 +118,13 @@ def locate(
     x: fb.Complex,
     clarity: fb.Real,
     loud: fb.Real,
-    radians: fb.Real,
+    steps: fb.Real,
     leads: fb.Real,
+    phasors: fb.Complex,
     response: fb.Real,
     pace: float,
 ) -> fb.Indices:
-    """The best direction after each frame. `radians` is each bin's frequency, in radians a second."""
+    """The best direction after each frame. `steps` is each bin's frequency, in phasors a second."""
     frames, channels, bins = x.shape
     best, phases = np.zeros(frames, np.intp), np.empty(channels, np.complex64)
     for t in range(frames):
@@ -137,8 +142,8 @@ def locate(
             for d in range(len(response)):
                 beam = 0j
                 for m in range(channels):
-                    angle = radians[k] * leads[d, m]
-                    beam += phases[m] * complex(math.cos(angle), -math.sin(angle))
+                    phase = int(min(max(steps[k] * leads[d, m], 0.0), 1e6)) % PHASES
+                    beam += phases[m] * phasors[phase]
                 response[d] += beam.real * beam.real + beam.imag * beam.imag
         best[t] = np.argmax(response)
     return best
