@@ -62,7 +62,7 @@ class NearSpeech(fb.FrameNode):
         azimuth = np.full(len(active), np.nan, np.float32)
         if array := grid.context.array:
             degrees, leads = directions(array, spectra.references)
-            x, steps = spectra.by_frame()[:, :, low:high], PHASES * grid.hertz[low:high]
+            x, steps = spectra.by_frame()[:, :, low:high], (PHASES * grid.hertz[low:high]).astype(np.float32)
             phasors = np.exp(-2j * np.pi * (np.arange(PHASES) + 0.5) / PHASES).astype(np.complex64)
             response, pace = state["response"][: len(degrees)], pace_of(self.memory, hop)
             azimuth = degrees[
