@@ -1,5 +1,6 @@
 """The built-in nodes: a folder per stage, a file per method. Importing them registers them."""
 
+from .activity.live import GatheredTurns, LevelSpeaking, UsedOutputs
 from .activity.sample import Sample
 from .activity.spoken import SpokenTurns
 from .activity.turns import LevelTurns
@@ -33,12 +34,14 @@ from .ica.quasi_newton import QuasiNewton
 from .meeting.activity import WhoSpeaksWhen
 from .meeting.cast import Casting
 from .meeting.channels import Channels
+from .meeting.enrol import Enrol
 from .meeting.fingerprints import Fingerprints
 from .meeting.people import SeatOwners
 from .meeting.points import PointDirections
 from .meeting.seats import SeatModels
 from .meeting.solo import SoloCovariances
 from .meeting.turnwise import Turnwise
+from .meeting.turnwise_live import LiveTurnwise
 from .meeting.varied import VariedExcerpt
 from .memory.excerpt import Excerpt
 from .memory.gate import Gate
@@ -118,6 +121,7 @@ __all__ = [
     "Duet",
     "EchoCanceller",
     "EchoCounter",
+    "Enrol",
     "EnvelopeFiller",
     "EnvelopePermuter",
     "Excerpt",
@@ -126,6 +130,7 @@ __all__ = [
     "Fingerprints",
     "Floor",
     "Gate",
+    "GatheredTurns",
     "GivenChoice",
     "GuidedMixture",
     "HierarchicalPermuter",
@@ -138,8 +143,10 @@ __all__ = [
     "LeakageLevel",
     "LeakagePostfilter",
     "Lengthen",
+    "LevelSpeaking",
     "LevelTurns",
     "LevelVoices",
+    "LiveTurnwise",
     "LowRank",
     "MaskedCovariance",
     "Metrics",
@@ -192,6 +199,7 @@ __all__ = [
     "TrackingPermuter",
     "Turnwise",
     "UniformSelector",
+    "UsedOutputs",
     "VariedExcerpt",
     "WhoSpeaksWhen",
     "Wiener",

@@ -1,7 +1,8 @@
 """A stream from a source of chunks to files or a pipe."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from ..audio.timecode import Timecode
 from ..audio.writing import TalkerWriter, on_disk, talker_files
 from ..errors import FlowbssError
 from ..files import checksum, claimed, listing
-from ..outputs.turns import RTTM, Levels, rttm
+from ..outputs.turns import RTTM, rttm, within
 from ..signals import Real
+from ..signals.turns import Event
 from ..stream.live import Stream
 from .records import RUN
 
@@ -21,14 +23,15 @@ def _record(
     samples: int | None,
     interrupted: bool,
     notes: Sequence[str],
-    timecode: Timecode | None = None,
+    writer: TalkerWriter | None = None,
 ) -> dict[str, Any]:
+    timecode, files = (writer.timecode, writer.used) if writer else (None, stream.talkers)
     return {
         "version": 1,
         "input": {"rate": stream.rate, "channels": stream.channels, "samples": samples},
         "timecode": timecode and timecode.as_dict(stream.rate),
-        "sources": talker_files(stream.talkers),
-        "reference_mics": stream.reference_mics,
+        "sources": talker_files(files),
+        "reference_mics": stream.reference_mics[:files],
         "delay_samples": stream.delay,
         "interrupted": interrupted,
         "notes": list(dict.fromkeys(notes)),
@@ -52,7 +55,37 @@ def pump(stream: Stream, chunks: Iterable[Real], write: Callable[[Real], None]) 
         write(stream.flush()[early:])
     except KeyboardInterrupt:
         interrupted = True
+        stream.close()
     return _record(stream, samples, interrupted, stream.notes)
+
+
+@contextmanager
+def events_to(stream: Stream, path: Path, force: bool = False, others: Iterable[Path] = ()) -> Iterator[None]:
+    """Write each start and end of a turn as it happens, as a line of JSON. Talkers count from 1, like their files.
+
+    `others` are the files that the run reads and writes. `path` may be a named pipe.
+    """
+    if path.resolve() in {other.resolve() for other in others}:
+        raise FlowbssError(f"the events would replace {path}, which the stream needs.", "Name another file.")
+    if path.is_file() and path.stat().st_size and not force:
+        raise FlowbssError(
+            f"{path} exists.", "Name another file for the events, or pass --force to replace it."
+        )
+    with on_disk(path.parent):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = path.open("wb", buffering=0)
+
+    def write(event: Event) -> None:
+        line = event._replace(time=round(event.time, 3), talker=event.talker + 1)._asdict()
+        with (
+            on_disk(path.parent),
+            suppress(BrokenPipeError),
+        ):  # a reader that leaves must not end the recording
+            file.write(f"{json.dumps(line)}\n".encode())
+
+    with file:
+        stream.on_event = write
+        yield
 
 
 def stream_to_files(
@@ -68,7 +101,7 @@ def stream_to_files(
     timecode: Timecode | None = None,
 ) -> dict[str, Any]:
     """Write `source_1.wav`..., `talkers.rttm` for the recording `name`, and `run.json`, and return that record
-    with the `folder` that holds them.
+    with the `folder` that holds them. A graph that enrols its talkers leaves no file for an unused output.
 
     `live` sound cannot be had again, so it is written in plain sight and kept whatever happens. By default,
     sound is live unless `inputs` name its files. Only a stream that reaches its end replaces earlier results:
@@ -78,8 +111,15 @@ def stream_to_files(
     live = not inputs if live is None else live
     with claimed(output, RUN, [*talker_files(stream.talkers), RTTM], force, inputs) as claim:
         kept = _unfinished(output) if claim.earlier else output
+        spare = stream.runner.says_who and not stream.pipeline.input.sources
         writer = TalkerWriter(
-            kept if live else claim.staged, stream.rate, stream.talkers, None, bits, timecode=timecode
+            kept if live else claim.staged,
+            stream.rate,
+            stream.talkers,
+            None,
+            bits,
+            timecode=timecode,
+            spare=spare,
         )
         record = (_capture if live else _write)(stream, chunks, writer, notes, name)
         folder = kept if record["interrupted"] else output
@@ -104,18 +144,13 @@ def _unfinished(output: Path) -> Path:
 def _write(
     stream: Stream, chunks: Iterable[Real], writer: TalkerWriter, notes: Sequence[str], name: str
 ) -> dict[str, Any]:
-    levels = Levels(stream.rate, stream.talkers)
-
-    def write(block: Real) -> None:
-        writer.write(block)
-        levels.add(block.T)
-
     with writer:
-        record = pump(stream, chunks, write)
+        record = pump(stream, chunks, writer.write)
+    turns = within(stream.turns, writer.written / stream.rate)
     with on_disk(writer.folder):
-        (writer.folder / RTTM).write_text(rttm(levels.turns(), name), encoding="utf-8")
+        (writer.folder / RTTM).write_text(rttm(turns, name), encoding="utf-8")
     notes = [*notes, *record["notes"], *writer.notes]
-    return _record(stream, writer.written, record["interrupted"], notes, writer.timecode)
+    return _record(stream, writer.written, record["interrupted"], notes, writer)
 
 
 def _capture(
@@ -123,13 +158,13 @@ def _capture(
 ) -> dict[str, Any]:
     """The record comes first, since a kill or a full disk may leave no chance to write it later."""
     folder, files = writer.folder, {"files": dict.fromkeys([*talker_files(stream.talkers), RTTM])}
-    RUN.write(folder, _record(stream, None, True, notes, writer.timecode) | files)
+    RUN.write(folder, _record(stream, None, True, notes, writer) | files)
     try:
         return _write(stream, chunks, writer, notes, name)
     except Exception as error:
         with suppress(OSError, FlowbssError):
             if writer.written:
-                record = _record(stream, writer.written, True, [*notes, *stream.notes], writer.timecode)
+                record = _record(stream, writer.written, True, [*notes, *stream.notes], writer)
                 RUN.write(folder, record | files)
             else:
                 for path in (*writer.paths, folder / RUN.name):

@@ -47,6 +47,7 @@ class TalkerWriter:
     Floats keep values beyond 1. Integers cannot: with the number of `samples` known, they wait for the peak
     and are all turned down by one `gain`. Without it the sound is live, and they pass a limiter.
     With `background`, that file comes last, as one more talker. With a `timecode`, all are Broadcast WAV.
+    With `spare`, the files after the first appear only once they, or a later one, have sound.
     """
 
     def __init__(
@@ -59,11 +60,13 @@ class TalkerWriter:
         channels: int = 1,
         background: bool = False,
         timecode: Timecode | None = None,
+        spare: bool = False,
     ) -> None:
         self.folder, self.rate, self.samples, self.bits, self.channels = folder, rate, samples, bits, channels
         self.paths = tuple(folder / name for name in talker_files(talkers))
         if background:
             self.paths += (folder / BACKGROUND,)
+        self.used = 1 if spare else len(self.paths)  # files
         self._columns, self._width = len(self.paths) * channels, bits // 8 * channels
         self.timecode, self._stamp = timecode, timecode.chunks() if timecode else b""
         self._start = HEADER_BYTES + len(self._stamp)
@@ -95,7 +98,8 @@ class TalkerWriter:
             self.folder.mkdir(parents=True, exist_ok=True)
             spooled = 4 if self._waits else 0  # bytes of each float that waits for the peak
             check_room(self.folder, (self.bits // 8 + spooled) * self._columns * (self.samples or 0))
-            self._files = [stack.enter_context(FileIO(path, "w")) for path in self.paths]
+            self._closing = stack.enter_context(ExitStack())
+            self._files = [self._closing.enter_context(FileIO(path, "w")) for path in self.paths[: self.used]]
             self._spool = stack.enter_context(TemporaryFile(dir=self.folder)) if self._waits else None
             self._describe()
             stack.callback(self._finish)
@@ -137,7 +141,11 @@ class TalkerWriter:
         self._encoded.truncate()
         self._encoder.write(values)
         columns = np.frombuffer(self._encoded.getvalue(), f"V{self._width}").reshape(-1, len(self.paths)).T
-        for file, column in zip(self._files, columns, strict=True):
+        last = np.flatnonzero(values.any(axis=0)).max(initial=0) // self.channels
+        for path in self.paths[self.used : last + 1]:  # what lies before its first write reads as silence
+            self._files.append(self._closing.enter_context(FileIO(path, "w")))
+            self.used += 1
+        for file, column in zip(self._files, columns, strict=False):
             _put(file, self._start + self._width * self.written, column.tobytes())
         self.written += len(values)
         self._describe()

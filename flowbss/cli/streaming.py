@@ -3,8 +3,10 @@
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from io import BufferedIOBase
 from pathlib import Path
@@ -12,14 +14,17 @@ from typing import Annotated, cast
 
 from typer import Argument, Exit, Option
 
-from ..api.streaming import pump, stream_to_files
+from ..api.records import RUN
+from ..api.streaming import events_to, pump, stream_to_files
 from ..audio import Recording, open_recording
 from ..audio.pipes import PipeReader, PipeWriter
-from ..audio.writing import encoding_for
+from ..audio.writing import encoding_for, talker_files
 from ..capture import on_one_clock
 from ..errors import FlowbssError
 from ..graph.run import Progress
+from ..outputs.turns import RTTM
 from ..signals import Real
+from ..stream.live import Stream
 from ..views.units import duration
 from . import common, sound
 from .common import notice, progress_bar
@@ -30,6 +35,13 @@ def stream(
     graph: common.GraphName,
     inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="As for run, or - for standard input.")],
     output: common.Folder = None,
+    sources: Annotated[
+        int | None, Option("--sources", help="The number of talkers. By default, as the graph says or finds.")
+    ] = None,
+    events: Annotated[
+        Path | None,
+        Option("--events", metavar="FILE", help="Write who starts and stops speaking, as lines of JSON."),
+    ] = None,
     mics: sound.Mics = None,
     playback: sound.Playback = None,
     parts: sound.Parts = False,
@@ -56,16 +68,23 @@ def stream(
     )
     if array:  # it may describe more microphones than those chosen
         opened = opened.set({"input.array": array, "input.microphones": reading.mics and len(reading.mics)})
+    if sources is not None:
+        opened = opened.set({"input.sources": sources})
     write = partial(stream_to_files, force=force, bits=bits or 32)
+
+    def reporting(live: Stream, needed: Sequence[Path]) -> AbstractContextManager[None]:
+        results = [output / name for name in (*talker_files(live.talkers), RTTM, RUN.name)] if output else []
+        return events_to(live, events, force, [*needed, *results]) if events else nullcontext()
+
     _stop_gently()
     if inputs != [Path("-")]:
         recording, output = on_one_clock(open_recording(inputs, reading)), output or default_folder(inputs)
         live = opened.stream(recording.rate, recording.channels, recording.mics, recording.playback)
-        with progress_bar() as progress:
-            needed = [*recording.paths, *opened.paths]
+        needed = [*recording.paths, *opened.paths]
+        with reporting(live, needed), progress_bar() as progress:
             record = write(
                 live,
-                _chunks(recording, progress),
+                _chunks(recording, live, progress),
                 output,
                 inputs=needed,
                 notes=recording.notes,
@@ -80,29 +99,33 @@ def stream(
         reader = PipeReader(cast(BufferedIOBase, sys.stdin.buffer), rate, channels, encoding)
         live = opened.stream(reader.format.rate, reader.format.channels, reading.mics, reading.playback)
         live.warm_up()
-        if output:
-            record = write(
-                live,
-                reader.chunks(),
-                output,
-                inputs=opened.paths,
-                notes=reader.notes,
-                live=True,
-                timecode=reader.format.timecode,
-            )
-        else:
-            format = replace(reader.format, channels=live.talkers, encoding=wanted or reader.format.encoding)
-            try:
-                with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as pipe:
-                    record = pump(live, reader.chunks(), PipeWriter(pipe, format).write)
-            except BrokenPipeError:  # the reader has had enough
-                return
-            record["notes"] = [*reader.notes, *record["notes"]]
+        with reporting(live, opened.paths), _shown(live, reader.chunks()) as chunks:
+            if output:
+                record = write(
+                    live,
+                    chunks,
+                    output,
+                    inputs=opened.paths,
+                    notes=reader.notes,
+                    live=True,
+                    timecode=reader.format.timecode,
+                )
+            else:
+                format = replace(
+                    reader.format, channels=live.talkers, encoding=wanted or reader.format.encoding
+                )
+                try:
+                    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as pipe:
+                        record = pump(live, chunks, PipeWriter(pipe, format).write)
+                except BrokenPipeError:  # the reader has had enough
+                    return
+                record["notes"] = [*reader.notes, *record["notes"]]
     for note in record["notes"]:
         notice(note)
     if output:
         seconds, delay = record["input"]["samples"] / live.rate, duration(live.delay / live.rate)
-        wrote = f"Wrote {live.talkers} talkers of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
+        count = len(record["sources"])
+        wrote = f"Wrote {count} talker{'s' * (count != 1)} of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
         if record["folder"] != str(output):
             wrote += f"\nIt was stopped early, so the earlier results in {output} are kept."
         common.show(wrote)
@@ -119,8 +142,36 @@ def _stop_gently() -> None:
         signal.signal(stop, signal.default_int_handler)
 
 
-def _chunks(recording: Recording, progress: Progress | None) -> Iterator[Real]:
+def _chunks(recording: Recording, live: Stream, progress: Progress | None) -> Iterator[Real]:
     for second, block in enumerate(recording.blocks(recording.rate)):
         if progress:
-            progress("streaming", second * recording.rate / recording.samples)
+            progress(_who(live), second * recording.rate / recording.samples)
         yield block
+
+
+@contextmanager
+def _shown(live: Stream, chunks: Iterator[Real]) -> Iterator[Iterator[Real]]:
+    """The same chunks, while a terminal shows who speaks."""
+    if not sys.stderr.isatty():
+        yield chunks
+        return
+    from rich.console import Console
+    from rich.live import Live
+
+    def passing(line: Live) -> Iterator[Real]:
+        samples = 0
+        for chunk in chunks:
+            yield chunk
+            samples += len(chunk)
+            line.update(f"{timedelta(seconds=samples // live.rate)}  {_who(live)}")
+
+    with Live(console=Console(stderr=True), transient=True, redirect_stdout=False) as line:
+        yield passing(line)
+
+
+def _who(live: Stream) -> str:
+    talkers = [
+        f"talker {talker + 1}" + ("" if azimuth is None else f" at {azimuth:.0f} degrees")
+        for talker, azimuth in live.speaking.items()
+    ]
+    return ", ".join(talkers) or "nobody speaks"

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import PurePath
 
-from ..node import StateNode, node_types
-from ..signals import Audio, Context, Real, Turn
+import numpy as np
+
+from ..node import FrameNode, StateNode, node_types
+from ..signals import Audio, Context, Real, Speaking, Turn
 
 RTTM = "talkers.rttm"
 JOINERS = "\u200c\u200d"  # part of a word's spelling in Persian and in Indic scripts
@@ -26,6 +28,28 @@ class Levels:
 
     def turns(self) -> list[Turn]:
         return list(self._node.learn(self._state).turns)
+
+
+class LiveLevels:
+    """The `speaking.level` node beside a stream. It is called for a tenth of a second at a time: a hop may be tiny."""
+
+    def __init__(self, context: Context, channels: list[int]) -> None:
+        node = node_types()["speaking.level"]()
+        assert isinstance(node, FrameNode)
+        self._node, self._state, self._context, self._channels = node, node.start(), context, channels
+        self._talkers, self._heard = list[Real](), list[Real]()
+
+    def add(self, talkers: Real, heard: Real, final: bool) -> Speaking | None:
+        """The next (sample, talker) and (sample, channel). Both begin where the stream does."""
+        self._talkers.append(talkers)
+        self._heard.append(heard)
+        if not final and 10 * len(self._heard) * len(heard) < self._context.rate:
+            return None
+        sounds = np.concatenate(self._talkers).T, np.concatenate(self._heard).T[self._channels]
+        self._talkers, self._heard = [], []
+        chunks = (Audio(self._context, data, tuple(range(len(data))), final=final) for data in sounds)
+        speaking: Speaking = self._node.step(self._state, *chunks)
+        return speaking
 
 
 def within(turns: Iterable[Turn], seconds: float) -> list[Turn]:

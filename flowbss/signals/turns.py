@@ -1,7 +1,8 @@
 """Who spoke when."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -59,6 +60,10 @@ class Speaking(Signal):
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, self.active.shape, strict=True))
 
+    def arrays(self) -> dict[str, Real]:
+        """An unknown azimuth is no fault, as NaN is in other kinds."""
+        return {"active": self.active, "azimuth": np.nan_to_num(self.azimuth)}
+
     def picture(self, figure: Any) -> str:
         axes, (outputs, frames) = figure.subplots(), self.active.shape
         start, end = (np.array([0, frames * self.hop]) - self.lead) / self.context.rate
@@ -66,3 +71,58 @@ class Speaking(Signal):
         axes.imshow(self.active, "Blues", vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
         axes.set(xlabel="Time, s", ylabel="Talker", yticks=range(1, outputs + 1))
         return "Who speaks when, as it was decided at the time."
+
+
+class Event(NamedTuple):
+    time: float  # seconds
+    talker: int  # counted from 0
+    event: Literal["start", "end"]
+    direction: float | None  # the azimuth in degrees, if it is known
+
+
+class TurnLog:
+    """Gathers the chunks of `Speaking` into events and turns."""
+
+    def __init__(self) -> None:
+        self.speaking: dict[int, Event] = {}  # the start of each turn that goes on, with its latest direction
+        self.time = 0.0  # seconds, up to which all is known
+        self._ended: list[Turn] = []
+        self._frames, self._origin = 0, 0.0
+
+    @property
+    def turns(self) -> list[Turn]:
+        """In order of their starts. Those that go on end at `time`."""
+        going = (Turn(talker, event.time, self.time) for talker, event in self.speaking.items())
+        return sorted([*self._ended, *going], key=lambda turn: (turn.start, turn.talker))
+
+    def restart(self, origin: float, frames: int) -> None:
+        """Go on with another graph, which began to listen at this time and has given so many frames already."""
+        self._frames, self._origin = frames, origin
+
+    def add(self, chunk: Speaking, until: float = math.inf) -> list[Event]:
+        """`until` is the length of the sound so far, beyond which the last frames reach into padding."""
+        events = []
+        for active, azimuths in zip(chunk.active.T.tolist(), chunk.azimuth.T.tolist(), strict=True):
+            self._frames += 1
+            end = min(until, self._origin + (self._frames * chunk.hop - chunk.lead) / chunk.context.rate)
+            if end <= self.time:
+                continue
+            for talker, (speaks, azimuth) in enumerate(zip(active, azimuths, strict=True)):
+                direction = None if math.isnan(azimuth) else round(azimuth, 1)
+                if speaks and talker in self.speaking:
+                    self.speaking[talker] = self.speaking[talker]._replace(direction=direction)
+                elif speaks:
+                    self.speaking[talker] = Event(self.time, talker, "start", direction)
+                    events.append(self.speaking[talker])
+                elif talker in self.speaking:
+                    events.append(self._end(talker))
+            self.time = end
+        return events
+
+    def close(self) -> list[Event]:
+        return [self._end(talker) for talker in list(self.speaking)]
+
+    def _end(self, talker: int) -> Event:
+        start = self.speaking.pop(talker)
+        self._ended.append(Turn(talker, start.time, self.time))
+        return Event(self.time, talker, "end", start.direction)

@@ -1,7 +1,7 @@
 """Causal separation of a live stream."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,9 @@ from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers
 from ..graph.run import unused_playback
-from ..signals import Context, Real
+from ..outputs.turns import LiveLevels
+from ..signals import Context, Real, Speaking
+from ..signals.turns import Event, Turn, TurnLog
 from .runner import StreamRunner
 
 WARMING = 2  # seconds of noise: enough for a first pass
@@ -23,7 +25,8 @@ WARMING = 2  # seconds of noise: enough for a first pass
 class Stream:
     """Takes chunks (sample, channel) of any size, and gives as many samples (sample, talker), `delay` later.
 
-    The work is done one hop at a time, so the output is the same however the input is cut.
+    The work is done one hop at a time, so the output is the same however the input is cut. So are the `turns`.
+    `on_event`, if it is set, is called as each of them starts and ends.
     """
 
     def __init__(
@@ -63,6 +66,19 @@ class Stream:
         self._passed = np.zeros((0, self.talkers), np.float32)  # what went round the graph, and waits for it
         self._unsuited: dict[tuple[int, ...], str] = {}
         self._share, self._ended = 0.0, False
+        self._levels = None if self.runner.says_who else LiveLevels(self.runner.context, self.runner.live)
+        self._log, self._samples = TurnLog(), 0
+        self.on_event: Callable[[Event], None] | None = None
+
+    @property
+    def turns(self) -> list[Turn]:
+        """So far, in seconds of the input. They are the graph's `speaking`, or else follow from the talkers' levels."""
+        return self._log.turns
+
+    @property
+    def speaking(self) -> dict[int, float | None]:
+        """Who speaks now, with their azimuth in degrees if the geometry is known."""
+        return {talker: event.direction for talker, event in sorted(self._log.speaking.items())}
 
     @property
     def pipeline(self) -> Pipeline:
@@ -117,8 +133,18 @@ class Stream:
         """End the stream, and give its last `delay` samples."""
         if not self._ended:
             self._step(self._waiting, final=True)
-        self._ended = True
+        self.close()
         return self._take(self.delay)
+
+    def close(self) -> None:
+        """End the stream where it stands, and with it the turns that go on."""
+        self._ended = True
+        self._tell(self._log.close())
+
+    def _tell(self, events: list[Event]) -> None:
+        for event in events:
+            if self.on_event:
+                self.on_event(event)
 
     def _step(self, raw: Real, final: bool) -> None:
         hop, spoiled = self._capture.mend(raw, final)
@@ -138,6 +164,10 @@ class Stream:
         self._heard.append(hop)
         self._said.append(talkers)
         self._ready.append(talkers + passed)
+        self._samples += len(hop)
+        who = self._levels.add(self._ready[-1], hop, final) if self._levels else self.runner.speaking
+        if isinstance(who, Speaking):
+            self._tell(self._log.add(who, self._samples / self.rate))
 
     def _regroup(self, live: list[int]) -> None:
         """Go on with other microphones, if the graph can."""
@@ -151,8 +181,10 @@ class Stream:
             return
         runner.listen_to(self.runner.playback)
         if self._heard:
-            said = np.concatenate(self._said)
-            runner.take_over(np.concatenate(self._heard), said if self.passes else said[:0])
+            said, learned = np.concatenate(self._said), self.passes or not self.runner.waits
+            runner.take_over(np.concatenate(self._heard), said if learned else said[:0])
+        if runner.says_who:
+            self._log.restart((self._samples - sum(map(len, self._heard))) / self.rate, runner.replayed)
         self.runner = runner
 
     def _take(self, count: int) -> Real:

@@ -11,7 +11,7 @@ from ..graph.execute import Execution
 from ..graph.pipeline import Pipeline
 from ..graph.plan import Plan, input_shape, plan
 from ..graph.run import geometry, output_of
-from ..signals import Audio, Context, Indices, Real
+from ..signals import Audio, Context, Indices, Real, Speaking
 from .streamed import block_shape, changed, outputs_of, streamable, streamed
 
 
@@ -52,6 +52,9 @@ class StreamRunner:
         self.playback: int | None = None
         self.block_hops, self._hops = max(1, round(pipeline.stream.block * rate / self.hop)), 0
         self._order, self.references = np.arange(self.talkers), [live[0]] * self.talkers
+        self.says_who = "speaking" in self.pipeline.outputs
+        self.speaking: Speaking | None = None  # in the last step
+        self.replayed = 0  # frames of it
 
     def listen_to(self, playback: int | None) -> None:
         """From now on, this channel of the stream is `input.playback`."""
@@ -62,11 +65,14 @@ class StreamRunner:
         return hops % self.block_hops == 0
 
     @property
-    def notes(self) -> list[str]:
-        """A graph whose sound waits for no pass does its learning in its frame nodes, and misses none."""
+    def waits(self) -> bool:
+        """Whether its sound waits for a pass. If not, it learns in its frame nodes, and misses none."""
         learned = {wire for step in self.steps if step.learns for wire in step.outputs}
-        waits = any(learned.intersection(step.wires.values()) for step in self.steps if not step.learns)
-        return self.run.notes if waits else list(self.run.trace.notes)
+        return any(learned.intersection(step.wires.values()) for step in self.steps if not step.learns)
+
+    @property
+    def notes(self) -> list[str]:
+        return self.run.notes if self.waits else list(self.run.trace.notes)
 
     def step(self, samples: Real, spoiled: Real | None, final: bool = False, learn: bool = False) -> Real:
         """(sample, channel) to (sample, talker)."""
@@ -77,17 +83,27 @@ class StreamRunner:
         )
         self.run.advance(self.steps, audio, learn or self.pass_due(self._hops))
         audio = output_of(self.pipeline, self.run.trace)
+        who = self.run.trace.values.get(self.pipeline.outputs["speaking"]) if self.says_who else None
         self.run.forget(self.steps)
         if len(audio.data) != self.talkers:
             message = f"{self.pipeline.name} gives {len(audio.data)} channels in place of its {self.talkers} talkers."
             raise FlowbssError(message, "To stream, a graph must separate with a kind of flowbss.Separator.")
+        if who and not (isinstance(who, Speaking) and len(who.active) == self.talkers):
+            message = f"{self.pipeline.name}: the output `speaking` does not say who of its talkers speaks."
+            raise FlowbssError(message, "Wire it to a flowbss.Speaking with a row for each, or rename it.")
+        if isinstance(who, Speaking):
+            self.speaking = replace(who, active=who.active[self._order], azimuth=who.azimuth[self._order])
         self.references = [self.live[audio.references[output]] for output in self._order]
         return audio.data[self._order].T
 
     def take_over(self, heard: Real, said: Real) -> None:
         """Replay the last seconds `heard`. `said` is what the runner before separated from them, if anything."""
         blocks = np.split(heard, range(size := self.block_hops * self.hop, len(heard), size))
-        now = np.concatenate([self.step(block, None, learn=True) for block in blocks])
+        made = []
+        for block in blocks:
+            made.append(self.step(block, None, learn=True))
+            self.replayed += self.speaking.active.shape[1] if self.speaking else 0
+        now = np.concatenate(made)
         length = min(len(now), len(said))
         for step in self.steps:
             if length and isinstance(step.node, KeepsOrder):

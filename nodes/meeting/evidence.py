@@ -1,5 +1,6 @@
 """The evidence that two groups of seats are one person's, and its weights."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -151,22 +152,33 @@ def succession(alone: fb.Real, clock: fb.Real) -> tuple[fb.Indices, fb.Real]:
 
 def place_cosines(points: Points, alone: fb.Real) -> tuple[fb.Real, fb.Real]:
     """(seat, seat): the cosine between their directions, and that between their ripples in the bass."""
-    grid, power, n = points.grid, points.power, points.whitening.shape[1]
-    products = points.products.reshape(len(power), n * n, -1)
+    directions, ripples = places(points, alone, onsets(points.power, points.grid))
+    directions, basses = flattened(directions), flattened(ripples[:, points.grid.hertz < BASS])
+    return directions @ directions.T, basses @ basses.T
+
+
+def onsets(power: fb.Real, grid: fb.Grid) -> fb.Real:
+    """(bin, frame): near 1 where a sound begins, so that its echoes have not come yet."""
+    before, earlier = (np.roll(power, frames_in(grid, lag), axis=1) for lag in ONSET)
+    return np.asarray(np.square(np.square(power / (power + 2 * before + earlier))))
+
+
+def places(points: Points, alone: fb.Real, onset: fb.Real) -> tuple[fb.Real, fb.Real]:
+    """Each seat's direction and ripple, as (seat, bin, entry of a packed matrix)."""
+    grid, n = points.grid, points.whitening.shape[1]
+    products = points.products.reshape(len(onset), n * n, -1)
 
     def sums(weights: fb.Real, width: float) -> tuple[fb.Real, fb.Real, fb.Real]:
         each, band = weights[:, None] * alone, near(grid, width)
         total, weight = (each @ products.mT).swapaxes(0, 1), each.sum(axis=2).T[:, :, None]
         return total, weight, (band @ total) / (band @ weight + np.float32(1e-6))
 
-    def cosines(features: fb.Real) -> fb.Real:
-        rows = unit((features * metric(n)).reshape(len(features), -1))
-        return np.asarray(rows @ rows.T)
-
-    before, earlier = (np.roll(power, frames_in(grid, lag), axis=1) for lag in ONSET)
-    onset = np.square(np.square(power / (power + 2 * before + earlier)))
     widths = np.where(grid.hertz > LOWEST, np.sqrt(np.diff(grid.bins, append=grid.bins[-1] + 1)), 0)
     direction = (sums(points.weights * onset, BROAD)[2] - np.eye(n).ravel() / n) * widths[:, None]
     total, weight, smooth = sums(points.weights, RIPPLE)
-    ripple = (total - weight * smooth) / (weight + SHRINKAGE / step(grid))
-    return cosines(direction), cosines(ripple[:, grid.hertz < BASS])
+    return direction, (total - weight * smooth) / (weight + SHRINKAGE / step(grid))
+
+
+def flattened(features: fb.Real) -> fb.Real:
+    """Those of `places` as rows of unit norm, whose products are cosines."""
+    return unit((features * metric(math.isqrt(features.shape[2]))).reshape(len(features), -1))

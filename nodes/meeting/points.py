@@ -101,12 +101,18 @@ def used_bins(spectra: fb.Shape) -> fb.Formula:
     return fb.minimum(spectra.bins, (DENSE - LOW + (HIGH - DENSE) / SPARSE) * spectra.fft / spectra.rate)
 
 
-def points_of(spectra: fb.Spectra, margin: float = ABOVE) -> Points:
-    low, dense, high = np.searchsorted(spectra.grid.hertz, (LOW, DENSE, HIGH))
-    rows = np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])
+def used_rows(grid: fb.Grid) -> fb.Indices:
+    low, dense, high = np.searchsorted(grid.hertz, (LOW, DENSE, HIGH))
+    return np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])
+
+
+def points_of(spectra: fb.Spectra, margin: float = ABOVE, floor: fb.Real | None = None) -> Points:
+    """A stream knows its `floor` already."""
+    rows = used_rows(spectra.grid)
     grid, x = spectra.grid.subset(rows), np.ascontiguousarray(spectra.data[rows])
     power = total_power(x)
-    floor = np.float32(margin) * quiet_level(power, frames_in(grid, QUIET_TILE))
+    if floor is None:
+        floor = np.float32(margin) * quiet_level(power, frames_in(grid, QUIET_TILE))
     speech = speech_of(spectra)
     floor = np.maximum(floor, unsteady_level(power, speech.pauses(grid), speech.nobody < 0.5))
     weights = weights_of(power, floor, spectra.spoiled)

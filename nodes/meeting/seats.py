@@ -8,6 +8,7 @@ import flowbss as fb
 
 from ..linalg.packed import unpack
 from ..spatial import mixture
+from ..spatial.mixture import estimate
 from ..spatial.talkers import Talkers, normalised
 from .fingerprints import Solos
 from .points import Points
@@ -120,9 +121,14 @@ def covariances_of(points: Points, activity: fb.Real) -> fb.Real:
     bins, size = points.products.shape[:2]
     b, mask = np.empty((bins, size, size, len(activity)), np.float32), activity.astype(np.float32)
     loading = LOADING / size + DIFFUSE / (step(points.grid) * (points.weights @ mask.T).astype(float) + 1e-6)
-    for k in range(bins):
-        mixture.estimate(points.products[k], mask * points.weights[k], loading[k], 1, b[k])
+    estimate_all(points.products, mask, points.weights, loading, b)
     return b
+
+
+@fb.kernel
+def estimate_all(products: fb.Real, mask: fb.Real, weights: fb.Real, loading: fb.Real, b: fb.Real) -> None:
+    for k in range(len(b)):
+        estimate(products[k], mask * weights[k], loading[k], 1, b[k])
 
 
 def covariances_cost(seats: fb.Shape) -> fb.Ops:

@@ -86,10 +86,7 @@ class SoloCovariances(fb.StateNode):
         weights = np.trace(state.totals, axis1=1, axis2=2) / frames[:, None]
         unheard = np.flatnonzero(~weights[:-1].any(axis=1))  # never alone, so taken to be like the loudest
         weights[unheard], levels[unheard] = weights.max(axis=0), levels.max(axis=0)
-        spectra, bounds = powers(
-            weights, state.noise / frames[-1], round(SMOOTH * grid.size / grid.context.rate)
-        )
-        spectra[:-1] *= np.clip(grid.hertz / LOWEST, 0.1, 1) ** SLOPE
+        spectra, bounds = powers(weights, state.noise / frames[-1], grid)
         covariances = normalised(unpack(state.totals) + 1e-30 * np.eye(n), LOADING)
         weights, spectra, bounds = (each.astype(np.float32) for each in (weights, spectra, bounds / n))
         seats, noise = covariances[:, :-1], covariances[:, -1]
@@ -107,15 +104,16 @@ class SoloCovariances(fb.StateNode):
         return Room.values(out)
 
 
-def powers(amplitudes: fb.Real, noise: fb.Real, span: int) -> tuple[fb.Real, fb.Real]:
+def powers(amplitudes: fb.Real, noise: fb.Real, grid: fb.Grid) -> tuple[fb.Real, fb.Real]:
     """The classes' spectra and the noise's bounds, from their mean amplitudes and the noise's mean power."""
     rows = np.vstack([amplitudes**2, noise, np.ones_like(noise)])
-    sums = moving_sum(rows, span).clip(0)
+    sums = moving_sum(rows, round(SMOOTH * grid.size / grid.context.rate)).clip(0)
     # With no noise at all, a trace of it still keeps the filters from dividing by zero.
     trace = 1e-9 * rows[:-3].max(axis=0).mean() + 1e-30
     spectra, mean = sums[:-2] / sums[-1] + trace, sums[-2] / sums[-1] + trace
     deviation = np.sqrt(np.log(np.maximum(mean / (STEADY * spectra[-1]), 1)))
     spectra[:-1] *= np.maximum((1 - spectra[-1] / spectra[:-1]).clip(0) ** CAUTION, LEAST)
+    spectra[:-1] *= np.clip(grid.hertz / LOWEST, 0.1, 1) ** SLOPE
     spectra[-1] = mean
     return spectra, (noise + trace) * np.exp(np.outer([0, 2 * SWELL], deviation))
 

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -75,37 +75,14 @@ class TurnFilter(fb.Separator):
                     low, high = max(start - self.cast.piece, first), stop + self.cast.piece
                     self._follow(r[:-1], seats, mixture[low - first : high - first], low)
                 own, sure = mixture[frames], self.cast.sure[people, start]
-                parts = self.piece(r, seats, sure, channels[people], own, own if x is mixture else x[frames])
+                usual = starting_powers(self.room.spectra[[*seats, -1]], self.room.weights[seats], sure)
+                model = Model(r, usual, self.room.bounds, self.grid)
+                parts = model.parts(channels[people], self.updates, own, own if x is mixture else x[frames])
                 y[frames, people[sure]] = parts[:, sure]
             y[:, self.whole] = x[:, channels[self.whole]]
             return y
 
         return separate
-
-    def piece(
-        self,
-        r: fb.Real,
-        seats: fb.Indices,
-        sure: fb.Real,
-        channels: fb.Indices,
-        mixture: fb.Complex,
-        x: fb.Complex,
-    ) -> fb.Complex:
-        """(frame, seat, bin): these seats' parts of x at their channels, by the filter that suits the mixture."""
-        spacing = self.grid.context.rate / self.grid.size
-        width, blur = max(1, round(WIDTH / spacing)), round(BLUR / spacing)
-        usual, heard = self.room.spectra[[*seats, -1]], rows(r, channels)
-        levels = self.room.weights[seats].sum(axis=1, keepdims=True) + 1e-30
-        usual[:-1] *= (levels.max() / levels) ** 2  # or a soft talker would lose their points to a loud one
-        usual[:-1][~sure] *= DOUBT
-        y = np.empty((len(x), len(seats), x.shape[2]), np.complex64)
-        for number, low in enumerate(range(0, x.shape[2], width)):
-            band = np.s_[..., low : low + width]
-            within, z, bounds = r[band].copy(), vectors(mixture[band]), self.room.bounds[band].copy()
-            updates = self.updates if len(seats) > 1 and number < VOICED else min(self.updates, FEW)
-            powers = fit_powers(within, z, usual[band].copy(), bounds, updates, blur)
-            y[band] = extract(within, heard[band].copy(), powers, z if x is mixture else vectors(x[band]))
-        return y
 
     def _follow(self, r: fb.Real, seats: fb.Indices, nearby: fb.Complex, first: int) -> None:
         """Lean the seats' covariances, in place, to their solo frames among these."""
@@ -116,6 +93,45 @@ class TurnFilter(fb.Separator):
         accumulate(r, nearby, whose)
         r *= (size / np.trace(r, axis1=1, axis2=2))[:, None, None]
         r[:, range(size), range(size)] += LOADING
+
+
+class Model(NamedTuple):
+    """The classes of some frames: those who speak in them, and last the noise."""
+
+    r: fb.Real  # packed: (class, channel, channel, bin)
+    usual: fb.Real  # (class, bin): where their powers start
+    bounds: fb.Real  # (least or most, bin): the noise's power
+    grid: fb.Grid
+
+    def parts(self, channels: fb.Indices, updates: int, mixture: fb.Complex, x: fb.Complex) -> fb.Complex:
+        """(frame, talker, bin): the talkers' parts of x at their channels, by the filter that suits the mixture."""
+        spacing = self.grid.context.rate / self.grid.size
+        width, blur = max(1, round(WIDTH / spacing)), round(BLUR / spacing)
+        heard, y = rows(self.r, channels), np.empty((len(x), len(channels), x.shape[2]), np.complex64)
+        for number, low in enumerate(range(0, x.shape[2], width)):
+            band = np.s_[..., low : low + width]
+            within, z, bounds = self.r[band].copy(), vectors(mixture[band]), self.bounds[band].copy()
+            rounds = updates if len(channels) > 1 and number < VOICED else min(updates, FEW)
+            powers = fit_powers(within, z, self.usual[band].copy(), bounds, rounds, blur)
+            y[band] = extract(within, heard[band].copy(), powers, z if x is mixture else vectors(x[band]))
+        return y
+
+
+def parts_cost(spectra: fb.Shape, talkers: fb.Size, updates: fb.Size) -> fb.Ops:
+    """Of `Model.parts`, for a point. `updates` are those of the voiced bands."""
+    n, few = spectra.channels, fb.minimum(updates, FEW)
+    voiced = fb.minimum(1, VOICED * WIDTH * spectra.fft / (spectra.rate * spectra.bins))
+    blur = fb.floor(BLUR * spectra.fft / spectra.rate + 0.5)
+    fitting = fit_powers_cost(n, talkers + 1, few + voiced * (updates - few), blur)
+    return fitting + extract_cost(n, talkers + 1, talkers)
+
+
+def starting_powers(spectra: fb.Real, weights: fb.Real, sure: fb.Real) -> fb.Real:
+    """The classes' spectra with the talkers equally loud, or a soft one would lose their points to a loud one."""
+    usual, levels = spectra.copy(), weights.sum(axis=1, keepdims=True) + 1e-30
+    usual[:-1] *= (levels.max() / levels) ** 2
+    usual[:-1][~sure] *= DOUBT
+    return usual
 
 
 def vectors(x: fb.Complex) -> fb.Real:
@@ -172,16 +188,9 @@ class Turnwise(fb.Node):
 
     def plan(self, room: fb.Shape, cast: fb.Shape) -> fb.Shape:
         n, updates = room.channels, self.parameter("updates", "N_I")
-        voiced = fb.minimum(1, VOICED * WIDTH * room.fft / (room.rate * room.bins))
-        blur, few = fb.floor(BLUR * room.fft / room.rate + 0.5), fb.minimum(updates, FEW)
-
-        def each_point(talkers: fb.Size, updates: fb.Size) -> fb.Ops:
-            fitting = fit_powers_cost(n, talkers + 1, updates, blur)
-            return fitting + extract_cost(n, talkers + 1, talkers)
-
         together = cast.together / fb.maximum(1, cast.overlapped)
-        each_bin = cast.single * each_point(1, few)
-        each_bin += cast.overlapped * each_point(together, few + voiced * (updates - few))
+        each_bin = cast.single * parts_cost(room, 1, fb.minimum(updates, FEW))
+        each_bin += cast.overlapped * parts_cost(room, together, updates)
         each_bin += cast.beside * accumulate_cost(n) + cast.pairings * together * fb.Ops(
             mul=2 * n**2, add=2 * n, div=1
         )

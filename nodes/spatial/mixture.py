@@ -234,12 +234,7 @@ def frame_priors(
 
     Each frame pools the evidence of the `span` frames to either side.
     """
-    density = np.empty((len(f), *activity.shape), np.float32)
-    close, prior = np.empty_like(activity), np.full_like(activity, 1 / len(activity))
-    spare = np.empty((2, activity.shape[1]), np.float32)
-    for k in range(len(f)):
-        closeness(f[k], precisions(b[k]), close)
-        densities(close, f.shape[1], activity, density[k], spare)
+    density, prior = all_densities(f, b, activity), np.full_like(activity, 1 / len(activity))
     for _ in range(rounds):
         counts = moving_sum(summed_posteriors(density, prior, weights), span) + 1e-6
         prior = prior * (counts / counts.sum(axis=0) / prior) ** OVERRELAXATION
@@ -253,6 +248,18 @@ def frame_priors_cost(
     each_round = expect_cost(classes, frames) + fb.Ops(add=classes * frames)
     each_bin = precisions_cost(size, classes) + densities_cost(size, classes, frames) + rounds * each_round
     return (bins * each_bin).run_as("loop") + rounds * classes * frames * fb.Ops(mul=2, add=6, div=4)
+
+
+@fb.kernel
+def all_densities(f: fb.Real, b: fb.Real, activity: fb.Real) -> fb.Real:
+    """(bin, class, frame)"""
+    classes, frames = activity.shape
+    density = np.empty((len(f), classes, frames), np.float32)
+    close, spare = np.empty_like(activity), np.empty((2, frames), np.float32)
+    for k in range(len(f)):
+        closeness(f[k], precisions(b[k]), close)
+        densities(close, f.shape[1], activity, density[k], spare)
+    return density
 
 
 @fb.kernel

@@ -78,6 +78,11 @@ SPECIMENS = {
     "cacgmm": ("cacgmm", CLUSTERS | {"subspace.order": 3}),
     "mvdr": ("cacgmm", CLUSTERS | BEAMFORMER | {"subspace.order": 3}),
     "meeting": ("meeting", {"input.sample_rate": 8000, "listen.size": 64, "stft.size": 128}),
+    "meeting-live": (
+        "meeting-live",
+        {"input.sample_rate": 8000, "listen.size": 256, "stft.size": 512, "enrol.most": 3}
+        | {"levels": {"type": "speaking.level", "in": {"audio": "istft"}}},
+    ),
     "fastmnmf": (
         "fastmnmf",
         {"input.sources": 3, "stft.size": 32, "stft.overlap": 0.5, "excerpt.seconds": 0.25}
