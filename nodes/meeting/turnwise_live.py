@@ -146,7 +146,7 @@ class LiveTurnwise(fb.FrameNode):
             sure[state.floor] = True
         y = np.zeros((len(sounds), stranger, x.shape[1]), np.complex64)
         if sure[:stranger].any():
-            rows = np.flatnonzero(sure | (share > SUSPECT))
+            rows = np.flatnonzero(sure | (shares.max(axis=1) > SUSPECT))
             model, given = state.room.model(rows, sure[rows], x), sure[rows] & (rows < stranger)
             mixture, first = sounds[:1], np.zeros(len(rows), np.intp)
             y[0, rows[given]] = model.parts(first, self.updates, mixture, mixture)[0, given]
