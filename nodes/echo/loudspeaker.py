@@ -39,7 +39,7 @@ def cubic_term(state: Loudspeaker, played: fb.Real, seconds: float) -> fb.Real:
     state.second += float(power.sum()) + TINY - seconds / MEMORY * state.second
     state.fourth += float((power * power).sum()) - seconds / MEMORY * state.fourth
     bounded = np.minimum(power, np.float32(MOST / (abs(state.a) + TINY)))
-    return played * (bounded - np.float32(state.fourth / state.second))
+    return np.asarray(played * (bounded - np.float32(state.fourth / state.second)))
 
 
 def fit(state: Loudspeaker, cubic: fb.Complex, path: Path, error: fb.Complex, seconds: float) -> None:
