@@ -104,9 +104,7 @@ def test_a_playback_reference_is_found_in_any_place(seed, lead):
 def test_a_reference_that_is_found_becomes_the_playback():
     played = voice(20).astype(np.float32)
     sound = np.transpose([played, *array(0, voice(0), later(played, 0.05))])
-    graph = fb.parse(
-        "version: 1\ninput: {sources: 3}\nnodes: {echo: {type: echo, in: {audio: input}}}\noutput: echo"
-    )
+    graph = fb.load("speakerphone")
     result, stream = graph.run(sound, RATE), graph.stream(RATE, 4)
     np.testing.assert_array_equal(result["input.playback"].data[0], played)
     assert "Channel 1 was taken as what the loudspeaker played." in result.notes

@@ -26,9 +26,16 @@ def decibels(audio, axis=None):
 @pytest.mark.parametrize("name", documents.bundled("scenes"))
 def test_bundled_scenes(name):
     jsonschema.validate(documents.read(documents.locate(name, "scenes")).data, Scene.model_json_schema())
-    scene, told = pickle.loads(pickle.dumps(load_scene(name, {"seconds": 0.5}))), []
+    early = {
+        f"talkers.{n}.turns": [[0, 0.5]] for n, each in enumerate(load_scene(name).talkers) if each.turns
+    }
+    scene, told = pickle.loads(pickle.dumps(load_scene(name, {"seconds": 0.5} | early))), []
     rendering = render_scene(scene, told.append)
-    shape = (len(scene.talkers), scene.sample_rate // 2, len(rendering.array.positions))
+    shape = (
+        len(scene.talkers),
+        scene.sample_rate // 2,
+        len(rendering.array.positions) + bool(scene.loudspeaker),
+    )
     assert rendering.images.shape == shape
     assert rendering.mix.dtype == rendering.images.dtype == np.float32
     speaking = [
@@ -36,7 +43,7 @@ def test_bundled_scenes(name):
     ]
     levels = decibels(rendering.images, (1, 2)) - 10 * np.log10(speaking) - [t.level for t in scene.talkers]
     assert levels == pytest.approx(levels[0], abs=0.01)
-    assert len(set(scene.voices())) == len(scene.talkers)
+    assert len(set(scene.voices())) == len(scene.sources)
     assert told == sorted(told) and told[-1] == 1
 
 
