@@ -30,6 +30,7 @@ class Port:
     default: str | None = None  # where it is wired unless the graph says otherwise
     whitened: bool = True  # whether a subspace may stand in for the microphones' spectra
     same_stft: bool = True  # as the node's other inputs
+    waits: bool = True  # if not, a frame node uses the latest value there, and so does not share its delay
     kind: type[Signal] = Signal
     optional: bool = False
     # Annotated `Callable[[], Kind]`, it takes a function that gives the value, which is computed only if that is

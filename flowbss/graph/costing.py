@@ -224,7 +224,8 @@ def delays(steps: list[Step], planned: Plan) -> dict[str, Formula]:
     lags = {INPUT.node: Formula.of(0)}
     for step in steps:
         if isinstance(step.node, FrameNode) and not step.learns:
-            before = [lags[wire.node] for wire in step.wires.values() if wire.node in lags]
+            awaited = [wire for port, wire in step.wires.items() if step.node.inputs()[port].waits]
+            before = [lags[wire.node] for wire in awaited if wire.node in lags]
             lags[step.id] = maximum(*before or [Formula.of(0)]) + call(
                 step.node.delay, planned.arguments(step)
             )
