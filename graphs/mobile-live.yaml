@@ -7,7 +7,6 @@ stream:
   block: 0.5
   window: 4
   forgetting: 0.9
-  set:
-    selector.bins: 44
-    second: {type: counter.second, in: {demixing: ica, selection: selector}}
-    permuter.in.demixing: second
+  preferred: true
+  memory: counter.places  # It waits for a second talker, and gives the microphone to whoever speaks alone.
+  set: {selector.bins: 44, scaler.reference: first}

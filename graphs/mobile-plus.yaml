@@ -24,4 +24,9 @@ nodes:
   istft:      {type: istft, in: {spectra: postfilter}}
   metrics:    {type: metrics, in: {audio: istft}}
 output: istft
-stream: {block: 0.5, window: 4, forgetting: 0.9, set: {stft.size: 192ms}}
+stream:
+  block: 0.5
+  window: 4
+  forgetting: 0.9
+  memory: counter.places  # It waits for a second talker, and gives the microphone to whoever speaks alone.
+  set: {stft.size: 192ms, counter.counts: false}

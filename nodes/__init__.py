@@ -82,6 +82,10 @@ from .selector.regular import AllSelector, UniformSelector
 from .selector.spaced import SpacedSelector
 from .separator.apply import Apply
 from .separator.duet import Duet
+from .solo.handover import Handover, SampleHandover
+from .solo.onsets import LatestOnsets
+from .solo.places import TwoPlaces
+from .solo.speaking import OwnOnsets
 from .spatial.alignment import ShareAligner
 from .spatial.between import BetweenSelector
 from .spatial.cacgmm import Cacgmm
@@ -133,6 +137,7 @@ __all__ = [
     "GatheredTurns",
     "GivenChoice",
     "GuidedMixture",
+    "Handover",
     "HierarchicalPermuter",
     "InputChoice",
     "InterpolatingFiller",
@@ -140,6 +145,7 @@ __all__ = [
     "JointRefiner",
     "Judge",
     "KeepPersons",
+    "LatestOnsets",
     "LeakageLevel",
     "LeakagePostfilter",
     "Lengthen",
@@ -163,6 +169,7 @@ __all__ = [
     "NoiseTracker",
     "NullBeamformer",
     "OraclePermuter",
+    "OwnOnsets",
     "PairCounter",
     "PlaybackChoice",
     "PointDirections",
@@ -175,6 +182,7 @@ __all__ = [
     "RunningCovariance",
     "RunningWiener",
     "Sample",
+    "SampleHandover",
     "SeatModels",
     "SeatOwners",
     "SecondTalker",
@@ -198,6 +206,7 @@ __all__ = [
     "Tracker",
     "TrackingPermuter",
     "Turnwise",
+    "TwoPlaces",
     "UniformSelector",
     "UsedOutputs",
     "VariedExcerpt",

@@ -20,10 +20,11 @@ from ..graph.read import Trail, anchor, as_changes, resolve
 from ..graph.run import Progress
 from ..stream.streamed import as_stream
 from ..study.design import make_variant
-from ..study.fitting import TIMES, Candidate, Space, Trial, race
+from ..study.fitting import ROUNDS, TIMES, Candidate, Space, Trial, race
+from ..study.harm import in_words
 from ..study.live import LEAST_SCORED, SETTLING, too_short
 from ..study.scan import quantities
-from ..study.scenes import scene_list
+from ..study.scenes import LONE, OVERLAP, TURNS, scene_list
 from ..views import budgets
 from ..views.units import duration, setting
 from .graph import Graph
@@ -41,6 +42,9 @@ ROOMS = (
     (0.25, 20, -40, 70),
     (0.1, 40, -10, 70),
 )
+KINDS = (OVERLAP, TURNS, LONE, OVERLAP, TURNS, OVERLAP, LONE, OVERLAP)  # of scene, in each of those rooms
+CONVERSATION = {"turn": 1.5, "pause": 0.3, "overlap": 0.4}  # brisk, so that a short scene has several turns
+SWAY = 0.025  # metres that a head moves between turns
 RADIUS = 0.05  # metres, of the circle that stands in for an array of no stated geometry
 
 
@@ -55,6 +59,19 @@ class NothingFitsError(FlowbssError):
             f"the cheapest candidate ({typed(self.settings)}) needs {budgets.excess(cost.verdict)}, "
             f"{budgets.used(cost.verdict.tightest)} of the budget.",
             " ".join([advice, *budgets.caveats(cost.verdict)]),
+        )
+
+
+class NothingHelpsError(FlowbssError):
+    """Every candidate within the budget is worse than the microphone on some kind of scene."""
+
+    def __init__(self, graph: str, device: str, trials: list[Trial], live: bool) -> None:
+        self.trials, best = trials, trials[0]
+        safe = "mobile-live or mobile-plus" if live else "mobile-plus"
+        super().__init__(
+            f"every setting of {graph} that was tried on {device} is worse than the microphone. "
+            f"The best ({typed(best.variant.settings)}) loses {in_words(best.harms, 'sdr')}.",
+            f"Raise the budget, or start from another graph. For a pair, {safe} leaves a lone talker whole.",
         )
 
 
@@ -83,6 +100,7 @@ class Fit:
                 "score": trial.score,
                 "scenes": trial.scenes,
                 "faults": trial.faults,
+                "harms": dict(trial.harms),
                 **{key: trial.variant.cost[key] for key in ("load", "peak_bytes", "latency_seconds")},
             }
             for trial in self.trials
@@ -161,8 +179,14 @@ def fit(
         for n, each in enumerate(candidates, 1)
     ]
     with TemporaryDirectory(prefix="flowbss-fit-") as scratch:
-        chosen = chosen or scene_list(_simulated(base.pipeline, Path(scratch)), Path(scratch))
+        if not chosen:
+            chosen = scene_list(_simulated(base.pipeline, Path(scratch), live), Path(scratch))
+        elif live and all(scene.kind != LONE for scene in chosen):  # every stream has moments with one talker
+            lone = _simulated(base.pipeline, Path(scratch), live)[KINDS.index(LONE)] | {"name": LONE}
+            chosen = chosen[: ROUNDS[-1][1] - 1] + scene_list([lone], Path(scratch))
         trials = race(variants, chosen, Path(scratch) / "cases", workers, progress)
+    if trials[0].harms:
+        raise NothingHelpsError(base.name, Path(profile).stem, trials, live)
     winner = candidates[[variant.name for variant in variants].index(trials[0].variant.name)]
     if output is not None:
         _check_output(Path(output), force, graph, profile)  # a file may have appeared during the search
@@ -209,8 +233,11 @@ def _write(output: Path, graph: str | Path, changes: dict[str, Any]) -> None:
         staged.write_text(text, encoding="utf-8")
 
 
-def _simulated(pipeline: Pipeline, folder: Path) -> list[Any]:
-    """Scene entries for the graph's nominal input, in varied rooms. The array goes into `folder`."""
+def _simulated(pipeline: Pipeline, folder: Path, live: bool) -> list[Any]:
+    """Scene entries for the graph's nominal input, in varied rooms. The array goes into `folder`.
+
+    A graph that states how many talkers its clips hold gets no lone one. A stream always does.
+    """
     source = pipeline.input
     count = len(pipeline.array.positions) if pipeline.array else pipeline.microphones
     array = folder / "array.yaml"
@@ -218,8 +245,10 @@ def _simulated(pipeline: Pipeline, folder: Path) -> list[Any]:
     geometry = pipeline.array.model_dump(mode="json") if pipeline.array else {"positions": circle}
     array.write_text(documents.dump({"version": 1, **geometry}), encoding="utf-8")
     entries = []
-    for number, (rt60, snr, first, apart) in enumerate(ROOMS):
-        talkers = source.sources or min(count, 3 + number % 2)
+    for number, ((rt60, snr, first, apart), kind) in enumerate(zip(ROOMS, KINDS, strict=True)):
+        alone = kind == LONE and (live or not source.sources)
+        talkers = 1 if alone else source.sources or min(count, 3 + number % 2)
+        taking_turns = alone or kind == TURNS
         # Two microphones cannot tell front from back, so their talkers stay in front.
         step = apart if count == 2 else 360 / talkers
         changes = {
@@ -230,9 +259,10 @@ def _simulated(pipeline: Pipeline, folder: Path) -> list[Any]:
             "noise.snr": snr,
             "talkers": [
                 {"direction": first + n * step, "distance": 0.8 + 0.2 * ((n + number) % 3)}
+                | ({"sway": SWAY} if taking_turns else {})
                 for n in range(talkers)
             ],
-        }
+        } | ({"conversation": CONVERSATION} if taking_turns else {})
         entries.append(
             {"scene": "mobile", "name": f"room{number + 1}", "seeds": [100 + number], "set": changes}
         )

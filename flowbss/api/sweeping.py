@@ -119,7 +119,11 @@ def _as_text(value: Any) -> str:
 
 def _write(done: Sweep, folder: Path) -> None:
     _write_csv(folder / "results.csv", results.columns(done.study), done.rows())
-    _write_csv(folder / "summary.csv", [key for key in done.summary[0] if key != "reasons"], done.summary)
+    _write_csv(
+        folder / "summary.csv",
+        [key for key in done.summary[0] if key not in ("reasons", "harms")],
+        done.summary,
+    )
     STUDY.write(folder, done.as_dict())
     (folder / "report.html").write_text(done.report(), encoding="utf-8")
     (folder / "table.tex").write_text(done.table().latex(), encoding="utf-8")

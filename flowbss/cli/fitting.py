@@ -82,7 +82,7 @@ def _table(found: fitting.Fit) -> Table:
         [
             *(setting(trial.variant.settings[key]) for key in keys),
             *(needed(name, trial.variant.cost[key]) for name, key in figures.items()),
-            f"{trial.score:.1f} dB",
+            f"{trial.score:.1f} dB" + (" !" if trial.harms else ""),
             str(trial.scenes),
             str(trial.faults),
         ]
@@ -96,6 +96,7 @@ def _table(found: fitting.Fit) -> Table:
     notes = [
         f"Costed {found.costed} settings and scored {len(found.trials)}. Of near ties, the cheapest wins.",
         f"The score is {scored}. A fault is a scene that failed or lost a talker, and lowers it.",
+        *(["! Worse than the microphone on some kind of scene."] if any(t.harms for t in trials) else []),
         f"The first: {budgets.outcome(judged)}",
         *budgets.caveats(judged),
     ]

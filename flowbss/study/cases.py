@@ -105,7 +105,9 @@ def run_batch(batch: Batch, finished: Callable[[], None] = lambda: None) -> None
 
 
 def _suited(variant: Variant, data: dict[str, Any], recording: Recording, array: Array | None) -> Pipeline:
-    for key, value in (("array", array and array.model_dump()), ("sources", len(recording.images))):
+    """A graph is never told of a lone talker: whoever knew of that would not separate."""
+    talkers = len(recording.images) if len(recording.images) > 1 else None
+    for key, value in (("array", array and array.model_dump()), ("sources", talkers)):
         if value and key in data["input"] and f"input.{key}" not in variant.settings:
             data["input"][key] = value
     if "array" not in data["input"]:

@@ -162,7 +162,7 @@ def _taking(pipeline: Pipeline, settings: Mapping[str, Any], form: Form) -> Pipe
     own, given = pipeline.input, {}
     if form.rate != own.sample_rate:
         given["input.sample_rate"] = form.rate
-    if own.sources and form.talkers not in (0, own.sources) and "input.sources" not in settings:
+    if own.sources and form.talkers not in (0, 1, own.sources) and "input.sources" not in settings:
         given["input.sources"] = form.talkers
     if form.channels != pipeline.microphones or ("input.sources" in given and not pipeline.array):
         given["input.microphones"] = form.channels

@@ -1,7 +1,7 @@
 """The best graph for a budget: the cost model picks candidates, and successive halving scores them."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import log2
 from pathlib import Path
@@ -20,9 +20,10 @@ from ..graph.run import Progress
 from ..signals.metrics import LOST
 from ..stream.streamed import stream_estimate, streamed
 from .design import Study, Variant
+from .harm import harms
 from .results import rows
 from .running import run_study, stretch
-from .scenes import SceneRef
+from .scenes import LONE, SceneRef
 
 WINDOWS = (1, 1 / 2, 2, 1 / 4, 1 / 8)  # multiples of the graph's own
 EFFORTS = (1 / 8, 1 / 4, 1 / 2, 1, 2)  # multiples of its share of the bins, and of its iterations
@@ -193,6 +194,7 @@ class Trial:
     score: float
     scenes: int
     faults: int  # cases that failed or missed a talker
+    harms: Mapping[str, float] = field(default_factory=dict)  # dB below the microphone, by kind of scene
 
 
 def case_score(row: Mapping[str, Any]) -> float:
@@ -200,16 +202,20 @@ def case_score(row: Mapping[str, Any]) -> float:
     return float(row["sdr_gain"]) if row["status"] == "ok" and row["sdr_gain"] is not None else LOST
 
 
-def _trial(variant: Variant, cases: list[dict[str, Any]]) -> Trial:
+def _trial(variant: Variant, cases: list[dict[str, Any]], scenes: Sequence[SceneRef]) -> Trial:
+    """A lone talker has nothing to gain, and so counts only as a possible harm."""
+    lone = {scene.name for scene in scenes if scene.kind == LONE}
+    scored = [row for row in cases if row["scene"] not in lone] or cases
     faults = sum(row["status"] != "ok" or row["found"] < row["talkers"] for row in cases)
-    return Trial(variant, fmean(map(case_score, cases)), len(cases), faults)
+    return Trial(variant, fmean(map(case_score, scored)), len(cases), faults, harms(cases, scenes, "sdr"))
 
 
 def ranking(trials: Sequence[Trial]) -> list[Trial]:
-    """The cheapest of those that nearly tie with the best, and then the others by score."""
-    best = max(trial.score for trial in trials)
-    winner = min((t for t in trials if t.score >= best - TIE), key=lambda t: t.variant.cost["load"])
-    return sorted(trials, key=lambda trial: (trial is not winner, -trial.score))
+    """The cheapest of those that nearly tie with the best, and then the others by score. Any that harm come last."""
+    able = [trial for trial in trials if not trial.harms] or trials
+    best = max(trial.score for trial in able)
+    winner = min((t for t in able if t.score >= best - TIE), key=lambda t: t.variant.cost["load"])
+    return sorted(trials, key=lambda trial: (trial is not winner, bool(trial.harms), -trial.score))
 
 
 def race(
@@ -219,19 +225,26 @@ def race(
     workers: int | None = None,
     progress: Progress | None = None,
 ) -> list[Trial]:
-    """Score all on a few scenes and the better ones on more. The winner comes first."""
-    trials: list[Trial] = []
-    for number, (most, seen) in enumerate(ROUNDS):
-        study = Study("fit", variants[:most], scenes[:seen], ["sdr"])
-        bar = progress and stretch(
-            progress, f"round {number + 1}", number / len(ROUNDS), (number + 1) / len(ROUNDS)
-        )
+    """Score all on a few scenes and the better ones on more. The winner comes first, and harms only if all do."""
+
+    def scored(some: list[Variant], seen: int, bar: Progress | None = None) -> list[Trial]:
+        study = Study("fit", some, scenes[:seen], ["sdr"])
         run_study(study, store, workers, progress=bar)
         cases = list(rows(study, store))
         if all(row["status"] != "ok" for row in cases):
             message = f"no candidate runs on {cases[0]['scene']}: {cases[0]['reason']}"
             raise FlowbssError(message, "Give scenes that suit the graph's input, with --scenes.")
-        scored = [_trial(v, [row for row in cases if row["variant"] == v.name]) for v in study.variants]
-        trials[: len(scored)] = ranking(scored)
+        return ranking([_trial(v, [row for row in cases if row["variant"] == v.name], scenes) for v in some])
+
+    trials: list[Trial] = []
+    for number, (most, seen) in enumerate(ROUNDS):
+        bar = progress and stretch(
+            progress, f"round {number + 1}", number / len(ROUNDS), (number + 1) / len(ROUNDS)
+        )
+        trials[:most] = scored(variants[:most], seen, bar)
         variants = [trial.variant for trial in trials]
+    # If all the finalists harm, the next that have not yet been seen to do so take their place.
+    while trials[0].harms and (others := [trial.variant for trial in trials if not trial.harms][:most]):
+        names = {variant.name for variant in others}
+        trials = scored(others, seen) + [trial for trial in trials if trial.variant.name not in names]
     return trials

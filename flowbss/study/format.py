@@ -18,6 +18,7 @@ COLUMNS = [
     "status",
     "reason",
     "reasons",
+    "harms",
     "failures",
     "talkers",
     "outputs",

@@ -10,6 +10,7 @@ from ..cost.verdict import Limit, Verdict
 from ..kernels import library
 from ..signals.metrics import METRICS
 from .design import Study, Variant
+from .harm import harms
 from .store import Store
 
 COST = ("operations", "operations_per_second", "load", "peak_bytes", "fits")
@@ -130,6 +131,7 @@ def _entry(
         "lost": sum(max(0, row["talkers"] - row["found"]) for row in good),
         "talkers": sum(row["talkers"] for row in good),
         "reasons": reasons,
+        "harms": harms(good, study.scenes, study.metrics[0]),
     }
 
 
@@ -174,19 +176,20 @@ def front(study: Study, summary: Sequence[dict[str, Any]], metric: str) -> list[
     return chosen
 
 
+def is_candidate(study: Study, entry: dict[str, Any]) -> bool:
+    """Whether it fits the device, and has a score."""
+    return entry["fits"] and entry[f"{study.metrics[0]}_gain"] is not None and not is_reference(study, entry)
+
+
 def _best(study: Study, summary: Sequence[dict[str, Any]]) -> int | None:
-    """Of the variants that fit and failed least, the one with the best gain, and of equals the one with least load."""
+    """Of the variants that fit, do no harm and failed least, the one with the best gain, and of equals the one with least load."""
     metric = study.metrics[0]
 
     def rank(n: int) -> tuple[int, float, float]:
         entry = summary[n]
         return -entry["failures"], METRICS[metric].merit(entry[f"{metric}_gain"]), -entry["load"]
 
-    able = [
-        n
-        for n, entry in enumerate(summary)
-        if entry["fits"] and entry[f"{metric}_gain"] is not None and not is_reference(study, entry)
-    ]
+    able = [n for n, entry in enumerate(summary) if is_candidate(study, entry) and not entry["harms"]]
     return max(able, key=rank, default=None)
 
 

@@ -15,6 +15,8 @@ from ..scenes import Scene, load_scene, render_scene
 from . import fingerprints
 from .format import MAX_CASES, MAX_SCENES, SceneEntry
 
+LONE, TURNS, OVERLAP = "a lone talker", "conversations", "constant overlap"  # the kinds of scene
+
 
 class Form(NamedTuple):
     """What a graph's cost on a scene depends on."""
@@ -32,6 +34,15 @@ class SceneRef:
     source: Path | Scene
     key: str
     form: Form | None = None
+
+    @property
+    def kind(self) -> str:
+        """A folder holds a conversation if it says who speaks when."""
+        if self.form and self.form.talkers == 1:
+            return LONE
+        if isinstance(self.source, Path):
+            return TURNS if (self.source / "truth.rttm").exists() else OVERLAP
+        return TURNS if self.source.conversation or any(t.turns for t in self.source.talkers) else OVERLAP
 
     def open(self) -> tuple[Recording, Array | None]:
         """The recording with its images, and its geometry if that is known."""

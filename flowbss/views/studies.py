@@ -11,8 +11,9 @@ from ..graph.pipeline import Pipeline
 from ..signals.metrics import METRICS
 from ..stream.streamed import as_stream
 from ..study.design import Study
+from ..study.harm import in_words
 from ..study.live import SETTLING
-from ..study.results import failed_by_all, featured, is_reference, verdict_of
+from ..study.results import failed_by_all, featured, is_candidate, is_reference, verdict_of
 from . import budgets
 from .table import Table
 from .units import si
@@ -56,8 +57,15 @@ def recommendation(study: Study, summary: Summary) -> str:
         return "No variant is best: each failed on every scene."
     if is_reference(study, entry):
         return "No variant is best: those that ran are only for reference."
-    judged = _featured_verdict(study, summary)
     device = study.device + (" as a live stream" if study.stream else "")
+    harmful = [each for each in real if is_candidate(study, each) and each["harms"]]
+    if harmful and not entry["best"]:
+        least = min(harmful, key=lambda each: max(each["harms"].values()))
+        return (
+            f"No variant is best: each that fits {device} is worse than the microphone on some kind of scene. "
+            f"The least harmful, {least['variant']}, loses {in_words(least['harms'], study.metrics[0])}."
+        )
+    judged = _featured_verdict(study, summary)
     needs = f"a load of {budgets.needed(judged['load'])} and {budgets.needed(judged['memory'])} of memory"
     if not entry["best"]:
         none = f"No variant fits {device}."
@@ -78,6 +86,9 @@ def recommendation(study: Study, summary: Summary) -> str:
         words.append(f"It failed on {failed}, and none that fits failed on fewer.")
     if entry["best"] and any(each["fits"] and each["failures"] > entry["failures"] for each in real):
         words.append("Variants that failed on more scenes were passed over.")
+    if harmful:
+        names = _some([each["variant"] for each in harmful])
+        words.append(f"Passed over, as worse than the microphone on some kind of scene: {names}.")
     return " ".join(words)
 
 

@@ -60,6 +60,8 @@ set: {input.seconds: 10, excerpt.seconds: 10}
 scenes:
   - {scene: mobile, name: dry, seeds: [0, 1, 2]}
   - {scene: mobile-reverberant, name: reverberant, seeds: [3, 4, 5]}
+  - {scene: talk, seeds: [6, 7]}
+  - {scene: talk-alone, name: alone, seeds: [8, 9]}
 metrics: [sdr]
 profile: c55x
 baseline: auxiva

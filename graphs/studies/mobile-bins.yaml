@@ -16,5 +16,8 @@ scenes:  # Each pair of directions has its own seeds, and so its own speech.
     name: reverberant-narrow
     seeds: [4, 5, 6, 7]
     set: {seconds: 3, talkers.1.direction: 0}
+  # Not in the tables: they keep a variant that harms other scenes from being recommended.
+  - {scene: talk, set: {seconds: 6}}
+  - {scene: talk-alone, name: alone, set: {seconds: 3}}
 metrics: [segmental_snr, cepstral_distortion, sdr]
 baseline: fdica

@@ -17,5 +17,8 @@ scenes:
     name: reverberant-endfire
     seeds: [8, 9, 10, 11]
     set: {seconds: 3, talkers.0.direction: -90, talkers.1.direction: 0}
+  # Not in the tables: they keep a variant that harms other scenes from being recommended.
+  - {scene: talk, set: {seconds: 6}}
+  - {scene: talk-alone, name: alone, set: {seconds: 3}}
 metrics: [segmental_snr, cepstral_distortion, sdr]
 baseline: fdica

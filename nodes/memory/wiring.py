@@ -24,10 +24,7 @@ def wire_memory(graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
     edges = list(graph.edges(keys=True, data=True))
 
     def add(name: str, spec: dict[str, Any]) -> str:
-        id, number = name, 1
-        while id in graph or id in nodes:
-            id = f"{name}_{(number := number + 1)}"
-        nodes[id] = spec
+        nodes[id := unused_id(name, graph, nodes)] = spec
         return id
 
     def readers(wire: Wire, whole: bool = False) -> list[tuple[str, str]]:
@@ -78,6 +75,13 @@ def wire_memory(graph: Any, relearning: fb.Relearning) -> dict[str, Any]:
         fix = "Let `apply`, or a frame node of your own, take one."
         raise fb.FlowbssError("it learns no separator.", fix)
     return nodes
+
+
+def unused_id(name: str, graph: Any, added: dict[str, Any]) -> str:
+    id, number = name, 1
+    while id in graph or id in added:
+        id = f"{name}_{(number := number + 1)}"
+    return id
 
 
 def _selecting(graph: Any, readers: set[str]) -> tuple[str, str] | None:

@@ -1,0 +1,1 @@
+"""Streams of two outputs in which whoever speaks alone gets the microphone."""
