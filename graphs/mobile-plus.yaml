@@ -26,7 +26,7 @@ nodes:
 output: istft
 stream:
   block: 0.5
-  window: 4
-  forgetting: 0.9
+  window: 6
+  forgetting: 0.95
   memory: counter.places  # It waits for a second talker, and gives the microphone to whoever speaks alone.
   set: {stft.size: 192ms, counter.counts: false}

@@ -21,10 +21,6 @@ SURGE = 10.0  # times the usual leakage: more than this is a voice
 @dataclass
 class Floor:
     holder: fb.Indices = field(default_factory=lambda: np.full(1, BOTH))
-
-
-@dataclass
-class Fading(Floor):
     shares: fb.Real = field(default_factory=lambda: np.zeros(2, np.float32))  # of the floor, for each output
     powers: fb.Real = field(
         default_factory=lambda: np.zeros((2, 2))
@@ -41,6 +37,9 @@ class Handover(fb.FrameNode):
     No filter can improve on that. They keep it through a pause, until the other speaks. Only overlaps stay
     separated, and the overlapping windows fade from one to the other. Outputs that are heard at different
     microphones do not add up, and are left as they are.
+
+    An interruption is heard a little late. So the floor is also given up at once while the silent output is far
+    louder than its usual leakage, which keeps good filters as good as they are.
     """
 
     type = "handover"
@@ -51,10 +50,13 @@ class Handover(fb.FrameNode):
 
     def step(self, state: Floor, spectra: fb.Spectra, speaking: fb.Speaking) -> fb.Spectra:
         alike = spectra.references[0] == spectra.references[1]
-        holder = np.where(alike, holders(speaking.active, state.holder), BOTH)
+        holder, y = np.where(alike, holders(speaking.active, state.holder), BOTH), spectra.by_frame()
+        levels = np.ascontiguousarray(np.sqrt((y.real**2 + y.imag**2).sum(axis=2)).T)
+        tick = spectra.grid.hop / spectra.grid.context.rate
+        shares = fading(levels, holder, state.shares, state.powers, state.usual, tick, tick)
 
-        def handed(y: fb.Complex) -> fb.Complex:
-            return gathered(by_frame(y), holder).T
+        def handed(data: fb.Complex) -> fb.Complex:
+            return gathered(by_frame(data), shares).T
 
         return replace(spectra, data=handed(spectra.data), images=spectra.images.map(handed))
 
@@ -63,16 +65,14 @@ class Handover(fb.FrameNode):
         return spectra
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        return (spectra.frames * spectra.bins * fb.Ops(add=4)).run_as("loop")
+        return (spectra.frames * spectra.bins * fb.Ops(mul=4, add=8)).run_as("loop")
 
 
 class SampleHandover(fb.FrameNode):
     """Solo bypass in time, for two outputs that add up to the microphone. It adds no delay.
 
     A talker who speaks alone gets both outputs, as in `handover`. Each sample follows the last frame that had
-    ended before it, so `speaking.pair` should listen to these same outputs in short frames. Even so it
-    hears an interruption late. So the floor is also given up at once while the silent output is far louder than
-    its usual leakage, which keeps good filters as good as they are.
+    ended before it, so `speaking.pair` should listen to these same outputs in short frames.
     """
 
     type = "handover.samples"
@@ -80,11 +80,11 @@ class SampleHandover(fb.FrameNode):
 
     fade: float = Field(4, ge=0.1, le=1000, description="Milliseconds in which the floor changes hands.")
 
-    def start(self) -> Fading:
-        return Fading()
+    def start(self) -> Floor:
+        return Floor()
 
     def step(
-        self, state: Fading, audio: fb.Audio, speaking: Annotated[fb.Speaking, fb.Port(waits=False)]
+        self, state: Floor, audio: fb.Audio, speaking: Annotated[fb.Speaking, fb.Port(waits=False)]
     ) -> fb.Audio:
         before, rate = int(state.holder[0]), audio.context.rate
         holder, y = holders(speaking.active, state.holder), np.ascontiguousarray(audio.data, np.float32)
@@ -126,11 +126,11 @@ def holders(active: fb.Real, last: fb.Indices) -> fb.Indices:
 
 
 @fb.kernel
-def gathered(y: fb.Complex, holder: fb.Indices) -> fb.Complex:
+def gathered(y: fb.Complex, shares: fb.Real) -> fb.Complex:
     out = np.zeros_like(y)
     for t in range(len(y)):
         for i in range(2):
-            to = i if holder[t] == BOTH else holder[t]
+            to = 1 - i if shares[1 - i, t] > 0.5 else i
             for k in range(y.shape[2]):
                 out[t, to, k] += y[t, i, k]
     return out
@@ -150,9 +150,10 @@ def each_sample(holder: fb.Indices, before: int, phase: int, hop: int, count: in
 def fading(
     y: fb.Real, wanted: fb.Indices, now: fb.Real, powers: fb.Real, usual: fb.Real, tick: float, fade: float
 ) -> fb.Real:
-    """(output, sample): each output's share s of the floor, from `now` on. A sample lasts `tick` seconds."""
+    """(output, sample): each output's share s of the floor, from `now` on. A sample, or a frame's level, lasts `tick` s."""
     shares = np.empty(y.shape, np.float32)
-    quick, slow, fall, pace = tick / QUICK, tick / SLOW, 1 - tick / RELEASE, tick / fade
+    quick, slow = min(1.0, tick / QUICK), min(1.0, tick / SLOW)
+    fall, pace = 1 - tick / RELEASE, tick / fade
     for n in range(y.shape[1]):
         for i in range(2):
             powers[0, i] += quick * (y[i, n] * y[i, n] + TINY - powers[0, i])

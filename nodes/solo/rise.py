@@ -23,13 +23,13 @@ EACH_POINT = fb.Ops(mul=7, add=8, other=3, div=1)
 class Past:
     """What an onset must rise above."""
 
-    ready: bool = False
+    trace: fb.Real | None = None  # (bin,): the fading peak of its power
 
     def weigh(self, spectra: fb.Spectra) -> fb.Real:
         """(frame, bin of the bands): the share g of each point's power that is an onset."""
         grid, edges = spectra.grid, band_edges(spectra.grid)
-        if not self.ready:
-            self.ready, self.trace = True, np.zeros(edges[-1], np.float32)
+        if self.trace is None:
+            self.trace = np.zeros(edges[-1], np.float32)
             self.levels, self.counts = np.zeros((3, BANDS)), np.zeros(2, np.intp)
         each_frame = grid.hop / grid.context.rate
         pace, span = min(1.0, each_frame / SMOOTHING), max(1, round(SPAN / each_frame))

@@ -47,7 +47,17 @@ def draw(seed, talkers, files):
 
 def highest(talkers, seeds, files):
     """(scene, 2): the highest correlation and variance of any pass, while the filters are held back."""
-    never = {"stream.set.second.spread": 2, "stream.set.second.scatter": 1, "ica.iterations": 1}
+    node = {
+        "type": "counter.second",
+        "spread": 2,
+        "scatter": 1,
+        "in": {"demixing": "ica", "selection": "selector"},
+    }
+    never = {
+        "stream.memory": "store",
+        "stream.set": {"second": node, "permuter.in.demixing": "second"},
+        "ica.iterations": 1,
+    }
     graph, rows = fb.load("mobile-live", never), []
     for seed in seeds:
         with patch.object(second, "correlation", wraps=second.correlation) as spy:

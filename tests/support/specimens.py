@@ -169,6 +169,7 @@ SPECIMENS = {
 
 # These are held to their promises on streams.
 STREAMED = {"gate", "store", "store.selected", "covariance.running", "tracker", "counter.second"}
+STREAMED |= {"onsets", "counter.places", "speaking.pair", "handover", "handover.samples"}
 # This one asks for whole graphs, and is tested through `separate`.
 DECIDING = {"choice.floor"}
 # This one needs a model, and has its own tests.
