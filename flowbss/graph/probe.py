@@ -100,10 +100,17 @@ def warmed(pipeline: Pipeline, run: Execution) -> Audio:
     """Stream noise through a graph until its memory is full, and give the block that comes next."""
     context, stream = nominal_context(pipeline), pipeline.stream
     size, blocks = round(stream.block * context.rate), math.ceil(2 * stream.window / stream.block) + 4
-    audio = noise_talkers(context, size * blocks, False)
-    syllables = np.arange(size * blocks) * SYLLABLES // context.rate % 2  # so that every talker has onsets
-    audio = replace(audio, data=audio.data * np.where(syllables, 1, 0.1).astype(np.float32), final=False)
+    audio = noise_talkers(context, size * blocks, True)
+    # After a pause they take turns by the syllable, so that every talker has onsets, and a place, of their own.
+    turns, syllables = np.divmod(np.arange(size * blocks) * SYLLABLES // context.rate, 2)
+    images = list(audio.images)
+    nearest = np.arange(context.microphones)[:, None] % len(images)
+    loud = [(turns % len(images) == n) * np.where(nearest == n, 1, 0.3) for n in range(len(images))]
+    data = audio.data - sum(0.9 * (1 - gain) * each for gain, each in zip(loud, images, strict=True))
+    data = data * np.where(syllables * turns, 1, 0.1)
+    audio = replace(audio, data=data.astype(np.float32), images=Images(), final=False)
     *past, last = (audio.between(first, first + size) for first in range(0, size * blocks, size))
+    run.outputs = round(plan(pipeline).shapes[pipeline.output].channels.value)
     for block in past:
         run.advance(pipeline.steps.values(), block)
     run.trace.seconds.clear()

@@ -49,6 +49,8 @@ class Handover(fb.FrameNode):
         return Floor()
 
     def step(self, state: Floor, spectra: fb.Spectra, speaking: fb.Speaking) -> fb.Spectra:
+        if len(spectra.references) < 2:  # a lone talker
+            return spectra
         alike = spectra.references[0] == spectra.references[1]
         holder, y = np.where(alike, holders(speaking.active, state.holder), BOTH), spectra.by_frame()
         levels = np.ascontiguousarray(np.sqrt((y.real**2 + y.imag**2).sum(axis=2)).T)
@@ -65,7 +67,9 @@ class Handover(fb.FrameNode):
         return spectra
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        return (spectra.frames * spectra.bins * fb.Ops(mul=4, add=8)).run_as("loop")
+        return (
+            spectra.frames * (spectra.bins * fb.Ops(mul=4, add=8) + fb.Ops(mul=6, add=6, other=6, div=2))
+        ).run_as("loop")
 
 
 class SampleHandover(fb.FrameNode):
@@ -106,7 +110,7 @@ class SampleHandover(fb.FrameNode):
         return audio
 
     def cost(self, audio: fb.Shape) -> fb.Ops:
-        return (audio.samples * fb.Ops(mul=13, add=15, other=10)).run_as("loop")
+        return (audio.samples * fb.Ops(mul=13, add=15, other=5)).run_as("loop")
 
     def workspace(self, audio: fb.Shape) -> fb.Size:
         return 10
@@ -158,12 +162,12 @@ def fading(
         for i in range(2):
             powers[0, i] += quick * (y[i, n] * y[i, n] + TINY - powers[0, i])
             powers[1, i] = max(powers[0, i], fall * powers[1, i])
+        solo, holder = wanted[n] != BOTH, wanted[n] % BOTH
+        quiet = powers[0, 1 - holder] * usual[1] <= SURGE * usual[0] * powers[1, holder]
+        learning = slow if solo else 0.0
+        usual[0] += learning * (powers[0, 1 - holder] - usual[0])
+        usual[1] += learning * (powers[0, holder] - usual[1])
         for i in range(2):
-            holds = False
-            if wanted[n] == i:
-                holds = powers[0, 1 - i] * usual[1] <= SURGE * usual[0] * powers[1, i]
-                usual[0] += slow * (powers[0, 1 - i] - usual[0])
-                usual[1] += slow * (powers[0, i] - usual[1])
-            now[i] = min(1.0, now[i] + pace) if holds else max(0.0, now[i] - pace)
+            now[i] = min(1.0, now[i] + pace) if quiet and wanted[n] == i else max(0.0, now[i] - pace)
             shares[i, n] = now[i]
     return shares

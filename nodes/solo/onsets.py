@@ -84,8 +84,8 @@ class LatestOnsets(fb.StateNode):
         return spectra.but(frames=self.frames)
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        each_point = EACH_POINT + fb.Ops(mul=6, add=5, other=1, div=1)
-        each_band = fb.Ops(mul=8, add=10, other=6, div=3)
+        each_point = EACH_POINT + fb.Ops(mul=11, add=13, div=4)
+        each_band = fb.Ops(mul=9, add=8, other=2, div=3)
         return (spectra.frames * (speech_bins(spectra) * each_point + BANDS * each_band)).run_as("loop")
 
     def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
@@ -107,26 +107,27 @@ def keep(
 ) -> int:
     """Write the frames that have enough onsets into the ring from `place` on, and give the next place.
 
-    Each band's usual balance is taken out, so that unequal microphones count for nothing.
+    Each band's usual balance is taken out, so that unequal microphones count for nothing. Any other frame
+    is written as zeros, which the next replaces, so every frame takes the same time.
     """
-    kept = 1 - 1 / len(weights)
     for t in range(len(x)):
-        if spoiled[t] or g[t].sum() * len(edges) <= LEAST * g.shape[1]:
-            continue
+        enough = not spoiled[t] and g[t].sum() * len(edges) > LEAST * g.shape[1]
+        kept = 1 - int(enough) / len(weights)
         weights[place] = balances[place, 0] = balances[place, 1] = 0.0
         for band in range(len(edges) - 1):
             weight, phase, balance = 0.0, 0j, 0.0
             for k in range(edges[band], edges[band + 1]):
-                if g[t, k] > 0:
-                    a, b = x[t, 0, k], x[t, 1, k]
-                    first, second = a.real * a.real + a.imag * a.imag, b.real * b.real + b.imag * b.imag
-                    weight += g[t, k]
-                    phase += b * a.conjugate() * (g[t, k] / (math.sqrt(first) * math.sqrt(second) + TINY))
-                    balance += g[t, k] * (second - first) / (second + first + TINY)
-            each = 1 / max(1, edges[band + 1] - edges[band])
-            usual[0, band], usual[1, band] = kept * usual[0, band] + weight, kept * usual[1, band] + balance
+                a, b = x[t, 0, k], x[t, 1, k]
+                first, second = a.real * a.real + a.imag * a.imag, b.real * b.real + b.imag * b.imag
+                weight += g[t, k]
+                phase += b * a.conjugate() * (g[t, k] / (math.sqrt(first) * math.sqrt(second) + TINY))
+                balance += g[t, k] * (second - first) / (second + first + TINY)
+            each = int(enough) / max(1, edges[band + 1] - edges[band])
+            weight, balance = each * weight, each * balance
+            usual[0, band] = kept * usual[0, band] + weight
+            usual[1, band] = kept * usual[1, band] + balance
             phases[place, band] = each * phase
-            weights[place] += each * weight
-            balances[place, band % 2] += each * (balance - weight * usual[1, band] / (usual[0, band] + TINY))
-        place = (place + 1) % len(weights)
+            weights[place] += weight
+            balances[place, band % 2] += balance - weight * usual[1, band] / (usual[0, band] + TINY)
+        place = (place + int(enough)) % len(weights)
     return place

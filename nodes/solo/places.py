@@ -52,15 +52,14 @@ class TwoPlaces(fb.StateNode):
         return Proof()
 
     def learn(self, state: Proof, separator: fb.Separator, onsets: Onsets) -> fb.Separator | None:
-        if not state.found:
-            state.found = evidence(onsets) >= self.threshold
+        if evidence(onsets) >= self.threshold:
+            state.found = True
         return separator if state.found else None
 
     def plan(self, separator: fb.Shape) -> fb.Shape:
         return separator
 
     def cost(self, onsets: fb.Shape) -> fb.Ops:
-        """That of a pass before the proof."""
         correlations = (onsets.frames + 2 * ROUNDS + 2) * (fb.ops.fft(LAGS) + LAGS * fb.Ops(add=1, other=1))
         return correlations + (onsets.frames * BANDS * fb.Ops(mul=28, add=28)).run_as("loop")
 

@@ -16,7 +16,7 @@ NOISE = 5.0  # times a band's least power: steady noise hardly ever reaches this
 SMOOTHING = 0.1  # seconds over which that power is averaged
 SPAN = 1.5  # seconds: the least is taken over one to two of these, in which even fluent speech has a gap
 TINY = 1e-30
-EACH_POINT = fb.Ops(mul=7, add=8, other=3, div=1)
+EACH_POINT = fb.Ops(mul=7, add=10, other=2, div=1)
 
 
 @dataclass
@@ -69,7 +69,7 @@ def rising(
     onsets = np.zeros((len(x), len(trace)), np.float32)
     for t in range(len(x)):
         g, heard = onsets[t], 0.0
-        for m in range(2):
+        for m in range(x.shape[1]):
             for k in range(edges[0], len(trace)):
                 g[k] += x[t, m, k].real ** 2 + x[t, m, k].imag ** 2
                 heard += g[k]

@@ -59,8 +59,8 @@ class OwnOnsets(fb.FrameNode):
         return spectra.but(outputs=spectra.channels)
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        each_point = EACH_POINT + fb.Ops(mul=8, add=4, other=5, div=1)
-        each_band = fb.Ops(mul=2, add=4, other=5, div=1)
+        each_point = EACH_POINT + fb.Ops(mul=9, add=9, other=4, div=2)
+        each_band = fb.Ops(mul=3, add=3, other=2, div=1)
         return (spectra.frames * (speech_bins(spectra) * each_point + BANDS * each_band)).run_as("loop")
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
@@ -73,13 +73,12 @@ def count_votes(y: fb.Complex, g: fb.Real, traces: fb.Real, fall: float) -> fb.R
     votes = np.zeros((len(y), 3))
     for t in range(len(y)):
         for k in range(g.shape[1]):
-            a, b = y[t, 0, k], y[t, 1, k]
+            a, b = y[t, 0, k], y[t, y.shape[1] - 1, k]
             first, second = a.real * a.real + a.imag * a.imag, b.real * b.real + b.imag * b.imag
             traces[0, k], traces[1, k] = max(fall * traces[0, k], first), max(fall * traces[1, k], second)
-            if g[t, k] > 0:
-                votes[t, 0] += g[t, k] * max(0.0, first - LEAKAGE * traces[1, k]) / (first + TINY)
-                votes[t, 1] += g[t, k] * max(0.0, second - LEAKAGE * traces[0, k]) / (second + TINY)
-                votes[t, 2] += g[t, k]
+            votes[t, 0] += g[t, k] * max(0.0, first - LEAKAGE * traces[1, k]) / (first + TINY)
+            votes[t, 1] += g[t, k] * max(0.0, second - LEAKAGE * traces[0, k]) / (second + TINY)
+            votes[t, 2] += g[t, k]
     return votes
 
 
