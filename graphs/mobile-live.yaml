@@ -5,7 +5,7 @@ nodes:
   ica: {type: ica.auxiliary, iterations: 10}
 stream:
   block: 0.5
-  window: 4
+  window: 3.75
   forgetting: 0.9
   preferred: true
   memory: counter.places  # It waits for a second talker, and gives the microphone to whoever speaks alone.

@@ -63,7 +63,7 @@ class LatestOnsets(fb.StateNode):
     type = "onsets"
     equation = r"g = \frac{\max(0, \, p - n - 2.5 \, \mathrm{trace}(p))}{p}, \quad z(b,l) = \mathrm{mean}_{k \in b} \, g \, e^{i \phi}"
 
-    frames: int = Field(64, ge=8, le=4096, description="How many are kept. A pause pushes none out.")
+    frames: int = Field(56, ge=8, le=4096, description="How many are kept. A pause pushes none out.")
 
     def start(self) -> Ring:
         phases = np.zeros((self.frames, BANDS), np.complex64)
@@ -84,7 +84,7 @@ class LatestOnsets(fb.StateNode):
         return spectra.but(frames=self.frames)
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        each_point = EACH_POINT + fb.Ops(mul=11, add=13, div=4)
+        each_point = EACH_POINT + fb.Ops(mul=11, add=13, div=3)
         each_band = fb.Ops(mul=9, add=8, other=2, div=3)
         return (spectra.frames * (speech_bins(spectra) * each_point + BANDS * each_band)).run_as("loop")
 
@@ -120,7 +120,7 @@ def keep(
                 a, b = x[t, 0, k], x[t, 1, k]
                 first, second = a.real * a.real + a.imag * a.imag, b.real * b.real + b.imag * b.imag
                 weight += g[t, k]
-                phase += b * a.conjugate() * (g[t, k] / (math.sqrt(first) * math.sqrt(second) + TINY))
+                phase += b * a.conjugate() * (g[t, k] / math.sqrt(first * second + TINY))
                 balance += g[t, k] * (second - first) / (second + first + TINY)
             each = int(enough) / max(1, edges[band + 1] - edges[band])
             weight, balance = each * weight, each * balance

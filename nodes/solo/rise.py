@@ -15,8 +15,9 @@ RISE = 2.5  # times a bin's fading trace: above it, the direct sound outweighs t
 NOISE = 5.0  # times a band's least power: steady noise hardly ever reaches this
 SMOOTHING = 0.1  # seconds over which that power is averaged
 SPAN = 1.5  # seconds: the least is taken over one to two of these, in which even fluent speech has a gap
+RANGE = 1e4  # times the present power: no memory of the past stays above this, so a bang is soon forgotten
 TINY = 1e-30
-EACH_POINT = fb.Ops(mul=7, add=10, other=2, div=1)
+EACH_POINT = fb.Ops(mul=8, add=10, other=3, div=1)
 
 
 @dataclass
@@ -82,7 +83,7 @@ def rising(
             power /= max(1, edges[band + 1] - edges[band])
             if counts[0] <= overlaps:
                 levels[0, band] = levels[1, band] = levels[2, band] = power
-            levels[0, band] += pace * (power - levels[0, band])
+            levels[0, band] = min(levels[0, band] + pace * (power - levels[0, band]), RANGE * power)
             if counts[1] == 0:
                 levels[2, band], levels[1, band] = levels[1, band], levels[0, band]
             levels[1, band] = min(levels[1, band], levels[0, band])
@@ -90,5 +91,5 @@ def rising(
             for k in range(edges[band], edges[band + 1]):
                 now = g[k]
                 g[k] = max(0.0, now - noise - RISE * trace[k]) / (now + TINY) if counts[0] > overlaps else 0.0
-                trace[k] = fall * max(trace[k], now)
+                trace[k] = fall * max(min(trace[k], RANGE * now), now)
     return onsets

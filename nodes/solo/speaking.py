@@ -7,7 +7,7 @@ import flowbss as fb
 
 from ..counter.decay import decay_per_frame
 from ..linalg.pairs import require_two
-from .rise import BANDS, EACH_POINT, ECHO_DECAY, TINY, Past, speech_bins
+from .rise import BANDS, EACH_POINT, ECHO_DECAY, RANGE, TINY, Past, speech_bins
 
 LEAKAGE = 3.0  # times the other output's fading trace: what stays below may be its leakage or its echo
 
@@ -59,7 +59,7 @@ class OwnOnsets(fb.FrameNode):
         return spectra.but(outputs=spectra.channels)
 
     def cost(self, spectra: fb.Shape) -> fb.Ops:
-        each_point = EACH_POINT + fb.Ops(mul=9, add=9, other=4, div=2)
+        each_point = EACH_POINT + fb.Ops(mul=10, add=10, other=6, div=2)
         each_band = fb.Ops(mul=3, add=3, other=2, div=1)
         return (spectra.frames * (speech_bins(spectra) * each_point + BANDS * each_band)).run_as("loop")
 
@@ -75,7 +75,9 @@ def count_votes(y: fb.Complex, g: fb.Real, traces: fb.Real, fall: float) -> fb.R
         for k in range(g.shape[1]):
             a, b = y[t, 0, k], y[t, y.shape[1] - 1, k]
             first, second = a.real * a.real + a.imag * a.imag, b.real * b.real + b.imag * b.imag
-            traces[0, k], traces[1, k] = max(fall * traces[0, k], first), max(fall * traces[1, k], second)
+            most = RANGE * (first + second)
+            traces[0, k] = max(min(fall * traces[0, k], most), first)
+            traces[1, k] = max(min(fall * traces[1, k], most), second)
             votes[t, 0] += g[t, k] * max(0.0, first - LEAKAGE * traces[1, k]) / (first + TINY)
             votes[t, 1] += g[t, k] * max(0.0, second - LEAKAGE * traces[0, k]) / (second + TINY)
             votes[t, 2] += g[t, k]
