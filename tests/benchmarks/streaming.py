@@ -1,6 +1,6 @@
 """Live streams and long files.
 
-python tests/benchmarks/streaming.py CORPUS [--speech DIR] [--minutes 60]
+python tests/benchmarks/streaming.py CORPUS [--speech DIR] [--conversations DIR] [--minutes 60]
 
 Conversations use the speech folder, or else the synthetic voices. The exit status is 1 if a target is missed.
 """
@@ -25,6 +25,7 @@ from support.conversations import conversation, gain_between, heard, speech, str
 
 # The least gain on `simulated`, the longest delay in seconds, and the least multiple of real time.
 TARGETS = {"mobile-plus": (11, 0.21, 20), "mobile-live": (10, 0.13, 20), "mobile-instant": (12.5, 0.009, 2)}
+CONVERSING = {"mobile-plus": 14, "mobile-live": 8, "mobile-instant": 8}  # the least gain on `talk`
 
 
 def best_gain(talkers, mics, mix, images, first, last=None):
@@ -32,15 +33,15 @@ def best_gain(talkers, mics, mix, images, first, last=None):
     return max(gain_between(y, mix, images, first, last, m) for y, m in orders)
 
 
-def on_corpus(graph, folder):
-    """The mean gain after the first 3 s, and how many times faster than real time it ran."""
+def on_corpus(graph, folder, settling=3):
+    """The mean gain after the first seconds, and how many times faster than real time it ran."""
     gains, busy, seconds = [], 0, 0
     for recording in (open_recording([scene]) for scene in sorted(folder.iterdir())):
         mix, images = recording.read(), np.array([image.read() for image in recording.images])
         began = time.process_time()
         talkers, mics = streamed(graph, mix, recording.rate)
         busy, seconds = busy + time.process_time() - began, seconds + len(mix) / recording.rate
-        gains.append(best_gain(talkers, mics, mix, images, 3 * recording.rate))
+        gains.append(best_gain(talkers, mics, mix, images, settling * recording.rate))
     return np.mean(gains), seconds / busy
 
 
@@ -89,6 +90,22 @@ def live(corpus, files, targets=TARGETS):
     return met
 
 
+def conversing(folder):
+    """From 10 s on: the mean gain on `talk`, and that of the first output on the worse pair of `alone`."""
+    met = True
+    print("\n| Graph | `talk` | `alone` |\n|---|--:|--:|")
+    for name, least in CONVERSING.items():
+        graph, lone = fb.load(name), []
+        for recording in (open_recording([scene]) for scene in (folder / "alone").glob("*pair*")):
+            mix, images = recording.read(), np.array([recording.images[0].read()])
+            talkers, _ = streamed(graph, mix, recording.rate)
+            lone.append(gain_between(talkers, mix, images, 10 * recording.rate, None, (0,)))
+        gain, _ = on_corpus(graph, folder / "talk", 10)
+        print(f"| `{name}` | {gain:.1f} | {min(lone):.1f} |", flush=True)
+        met &= gain >= least and min(lone) > -1
+    return met
+
+
 def long_file(minutes, files, scratch):
     """Seconds, peak MB, and the gain of ten seconds near the end beside that of the same as a clip."""
     with soundfile.SoundFile(scratch / "long.wav", "w", 48000, 2, "PCM_16") as file:
@@ -120,11 +137,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("FLOWBSS_CORPUS"))
     parser.add_argument("--speech", type=Path)
+    parser.add_argument("--conversations", type=Path)
     parser.add_argument("--minutes", type=int, default=60)
     options = parser.parse_args()
     files = options.speech and sorted(options.speech.iterdir())
     with threadpool_limits(1):
         met = live(options.corpus, files)
+        met &= not options.conversations or conversing(options.conversations)
         print(f"\n`mobile-live` leaves {left_whole(fb.load('mobile-live'), files)} of 12 lone talkers whole.")
     print("\n| 48 kHz stereo | Time | Peak memory | SDR gain | As a 10 s clip |\n|---|--:|--:|--:|--:|")
     with TemporaryDirectory() as scratch:
