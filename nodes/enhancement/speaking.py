@@ -78,7 +78,7 @@ class NearSpeech(fb.FrameNode):
         each = band * fb.Ops(mul=2, add=5)
         if spectra.array:
             tried = len(directions(spectra.array, tuple(range(len(spectra.array.positions))))[0])
-            steering = spectra.channels * fb.Ops(mul=5, add=4, other=2, div=1) + fb.Ops(mul=2, add=2)
+            steering = spectra.channels * fb.Ops(mul=5, add=4, other=2) + fb.Ops(mul=2, add=2)
             each += band * fb.Ops(other=1, div=1) + tried * (VOTERS * steering + fb.Ops(mul=1, other=1))
         return (spectra.frames * each).run_as("loop")
 
