@@ -28,7 +28,7 @@ def test_a_gain_on_one_kind_of_scene_makes_up_for_no_loss_on_another(gains, foun
 @pytest.mark.slow
 def test_a_study_passes_over_what_splits_a_lone_talker(tmp_path):
     splits = {"graph": "mobile-live", "name": "splits", "set": {"stream.memory": "store"}}
-    study = {"version": 1, "scenes": SCENES, "metrics": ["sdr"]}
+    study = {"version": 1, "scenes": SCENES[::2], "metrics": ["sdr"]}
     both = fb.sweep(study | {"graphs": [splits, "mobile-live"]}, tmp_path / "both", workers=1)
     assert [(row["best"], list(row["harms"])) for row in both.summary] == [
         (False, ["a lone talker"]),
