@@ -11,7 +11,7 @@ nodes:
   istft:    {type: istft, in: {spectra: turnwise}}
   turns:    {type: turns.gathered, in: {speaking: enrol.speaking}}
   used:     {type: outputs.used, in: {audio: istft, turns: turns}}
-  metrics:  {type: metrics, in: {audio: used}}
+  metrics:  {type: metrics, in: {audio: istft}}
 output: used
 outputs: {speaking: enrol.speaking, turns: turns}
 stream: {preferred: true, window: 20}

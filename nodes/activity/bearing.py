@@ -5,6 +5,7 @@ import numpy as np
 import flowbss as fb
 
 from ..enhancement.speaking import directions
+from ..linalg.vectors import squared
 
 
 def cross_phases(x: fb.Complex, reference: fb.Complex, weights: fb.Real | float) -> fb.Complex:
@@ -26,7 +27,7 @@ class Compass:
 
     def azimuths(self, cross: fb.Complex) -> fb.Real:
         """(talker,) from their `cross_phases`, (talker, bin, channel)."""
-        response = (abs(cross.swapaxes(0, 1) @ self.steering) ** 2).sum(axis=0)
+        response = squared(cross.swapaxes(0, 1) @ self.steering).sum(axis=0)
         return np.where(response.any(axis=1), self.degrees[response.argmax(axis=1)], np.nan).astype(
             np.float32
         )

@@ -63,7 +63,7 @@ class Follower:
         undecided = self.ahead + self.tile
         decided, numbers = people[:, -undecided:][:, : self.tile], numbers[-undecided:][: self.tile]
         for person in np.flatnonzero((own := decided[:-1] > SOLO).any(axis=1)):
-            register.note("said", numbers[own[person]], person)
+            register.note("said", numbers[own[person]], int(person))
             register.spoken[person] += own[person].sum() * step(self.grid)
         whole = np.hstack([self.past, people[:, -undecided:]])
         self.past = whole[:, self.tile : self.tile + self.past.shape[1]]
