@@ -14,7 +14,7 @@ from ..documents import Document
 from ..errors import DocumentError, FlowbssError
 from ..graph.check import check
 from ..graph.execute import UNSCORED, Execution, Trace
-from ..graph.pipeline import INPUT, Pipeline
+from ..graph.pipeline import INPUTS, Pipeline
 from ..graph.run import Job, heard, output_of, run_clip
 from ..outputs.spool import Spool
 from ..registry import load_nodes
@@ -22,7 +22,7 @@ from ..signals import Images, Signal, Turns
 from ..stream.deciding import decide
 from ..stream.finishing import Finishing
 from ..stream.long import is_long, run_long
-from .design import Variant
+from .design import Variant, keeps_together
 from .fingerprints import of_code
 from .live import run_live
 from .outcome import Outcome
@@ -106,12 +106,12 @@ def run_batch(batch: Batch, finished: Callable[[], None] = lambda: None) -> None
 
 def _suited(variant: Variant, data: dict[str, Any], recording: Recording, array: Array | None) -> Pipeline:
     """A graph is never told of a lone talker: whoever knew of that would not separate."""
-    talkers = len(recording.images) if len(recording.images) > 1 else None
+    talkers = len(recording.images) if len(recording.images) > 1 and not keeps_together(data) else None
     for key, value in (("array", array and array.model_dump()), ("sources", talkers)):
         if value and key in data["input"] and f"input.{key}" not in variant.settings:
             data["input"][key] = value
     if "array" not in data["input"]:
-        data["input"]["microphones"] = max(recording.channels, data["input"].get("microphones", 2))
+        data["input"]["microphones"] = max(len(recording.microphones), data["input"].get("microphones", 2))
     pipeline = check(Document(variant.graph, data))
     if pipeline.problems:
         raise DocumentError(pipeline.problems)
@@ -161,7 +161,7 @@ class _Shared:
         )
 
     def _clip(self, variant: Variant, job: Job, run: Execution) -> Trace:
-        wires = [[INPUT], *(step.outputs for step in job.pipeline.steps.values())]
+        wires = [list(INPUTS), *(step.outputs for step in job.pipeline.steps.values())]
         made, values = dict(zip(variant.steps, wires, strict=True)), run.trace.values
         for key in made.keys() & self.outputs.keys():
             values.update(zip(made[key], self.outputs[key][0], strict=True))

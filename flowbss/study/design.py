@@ -157,12 +157,18 @@ def _streaming(make: Callable[..., Variant]) -> Variant:
         return replace(make(), no_stream=error.message)
 
 
+def keeps_together(graph: Mapping[str, Any]) -> bool:
+    """Whether it is scored against the talkers' sum, so that their number is not its number of outputs."""
+    return any(spec.get("type") == "metrics" and spec.get("together") for spec in graph["nodes"].values())
+
+
 def _taking(pipeline: Pipeline, settings: Mapping[str, Any], form: Form) -> Pipeline:
     """With a scene's rate, talkers and microphones as its nominal input."""
     own, given = pipeline.input, {}
     if form.rate != own.sample_rate:
         given["input.sample_rate"] = form.rate
-    if own.sources and form.talkers not in (0, 1, own.sources) and "input.sources" not in settings:
+    fixed = "input.sources" in settings or keeps_together(pipeline.document.data)
+    if own.sources and form.talkers not in (0, 1, own.sources) and not fixed:
         given["input.sources"] = form.talkers
     if form.channels != pipeline.microphones or ("input.sources" in given and not pipeline.array):
         given["input.microphones"] = form.channels

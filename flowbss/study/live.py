@@ -31,14 +31,17 @@ def run_live(pipeline: Pipeline, recording: Recording) -> Outcome:
     """SIR is not given: a stream does not carry each talker's share along."""
     rate = recording.rate
     first = max(0, min(SETTLING * rate, recording.samples - LEAST_SCORED * rate))
-    stream, mix = Stream(pipeline, rate, recording.channels), recording.read()
+    stream, mix = Stream(pipeline, rate, recording.channels, None, recording.playback), recording.read()
     whole = np.concatenate([stream.process(mix), stream.flush()])[stream.delay :].T
     talkers = whole[:, first:]
     sounding, context = talkers.any(axis=1), Context(rate, recording.channels)
     if not sounding.any():
         raise FlowbssError(f"{pipeline.name} gave only silence on {recording.name}.")
     images: list[Real] = [image.read()[first:].T for image in recording.images]
-    mixture = Audio(context, mix[first:].T, tuple(range(recording.channels)), Images.of(images))
+    played = None if recording.playback is None else mix[first:].T[[recording.playback]]
+    mixture = Audio(
+        context, mix[first:].T, tuple(range(recording.channels)), Images.of(images), played=played
+    )
     mics = tuple(np.array(stream.reference_mics)[sounding].tolist())
     unknown = Images.of([np.zeros_like(talkers[sounding])] * len(images))
     audio, scores = Audio(context, talkers[sounding], mics, unknown), list[Scores]()

@@ -24,6 +24,8 @@ class Outcome(NamedTuple):
             if isinstance(value, Scores):
                 metrics |= value.summary()
         if recording.turns:
-            metrics["diarization"] = diarization_error(recording.turns, self.turns())
+            metrics["diarization"] = diarization_error(
+                recording.turns, self.turns(), metrics.get("together", False)
+            )
         counts = {"talkers": len(recording.images), "found": self.found}
         return {"status": "ok", **counts, "seconds": self.seconds, "metrics": metrics}

@@ -108,14 +108,22 @@ def _scene_folders(path: Path) -> list[Path]:
 
 def _on_disk(name: str, folder: Path) -> SceneRef:
     files = sorted(
-        [folder / "mix.wav", *folder.glob("image_*"), *folder.glob("array.yaml"), *folder.glob("truth.rttm")]
+        [
+            folder / "mix.wav",
+            *folder.glob("image_*"),
+            *folder.glob("echo.wav"),
+            *folder.glob("array.yaml"),
+            *folder.glob("truth.rttm"),
+        ]
     )
     key = fingerprints.digest([path.name for path in files], fingerprints.of_files(files))
     try:
-        mix = open_recording([folder / "mix.wav"])
+        mix = open_recording([folder])
     except (FlowbssError, OSError):  # its cases fail, with the reason
         return SceneRef(name, folder, key)
-    return SceneRef(name, folder, key, Form(mix.rate, mix.channels, len(list(folder.glob("image_*")))))
+    return SceneRef(
+        name, folder, key, Form(mix.rate, len(mix.microphones), len(list(folder.glob("image_*"))))
+    )
 
 
 def _simulated(name: str, entry: SceneEntry, seed: int | None, folder: Path, speech: str | None) -> SceneRef:
