@@ -27,6 +27,7 @@ from . import (
     running,
     separating,
     streaming,
+    studio,
     sweeping,
 )
 from .common import Notices
@@ -43,6 +44,7 @@ COMMANDS: list[Callable[..., None]] = [
     running.demo,
     separating.separate,
     running.run,
+    studio.studio,
     streaming.stream,
     inspecting.validate,
     costing.cost,

@@ -43,6 +43,12 @@ def page(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
+def block_text(template: str, block: str) -> str:
+    """One block of a template, which must need no values, as plain text."""
+    found = _templates().get_template(template)
+    return Markup("".join(found.blocks[block](found.new_context()))).striptags()
+
+
 def _embedded(kind: str, content: BytesIO) -> str:
     return f"data:{kind};base64,{b64encode(content.getvalue()).decode()}"
 

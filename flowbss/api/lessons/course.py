@@ -40,10 +40,15 @@ class Lesson:
     scene: str = "scene-phone"
     head: tuple[str, ...] = ()  # the graph's lines before its nodes
     streams: bool = False
+    load: float = 1.0  # the share of the processor that the exercise allows
 
     @property
     def page(self) -> str:
         return f"{self.name}.html"
+
+    @property
+    def template(self) -> str:
+        return f"lessons/{self.name.partition('-')[2]}.html"
 
     @property
     def file(self) -> str:
@@ -192,6 +197,7 @@ COURSE = (
         chip,
         head=("profile: cortex-m4f",),
         streams=True,
+        load=0.2,
     ),
     Lesson(
         "10-conversation",

@@ -72,7 +72,7 @@ def _page(lesson: Lesson, trials: Mapping[str, Trial], bench: Bench, cards: Mapp
     figures, facts = lesson.evidence(trials, bench)
     mixture, alone, *results = (cards[label] for label in _sounds(trials, bench))
     return web.page(
-        f"lessons/{lesson.name.partition('-')[2]}.html",
+        lesson.template,
         title=lesson.title,
         lesson=lesson,
         number=number,
