@@ -2,14 +2,13 @@
 
 import logging
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 from pydantic.dataclasses import dataclass
 
 from ..errors import FlowbssError
 from ..files import staged_file
-from .room import Room
 
 STORE = ".flowbss-studio"
 
@@ -34,7 +33,7 @@ class Kept(BaseModel):
     version: Literal[1]
     opened: str  # what the tab began with, in the words of the command
     text: str
-    source: Room | Path  # a path is relative to the folder, which may move
+    source: dict[str, Any] | Path  # a room in the scene format, or a path from the folder, which may move
     budget: Budget = Budget()
     tries: list[Try] = []
     pinned: Try | None = None

@@ -20,7 +20,7 @@ def of_graph(folder: Path, graph: str, sound: Path | None = None) -> Kept:
     if draft.graph is None:
         raise FlowbssError(draft.faults[0].message, draft.faults[0].fix)
     if sound is None:
-        return Kept(version=1, opened=graph, text=draft.text, source=Room.for_graph(draft.graph))
+        return Kept(version=1, opened=graph, text=draft.text, source=Room.for_graph(draft.graph).as_dict())
     source = within(folder, sound).resolve().relative_to(folder)
     return Kept(version=1, opened=f"{graph} on {source}", text=draft.text, source=source)
 

@@ -60,14 +60,19 @@ class Session:
         self.folder, self.notice, self.task = folder, notice, kept.task
         self.tab, self._store, self._kept = secrets.token_hex(8), Store(folder), kept
         self.history = History(Draft(kept.text, folder))
-        self.source: Room | Path = folder / kept.source if isinstance(kept.source, Path) else kept.source
+        try:
+            self.source = (
+                folder / kept.source if isinstance(kept.source, Path) else Room.from_dict(kept.source)
+            )
+        except FlowbssError as error:  # the draft is worth more than its room
+            self.source, self.notice = Room.load("mobile"), f"This is a new room, since {error.message}"
         self.budget, self.tries, self.pinned = kept.budget, list(kept.tries), kept.pinned
         self.runner = Runner(folder, list(node_files))
 
     def keep(self) -> None:
-        source = self.source
-        if isinstance(source, Path):
-            source = (self.folder / source).relative_to(self.folder)
+        source = (
+            self.source.as_dict() if isinstance(self.source, Room) else self.source.relative_to(self.folder)
+        )
         now = {"text": self.history.now.text, "source": source, "budget": self.budget}
         self._kept = self._kept.model_copy(update=now | {"tries": list(self.tries), "pinned": self.pinned})
         self._store.write(self.tab, self._kept)
