@@ -233,11 +233,16 @@ def _fill(
 
 
 def draw(
-    panel: Panel, other: Panel | None = None, colour: Colouring = "operations", bare: bool = False
+    panel: Panel,
+    other: Panel | None = None,
+    colour: Colouring = "operations",
+    bare: bool = False,
+    captioned: bool = True,
 ) -> Drawing:
     """Each node with its parameters, leading formula and share, and each edge with its kind and size.
 
-    A `bare` picture is for a page, which brings the legend and sets the formulas.
+    A `bare` picture is for a page, which brings the legend and sets the formulas. One that is not `captioned`
+    lacks only the legend and the verdict.
     """
     from graphviz import Digraph
 
@@ -253,16 +258,16 @@ def draw(
         )
     if other:
         legend.append(strong("A thick blue border marks a difference.", CHANGE))
-    elif not bare:
+    elif captioned and not bare:
         legend = _caption(panel) + legend
     font = {"fontname": "Helvetica,Arial,sans-serif", "fontsize": "10"}
     dot = Digraph(
         "flowbss",
         graph_attr={
-            "label": "" if bare else stack(legend),
+            "label": stack(legend) if captioned and not bare else "",
             "labelloc": "t",
             "ranksep": "0.3" if panel.evidence else "0.18",
-            "nodesep": "0.08" if bare else "0.25",
+            "nodesep": "0.25" if captioned and not bare else "0.08",
             "pad": "0.15",
             **font,
         },
