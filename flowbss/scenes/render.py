@@ -1,8 +1,9 @@
 """From a scene to sound."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,6 +27,9 @@ PEAK = 0.99  # of full scale: a louder scene is turned down, so that it can be s
 KNEE = 4.0  # times the RMS: where a loudspeaker's soft clipping sets in, near the peaks of speech
 
 Progress = Callable[[float], None]
+Keep = Callable[
+    [Hashable, Callable[[], Dry]], Dry
+]  # what it holds under a key, or else what the function makes
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +115,36 @@ def _playback(said: list[tuple[int, Dry]], samples: int) -> NDArray[np.float32]:
     return played
 
 
-def render_scene(scene: Scene, progress: Progress | None = None) -> Rendering:
-    """Simulate a scene. `progress` is told the part that is done, from 0 to 1."""
+def _image(
+    scene: Scene,
+    index: int,
+    said: list[tuple[int, Dry]],
+    receiver: Receiver,
+    gains: NDArray[np.float64],
+    rng: np.random.Generator,
+) -> NDArray[np.float32]:
+    """(microphone, sample): one source alone, at its level."""
+    talker, samples = scene.sources[index], scene.samples
+    if isinstance(talker, Loudspeaker) and said:
+        said = _emitted(talker, said, scene)
+    image, heard = np.zeros((len(gains), samples), np.float32), False
+    for response, lead, parts in _places(talker, said, scene, receiver, rng):
+        heard |= bool(parts[0][0] + abs(response).max(0).argmax() < samples + lead)
+        for start, dry in parts:
+            _add(image, start - lead, dry, gains.astype(np.float32)[:, None] * response)
+    if not (heard and image.any()):
+        name = ".".join(map(str, scene.key(index)))
+        raise FlowbssError(f"{name} is not heard before the scene ends.", "Raise seconds.")
+    speaking = sum(len(dry) for _, dry in said) / samples
+    image *= LOUDNESS * 10 ** (talker.level / 20) * speaking**0.5 / _rms(image)
+    return image
+
+
+def render_scene(scene: Scene, progress: Progress | None = None, keep: Keep | None = None) -> Rendering:
+    """Simulate a scene. `progress` is told the part that is done, from 0 to 1.
+
+    With `keep`, a talker whose sound at the array is as in an earlier scene is not simulated again.
+    """
     array, rate, samples = check(scene, Document("the scene")), scene.sample_rate, scene.samples
     # Separate streams, so that adding noise or a talker leaves the rest as it was.
     gain_rng, noise_rng, *talker_rngs = np.random.default_rng(scene.seed).spawn(2 + len(scene.sources))
@@ -124,19 +156,12 @@ def render_scene(scene: Scene, progress: Progress | None = None) -> Rendering:
         scene, [read_speech(voice, rate, samples, rng).astype(np.float32) for voice, rng in voices]
     )
     for index, (talker, said) in enumerate(zip(scene.sources, speech, strict=True)):
-        if isinstance(talker, Loudspeaker) and said:
-            said = _emitted(talker, said, scene)
-        image, heard = np.zeros((len(gains), samples), np.float32), False
-        for response, lead, parts in _places(talker, said, scene, receiver, talker_rngs[index]):
-            heard |= bool(parts[0][0] + abs(response).max(0).argmax() < samples + lead)
-            for start, dry in parts:
-                _add(image, start - lead, dry, gains.astype(np.float32)[:, None] * response)
-        if not (heard and image.any()):
-            name = ".".join(map(str, scene.key(index)))
-            raise FlowbssError(f"{name} is not heard before the scene ends.", "Raise seconds.")
-        speaking = sum(len(dry) for _, dry in said) / samples
-        image *= LOUDNESS * 10 ** (talker.level / 20) * speaking**0.5 / _rms(image)
-        images[index] = image.T
+        simulate = partial(_image, scene, index, said, receiver, gains, talker_rngs[index])
+        if keep and not any(seat.response for seat in talker.seats):  # a response's file may change
+            spoken = tuple((start, hash(dry.tobytes())) for start, dry in said)
+            key = (array, scene.room, rate, samples, scene.seed, scene.gain_mismatch, index, talker, spoken)
+            simulate = partial(keep, key, simulate)
+        images[index] = simulate().T
         if progress:
             progress((index + 1) / (len(images) + 1))
     images, echo = (images[:-1], images[-1]) if scene.loudspeaker else (images, None)

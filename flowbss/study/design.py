@@ -18,7 +18,7 @@ from ..documents import Document
 from ..errors import DocumentError, FlowbssError, Problem, suggest
 from ..graph.check import check
 from ..graph.costing import estimate
-from ..graph.pipeline import INPUT, Pipeline
+from ..graph.pipeline import Pipeline
 from ..graph.read import override, read_graph
 from ..signals.metrics import METRICS, STANDARD
 from ..stream.streamed import made_for_streams, stream_estimate
@@ -179,11 +179,8 @@ def _step_keys(pipeline: Pipeline, settings: Mapping[str, Any]) -> tuple[str, ..
     """The input's first. A scene brings its own geometry and number of talkers, unless the settings fix them."""
     given = {"array": pipeline.array and pipeline.array.model_dump(), "sources": pipeline.input.sources}
     source = {key: value if f"input.{key}" in settings else bool(value) for key, value in given.items()}
-    keys = {INPUT.node: fingerprints.digest(fingerprints.of_engine(), source, pipeline.short)}
-    for step in pipeline.steps.values():
-        wires = {port: (keys[wire.node], wire.output) for port, wire in step.wires.items()}
-        keys[step.id] = fingerprints.digest(fingerprints.of_node(step.node), wires)
-    return tuple(keys.values())
+    heard = fingerprints.digest(fingerprints.of_engine(), source, pipeline.short)
+    return tuple(fingerprints.of_steps(pipeline, heard).values())
 
 
 def load_study(name: str | Path, changes: Mapping[str, Any] | None = None) -> Study:

@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ..graph.pipeline import INPUT, Pipeline
 from ..node import Node, node_types
 from ..signals.metrics import METRICS
 
@@ -66,6 +67,15 @@ def of_node(node: Node) -> str:
         for f in map(inspect.unwrap, functions)
     ]
     return digest(node.type, _of_source(type(node)), parameters, of_files(files), repr(held))
+
+
+def of_steps(pipeline: Pipeline, heard: str) -> dict[str, str]:
+    """By id, a key for each node and all that leads to it. The input's comes first, and is `heard`."""
+    keys = {INPUT.node: heard}
+    for step in pipeline.steps.values():
+        wires = {port: (keys[wire.node], wire.output) for port, wire in step.wires.items()}
+        keys[step.id] = digest(of_node(step.node), wires)
+    return keys
 
 
 @cache

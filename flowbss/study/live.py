@@ -28,11 +28,15 @@ def too_short(scene: SceneRef) -> bool:
 
 
 def run_live(pipeline: Pipeline, recording: Recording) -> Outcome:
-    """SIR is not given: a stream does not carry each talker's share along."""
-    rate = recording.rate
+    stream = Stream(pipeline, recording.rate, recording.channels, None, recording.playback)
+    whole = np.concatenate([stream.process(recording.read()), stream.flush()])[stream.delay :].T
+    return scored(pipeline, recording, stream, whole)
+
+
+def scored(pipeline: Pipeline, recording: Recording, stream: Stream, whole: Real) -> Outcome:
+    """`whole` (talker, sample) is what the stream gave. SIR is left out: a stream does not carry each talker's share."""
+    rate, mix = recording.rate, recording.read()
     first = max(0, min(SETTLING * rate, recording.samples - LEAST_SCORED * rate))
-    stream, mix = Stream(pipeline, rate, recording.channels, None, recording.playback), recording.read()
-    whole = np.concatenate([stream.process(mix), stream.flush()])[stream.delay :].T
     talkers = whole[:, first:]
     sounding, context = talkers.any(axis=1), Context(rate, recording.channels)
     if not sounding.any():
