@@ -30,13 +30,17 @@ NO_TOKEN = (
 
 
 class Guard:
-    """Trades the token of the printed address for a cookie, and passes on only requests that carry it."""
+    """Trades the token of the printed address for a cookie, and passes on only requests that carry it.
 
-    def __init__(self, app: ASGIApp, port: int, largest_body: int) -> None:
-        self.app, self.port, self.largest_body = app, port, largest_body
+    A browser sends a cookie to every port of a host. This one is for the random path `place`, at which the
+    application is mounted, so that no other server on this computer is sent it.
+    """
+
+    def __init__(self, app: ASGIApp, port: int, place: str, largest_body: int) -> None:
+        self.app, self.port, self.place, self.largest_body = app, port, place, largest_body
         # A browser leaves HTTP's own port out of Host and Origin.
         self.hosts = {name if port == 80 else f"{name}:{port}" for name in (LOOPBACK, "localhost")}
-        self.cookie = f"flowbss-studio-{port}"  # cookies do not tell ports apart, so their names must
+        self.cookie = f"flowbss-studio-{port}"
         self._token, self._key = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         self._ticket = ""
 
@@ -97,13 +101,15 @@ class Guard:
 
         It is a page and no redirect, which would go without the cookie if a link on another site led here.
         """
-        onward = "/?" + urlencode({name: value for name, value in query.items() if name != "token"})
+        onward = f"{self.place}/?" + urlencode(
+            {name: value for name, value in query.items() if name != "token"}
+        )
         response = HTMLResponse(
             f'<!doctype html><meta name="color-scheme" content="light dark"><title>flowbss studio</title>'
             f'<meta http-equiv="refresh" content="0; url={escape(onward)}">',
             headers={"Cache-Control": "no-store"},
         )
-        response.set_cookie(self.cookie, self._key, httponly=True, samesite="strict")
+        response.set_cookie(self.cookie, self._key, path=self.place, httponly=True, samesite="strict")
         return response
 
 

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from ..api.lessons.course import COURSE, SCENES, Lesson
+from ..audio import open_recording
 from ..errors import FlowbssError
 from ..files import staged_file
 from ..scenes import load_scene, render_scene, write_scene
 from ..views import web
 from .draft import Draft
 from .kept import STORE, Budget, Kept, within
-from .room import Room
+from .room import Room, check_size
 
 LESSONS = {str(number): lesson for number, lesson in enumerate(COURSE, 1)}
 
@@ -22,6 +23,11 @@ def of_graph(folder: Path, graph: str, sound: Path | None = None) -> Kept:
     if sound is None:
         return Kept(version=1, opened=graph, text=draft.text, source=Room.for_graph(draft.graph).as_dict())
     source = within(folder, sound).resolve().relative_to(folder)
+    if source.suffix.lower() in (".yaml", ".yml"):
+        Room.load(sound)
+    else:
+        recording = open_recording([sound])
+        check_size(str(sound), recording.samples / recording.rate, recording.samples * recording.channels)
     return Kept(version=1, opened=f"{graph} on {source}", text=draft.text, source=source)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import secrets
 import socket
 import threading
 import webbrowser
@@ -87,7 +88,8 @@ def serve(
     """Runs until it is interrupted. Port 0 is any free one."""
     with _listening(port) as listener, confined(folder), suppress(KeyboardInterrupt):
         studio = Studio(folder, opening(), node_files)
-        guard = Guard(_application(studio), listener.getsockname()[1], MAX_UPLOAD + FORM)
+        place = f"/{secrets.token_hex(8)}"
+        guard = Guard(_application(studio, place), listener.getsockname()[1], place, MAX_UPLOAD + FORM)
         app.on_startup(lambda: announce(guard.address()))
         if browser:  # some browsers do not return until they are closed
             threading.Thread(target=webbrowser.open, args=[guard.address_for_one_use()], daemon=True).start()
@@ -115,13 +117,14 @@ def _listening(port: int) -> socket.socket:
         ) from error
 
 
-def _application(studio: Studio) -> FastAPI:
+def _application(studio: Studio, place: str) -> FastAPI:
     MultiPartParser.spool_max_size = MAX_UPLOAD  # or uploads would wait in the system's temporary folder
     ui.page("/", response_timeout=60)(studio.show)  # a lesson's room may have to be simulated
     app.on_shutdown(studio.close)
     outer = FastAPI(openapi_url=None)
     ui.run_with(
         outer,
+        mount_path=place,
         title="flowbss studio",
         dark=None,
         language="en-US",

@@ -111,10 +111,10 @@ class Session:
 
     def graphs(self) -> list[Link]:
         own = [path.name for path in self._entries() if path.suffix in (".yaml", ".yml")]
-        return [Link(name, "/?" + urlencode({"graph": name})) for name in (*own, *bundled("graphs"))]
+        return [Link(name, "?" + urlencode({"graph": name})) for name in (*own, *bundled("graphs"))]
 
     def lessons(self) -> list[Link]:
-        return [Link(f"{number}. {lesson.title}", f"/?lesson={number}") for number, lesson in LESSONS.items()]
+        return [Link(f"{number}. {lesson.title}", f"?lesson={number}") for number, lesson in LESSONS.items()]
 
     def earlier(self) -> list[Link]:
         """Other drafts that are kept in this folder, the last changed first."""
@@ -122,7 +122,7 @@ class Session:
         for tab in self._store.tabs():
             if (kept := self._store.read(tab)) and kept.text != self.history.now.text:
                 changed = datetime.fromtimestamp(self._store.path(tab).stat().st_mtime)
-                link = Link(f"{kept.opened}, {changed:%d %b %H:%M:%S}", "/?" + urlencode({"tab": tab}))
+                link = Link(f"{kept.opened}, {changed:%d %b %H:%M:%S}", "?" + urlencode({"tab": tab}))
                 links.setdefault(kept.text, link)
         return list(islice(links.values(), OFFERED))
 
