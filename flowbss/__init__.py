@@ -70,6 +70,7 @@ from .signals import (
 )
 from .signals.metrics import METRICS, metric
 from .signals.rotations import jacobi
+from .signals.turns import TurnLog
 
 __all__ = [
     "METRICS",
@@ -122,6 +123,7 @@ __all__ = [
     "Subspace",
     "Sweep",
     "Turn",
+    "TurnLog",
     "Turns",
     "calibrate",
     "catalogue",

@@ -1,6 +1,6 @@
 version: 1
 extends: speakerphone
-description: The speakerphone for two microphones on a Cortex-M4F, with a shorter filter and a longer hop.
+description: The speakerphone for a pair of microphones on a Cortex-M4F, with a shorter filter and a longer hop.
 input: {microphones: 2}
 profile: cortex-m4f
 nodes:

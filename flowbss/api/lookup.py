@@ -91,6 +91,9 @@ def _examples() -> dict[str, tuple[str, NodeCost, NodeCost]]:
     """For each node type, its cost in the bundled graph of the shortest name that uses it."""
     examples: dict[str, tuple[str, NodeCost, NodeCost]] = {}
     graphs = {name: load(name) for name in documents.bundled("graphs")}
+    graphs["separate"] = graphs["separate"].set(
+        {"meeting.voices.pick": "network"}
+    )  # whatever this computer has
     for name in sorted(
         graphs, key=lambda n: (bool(graphs[n].pipeline.nests), not n.startswith("mobile"), len(n))
     ):

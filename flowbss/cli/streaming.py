@@ -125,7 +125,7 @@ def stream(
     if output:
         seconds, delay = record["input"]["samples"] / live.rate, duration(live.delay / live.rate)
         count = len(record["sources"])
-        wrote = f"Wrote {count} talker{'s' * (count != 1)} of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
+        wrote = f"Wrote {count} talker{'' if count == 1 else 's'} of {seconds:.1f} s in {record['folder']}, at an algorithmic delay of {delay}."
         if record["folder"] != str(output):
             wrote += f"\nIt was stopped early, so the earlier results in {output} are kept."
         common.show(wrote)

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field
 
 import flowbss as fb
-from flowbss.signals.turns import TurnLog
 
 from .bearing import Compass, cross_phases
 from .turns import FRAME, Levels, LevelTurns
@@ -120,13 +119,13 @@ class GatheredTurns(fb.StateNode):
     on_device = False
     equation = r"\text{turn} = \{ l_0 \le l < l_1 : a_n(l) = 1 \}"
 
-    def start(self) -> TurnLog:
-        return TurnLog()
+    def start(self) -> fb.TurnLog:
+        return fb.TurnLog()
 
-    def fold(self, state: TurnLog, speaking: fb.Speaking) -> None:
+    def fold(self, state: fb.TurnLog, speaking: fb.Speaking) -> None:
         state.add(speaking)
 
-    def learn(self, state: TurnLog) -> fb.Turns:
+    def learn(self, state: fb.TurnLog) -> fb.Turns:
         return fb.Turns(tuple(state.turns))
 
     def plan(self, speaking: fb.Shape) -> fb.Shape:

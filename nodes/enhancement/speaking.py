@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 import flowbss as fb
-from flowbss.arrays import SOUND_SPEED, Array
+from flowbss import SOUND_SPEED, Array
 
 from ..activity.vad import SPEECH_BAND
 from .interference import TINY, Interference, hop_seconds, pace_of

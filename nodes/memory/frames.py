@@ -10,6 +10,7 @@ import flowbss as fb
 UNKNOWN = -1
 FAINTEST = 1e-12  # forgetting stops here, since a frame's gain is divided out again
 SERIALS = 1 << 24  # then they start again, so that a chip's counter never overflows
+BLAST = 1e6  # times the loudest new frame: it was no talker, and would spoil learning for as long as it is reserved
 LOUDEST = 30.0  # times the usual frame's power: a louder frame is scaled down to that
 
 
@@ -100,6 +101,9 @@ class Frames:
         new = slice(self.held, self.held + self.fresh)
         self.power[new], self.gains[new] = self.levels[: self.fresh], 1
         self.talkers[new], self.margins[new] = UNKNOWN, 0
+        held = slice(0, self.held)
+        blast = self.power[held] > BLAST * np.max(self.levels[: self.fresh])
+        self.margins[held] = np.where(blast, 0, self.margins[held])
         capacity, sure = self.data.shape[2], self.sure(talkers, strictness)
         kept = survivors(sure, self.fresh, capacity, talkers, self.quota(talkers))
         power, count = self.power[kept], len(kept)

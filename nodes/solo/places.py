@@ -113,7 +113,7 @@ def correlation(bands: fb.Complex) -> fb.Real:
 
 
 def steering(lag: int) -> fb.Complex:
-    return np.exp(2j * np.pi / LAGS * lag * np.arange(BANDS)).astype(np.complex64)
+    return np.asarray(np.exp(2j * np.pi / LAGS * lag * np.arange(BANDS)), np.complex64)
 
 
 def fit(z: fb.Complex, lag: int) -> fb.Real:

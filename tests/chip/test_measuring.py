@@ -40,7 +40,14 @@ void separator_learn(separator_state *s)
 @pytest.fixture
 def graph(monkeypatch):
     sources = {path.name: path.read_text() for path in (files("flowbss.export") / "runtime").iterdir()}
-    sizes = {"hop": HOP, "rate": RATE, "microphones": 2, "talkers": 2, "block_hops": BLOCK_HOPS}
+    sizes = {
+        "hop": HOP,
+        "rate": RATE,
+        "microphones": 2,
+        "channels": 2,
+        "talkers": 2,
+        "block_hops": BLOCK_HOPS,
+    }
     sources |= {"separator.h": HEADER, "separator.c": SOURCE}
     program = SimpleNamespace(files=sources, nodes=("ica", "stft"), **sizes)
     monkeypatch.setattr(export, "translate", lambda pipeline: program)

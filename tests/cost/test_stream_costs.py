@@ -3,6 +3,7 @@
 import pytest
 
 import flowbss as fb
+from flowbss.graph.costing import estimate
 
 
 def test_a_new_array_brings_its_own_number_of_microphones():
@@ -17,11 +18,10 @@ def test_a_new_array_brings_its_own_number_of_microphones():
 
 
 def test_a_stream_is_not_charged_for_leakage_while_one_talks():
-    findings = fb.load("mobile-plus").audit(["leakage"], stream=True)
-    assert all(each.holds for each in findings) and {bool(each.counted["mul"]) for each in findings} == {
-        True,
-        False,
-    }
+    graph = fb.load("mobile-plus")
+    assert all(each.holds and each.counted["mul"] for each in graph.audit(["leakage"], stream=True))
+    alone = estimate(graph.pipeline, real={graph.pipeline.steps["leakage"].outputs[0]: {"leaking": 0}})
+    assert [node.block.total.value for node in alone.nodes if node.id == "leakage"] == [0]
 
 
 def test_a_stream_filters_the_frames_within_reach_again_for_each_hop():

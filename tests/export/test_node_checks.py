@@ -97,7 +97,7 @@ def test_it_passes_where_streams_open_as_text(folder, tmp_path):
     for name, text in {"windows.h": TEXT_MODE, "io.h": "", "fcntl.h": ""}.items():
         (tmp_path / name).write_text(text)
     done = make(tmp_path, "test", "CFLAGS=-O0 -I. -include windows.h")
-    assert done.stdout.count("Passed") == 3, done
+    assert done.stdout.count("Passed") == 4, done
 
 
 def test_a_result_that_c_lost_names_its_node(tmp_path, monkeypatch):

@@ -258,5 +258,5 @@ def test_a_graphs_own_background_is_the_one_that_is_written(monkeypatch, longest
 
 @pytest.mark.parametrize("id", ["short", "outputs"])
 def test_a_node_may_be_called_like_these_keys(id):
-    made = fb.load("mobile-plus", {id: {"type": "channels", "in": {"audio": "input"}}, "stft.in.audio": id})
+    made = fb.load("auxiva", {id: {"type": "channels", "in": {"audio": "input"}}, "stft.in.audio": id})
     assert made.set({f"{id}.most": 3}).streamed().nodes[id].most == 3

@@ -10,7 +10,7 @@ from flowbss_nodes.linalg.packed import pack
 from flowbss_nodes.meeting import solo
 from flowbss_nodes.meeting.activity import Activity
 from flowbss_nodes.meeting.cast import Casting
-from flowbss_nodes.meeting.solo import SoloCovariances, powers
+from flowbss_nodes.meeting.solo import SMOOTH, SoloCovariances, powers
 from flowbss_nodes.meeting.turnwise import Turnwise, rows, vectors
 from flowbss_nodes.metrics import measures
 from flowbss_nodes.spatial.powers import fit_powers, fit_powers_cost
@@ -108,7 +108,8 @@ def test_an_overlap_costs_what_is_declared():
 def test_noise_may_swell_by_five_deviations_of_its_level(deviation, decibels):
     rng = np.random.default_rng(0)
     noise = rng.rayleigh(size=(40_000, 5)) * rng.lognormal(0, deviation, (40_000, 5))
-    least, most = powers(np.array([100 + 0 * noise[0], noise.mean(axis=0)]), (noise**2).mean(axis=0), 2)[1]
+    grid = fb.Grid(fb.Context(RATE, 2), round(2 * RATE / SMOOTH), 2, "hann", 5, np.arange(5))
+    least, most = powers(np.array([100 + 0 * noise[0], noise.mean(axis=0)]), (noise**2).mean(axis=0), grid)[1]
     np.testing.assert_allclose(10 * np.log10(most / least), decibels, atol=2)
 
 

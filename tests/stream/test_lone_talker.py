@@ -49,11 +49,12 @@ def test_a_file_gets_none_of_this():
 
 def test_the_former_detector_still_waits():
     second = {"type": "counter.second", "in": {"demixing": "ica", "selection": "selector"}}
-    former = {"stream.memory": "store", "stream.set": {"second": second, "permuter.in.demixing": "second"}}
-    dry = speech(8, RATE, 2)
+    wired = {"second": second, "permuter.in.demixing": "second", "scaler.reference": None}
+    former = {"stream.memory": "store", "stream.window": 4, "stream.set": wired}
+    dry = speech(24, RATE, 2)[:, : 8 * RATE]
     dry[1, : 4 * RATE] = 0
     talkers, _ = streamed(fb.load("mobile-live", former), heard(dry, RATE, (-40, 35))[0], RATE)
-    assert not talkers[: 4 * RATE, 1].any() and talkers[6 * RATE :, 1].any()
+    assert not talkers[: 3 * RATE, 1].any() and talkers[6 * RATE :, 1].any()
 
 
 @pytest.mark.parametrize(

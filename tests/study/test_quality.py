@@ -107,7 +107,8 @@ def test_the_bundled_studies_hold_every_row_of_the_tables():
         held = {(variant.graph, variant.settings.get("selector.bins")) for variant in study.variants}
         assert held == wanted | {("fdica", None), ("duet", None)}
         known = json.loads(study.variants[len(BINS)].text)["nodes"]["ica"]["direction"]
-        assert all(known in [talker.direction for talker in scene.source.talkers] for scene in study.scenes)
+        tabled = [scene.source for scene in study.scenes if not scene.source.conversation]
+        assert tabled and all(known in [talker.direction for talker in scene.talkers] for scene in tabled)
     assert tuple(variant.graph for variant in array.variants) == SELECTIONS
     ratios = [", ".join(map(str, variant.settings["selector.ratios"])) for variant in array.variants[1:-1]]
     assert ratios == [row[0] for row in printed.TABLE_4_4[1:-1]]

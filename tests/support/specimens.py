@@ -103,6 +103,7 @@ SPECIMENS = {
             "stft.size": 128,
             "array": {"type": "choice.array"},
             "given": {"type": "choice.given"},
+            "played": {"type": "choice.playback"},
             "spare": {"type": "persons.spare", "in": {"audio": "input"}},
             "size": {"type": "choice.input"},
             "model": {"type": "choice.model"},
@@ -128,6 +129,16 @@ SPECIMENS = {
         "speakerphone",
         {"input.array": "square", "input.sample_rate": 8000, "echo.tail": 16, "echo.reach": 16}
         | {"stft.size": 128, "echo_stft.size": 128},
+    ),
+    "sides": (
+        "sides",
+        {
+            "input.sample_rate": 8000,
+            "lines.block": 4,
+            "lines.tail": 16,
+            "lines.reach": 16,
+            "lines.rehearse": 0,
+        },
     ),
     "finishing": ("duet", FINISHING | {"stft.size": 128}),
     "network": ("duet", {"stft.size": 128, "duet.type": "onnx.mask", "duet.model": str(models.specimen())}),

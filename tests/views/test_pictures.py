@@ -55,7 +55,7 @@ def check(pipeline, id, caption, figure):
     assert not caption.startswith((FAILED, GENERIC)), (id, caption)
     assert any(shows_data(axes) for axes in figure.axes if axes.get_xlabel() or axes.get_title()), id
     if re.search("well separated|after separation", caption):
-        assert before(pipeline, id) & {"apply", "convolver"}, (id, caption)
+        assert before(pipeline, id) & {"apply", "convolver", "turnwise.live"}, (id, caption)
     if "ICA" in caption:
         assert any(each.rpartition(".")[2] == "ica" for each in pipeline.steps), (id, caption)
 

@@ -197,7 +197,7 @@ COURSE = (
         chip,
         head=("profile: cortex-m4f",),
         streams=True,
-        load=0.2,
+        load=0.27,
     ),
     Lesson(
         "10-conversation",
