@@ -89,6 +89,8 @@ class Metrics(fb.Node):
 
     def cost(self, audio: fb.Shape, out: fb.Shape) -> fb.Ops:
         n = audio.samples
+        if self.settling:
+            n = n - fb.minimum(self.settling * audio.rate, fb.floor(n / 2))
         frame = fb.symbol("N_W", "samples in a scoring frame", measures.FRAME_SECONDS * audio.rate)
         sdr = 6 * fb.ops.fft(n + measures.TAPS) + fb.Ops(mul=4 * measures.TAPS**2, add=4 * measures.TAPS**2)
         sums = fb.Ops(
