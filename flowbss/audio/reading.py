@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ..confinement import permitted
 from ..errors import FlowbssError
 from ..files import natural_order
 from .decoding import open_file
@@ -24,7 +25,7 @@ def open_recording(inputs: Sequence[str | Path], reading: Reading | None = None)
     if not paths:
         raise FlowbssError("no recording was given.", "Name an audio file, mono files or a scene folder.")
     reading = reading or Reading()
-    opened = _open(paths, reading)
+    opened = _open([permitted(path) for path in paths], reading)
     return replace(
         opened, mics=reading.mics, playback=opened.playback if reading.playback is None else reading.playback
     )
@@ -109,7 +110,7 @@ def _require_distinct(paths: list[Path], fix: str) -> None:
 
 
 def _scene(folder: Path) -> Recording:
-    if not (folder / "mix.wav").exists():
+    if not permitted(folder / "mix.wav").exists():
         raise FlowbssError(
             f"{folder} is a folder without mix.wav, so it is not a scene.", "Name the audio files themselves."
         )
@@ -126,12 +127,14 @@ def _scene(folder: Path) -> Recording:
         _require_alike(
             image, mix, SIZES, "An image is one talker alone at every microphone, as long as the mix."
         )
-    if images and (echo := folder / "echo.wav").exists():  # it has a loudspeaker, whose channel comes last
+    if (
+        images and (echo := permitted(folder / "echo.wav")).exists()
+    ):  # it has a loudspeaker, whose channel comes last
         _require_alike(
             open_file(echo), mix, ["rate", "samples"], "It is the loudspeaker alone, as long as the mix."
         )
         mix = replace(mix, paths=(*mix.paths, echo), playback=mix.channels - 1)
-    if (truth := folder / "truth.rttm").exists():
+    if (truth := permitted(folder / "truth.rttm")).exists():
         mix = replace(mix, paths=(*mix.paths, truth), turns=read_turns(truth, mix.samples / mix.rate))
     return replace(mix, paths=(*mix.paths, *paths), images=images)
 

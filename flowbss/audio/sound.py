@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ..confinement import permitted
 from ..errors import FlowbssError
 from .recording import Recording, Samples
 from .timecode import Timecode
@@ -37,7 +38,7 @@ def understated(name: Path | str, declared: float, seconds: float) -> str:
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     try:
-        if path.exists() and not path.is_file():
+        if permitted(path).exists() and not path.is_file():
             raise FlowbssError(f"{path} is not a file.", "Name audio files, or one scene folder alone.")
         with path.open("rb") as file:
             yield file

@@ -10,6 +10,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from ..confinement import named_path, permitted
 from ..errors import FlowbssError, suggest
 from .model import Document
 from .parsing import parse
@@ -20,7 +21,7 @@ MAX_BYTES = 256 * 1024
 def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     """A small file's content, refused beyond the limit."""
     try:
-        with path.open("rb") as file:
+        with permitted(path).open("rb") as file:
             content = file.read(limit + 1)
     except OSError as error:
         raise FlowbssError(f"{path}: {error.strerror}.", "Check the path.") from None
@@ -67,10 +68,10 @@ def bundled(kind: str) -> dict[str, Path]:
 
 def existing(name: str | Path, beside: Path = Path()) -> Path | None:
     """The file that a user's text names, if there is one. Not all text is a possible path."""
+    path = named_path(name, beside)
     try:
-        path = beside / Path(name).expanduser()
         return path if path.is_file() else None
-    except (OSError, RuntimeError, ValueError):
+    except (OSError, ValueError):
         return None
 
 

@@ -284,24 +284,24 @@ class Pipeline:
         }
 
     def _heard(self, nest: Nest, scope: str) -> dict[str, str]:
-        heard = {"audio": self._written(nest.source, scope), "playback": self._written(nest.playback, scope)}
+        heard = {"audio": self.written(nest.source, scope), "playback": self._written(nest.playback, scope)}
         return {
             port: wire for port, wire in heard.items() if (port, wire) != ("playback", ".".join(PLAYBACK))
         }
 
     def _spec(self, step: Step) -> dict[str, Any]:
         scope, parameters = scope_of(step.id), step.node.model_dump(mode="json", exclude_none=True)
-        wiring = {port: self._written(wire, scope) for port, wire in step.wires.items()}
-        wiring |= {port: PREVIOUS + self._written(wire, scope) for port, wire in step.previous.items()}
+        wiring = {port: self.written(wire, scope) for port, wire in step.wires.items()}
+        wiring |= {port: PREVIOUS + self.written(wire, scope) for port, wire in step.previous.items()}
         if isinstance(step.node, Switch):
             return {"choose": wiring.pop(DECIDER), "among": wiring, **parameters}
         return {"type": step.node.type, **parameters, "in": wiring}
 
     def _outputs(self, wires: Mapping[str, Wire], scope: str) -> dict[str, Any]:
-        named = {name: self._written(wire, scope) for name, wire in wires.items()}
+        named = {name: self.written(wire, scope) for name, wire in wires.items()}
         return {"output": named.pop("")} | ({"outputs": named} if named else {})
 
-    def _written(self, wire: Wire, scope: str) -> str:
+    def written(self, wire: Wire, scope: str) -> str:
         """A wire as the nodes of this nested graph call it."""
         if scope in self.nests and wire == self.nests[scope].source:
             return INPUT.node

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import documents
+from ..confinement import OutsideError, named_path
 from ..documents import Document, Keys
 from ..errors import FlowbssError, suggest
 from ..node import node_types
@@ -107,14 +108,22 @@ def anchor(data: dict[str, Any], folder: Path) -> None:
     for spec in section(data, "nodes").values():
         for key, model in section(spec).items():
             if isinstance(model, str | Path) and str(model).lower().endswith(".onnx"):
-                spec[key] = str((folder / Path(model).expanduser()).resolve())
+                spec[key] = _anchored(model, folder)
     for holder, key, kind in ((data.get("input"), "array", "arrays"), (data, "profile", "profiles")):
         name = holder.get(key) if isinstance(holder, dict) else None
         if isinstance(holder, dict) and isinstance(name, str | Path) and name not in documents.bundled(kind):
-            path = documents.existing(name, folder)
-            holder[key] = str(path.resolve() if path else name)
+            holder[key] = _anchored(name, folder, if_there=True)
         elif isinstance(holder, dict) and isinstance(name, documents.Model):
             holder[key] = name.model_dump(mode="json", exclude_none=True)
+
+
+def _anchored(name: str | Path, folder: Path, if_there: bool = False) -> str:
+    """The links of a path that may not be read are not followed. The check refuses it, at its line."""
+    try:
+        path = documents.existing(name, folder) if if_there else named_path(name, folder)
+    except OutsideError:
+        return str(name if str(name).startswith("~") else folder / name)
+    return str(path.resolve() if path else name)
 
 
 def override(document: Document, settings: Mapping[str, Any], place: str = "") -> Document:

@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 from onnx import helper, inliner, numpy_helper
 
+from ..confinement import permitted
 from ..errors import FlowbssError
 from .operators import operations
 
@@ -62,7 +63,7 @@ class Model:
         stored += [each.t for node in nodes for each in node.attribute if each.HasField("t")]
         self.weight_bytes = sum(Tensor(each.data_type, tuple(each.dims)).bytes for each in stored)
         for place in _locations(model):
-            if not (path.parent / place).resolve().is_relative_to(path.parent.resolve()):
+            if not permitted(path.parent / place).resolve().is_relative_to(path.parent.resolve()):
                 message = f"{path} keeps weights in {place}, outside its own folder."
                 raise FlowbssError(message, "Save the model with its external data beside it.")
 

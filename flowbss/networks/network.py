@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..confinement import permitted
 from ..cost.operations import Ops
 from ..documents import read_bytes
 from ..errors import FlowbssError
@@ -37,6 +38,9 @@ class Network:
 
     path: str | Path
     threads: int = 1
+
+    def exists(self) -> bool:
+        return permitted(Path(self.path)).is_file()
 
     def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
         """The model's outputs, for its inputs in their order. Real inputs take the model's precision."""
@@ -91,7 +95,7 @@ class Network:
 
     def _file(self) -> tuple[Path, int]:
         """With its time, so that a model that was trained again is read again."""
-        if not Path(self.path).is_file():
+        if not self.exists():
             raise FlowbssError(f"{self.path} is not a file.", "Name an ONNX model.")
         return Path(self.path).absolute(), Path(self.path).stat().st_mtime_ns
 

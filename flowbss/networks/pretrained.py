@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
+from ..confinement import named_path, trusted
 from ..errors import FlowbssError
 
 NONE = "none"  # in place of a file: go without
@@ -66,14 +67,16 @@ class Pretrained:
         if failure := self.fetch(named):
             fix = f"Set {self.variable} to a copy of {self.file} from {self.repository}."
             raise FlowbssError(f"{self.name} cannot be had, since {failure}.", fix)
-        return self._location(named)
+        return self._location(named) if named else trusted(self._location())
 
     def _named(self, named: str | None) -> str:
         return named or os.environ.get(self.variable, "")
 
     def _location(self, named: str | None = None) -> Path:
-        if named := self._named(named):
-            return Path(os.path.expanduser(named))  # noqa: PTH111, since Path's own raises for an unknown user
+        if named:
+            return named_path(named)
+        if preset := self._named(None):
+            return Path(os.path.expanduser(preset))  # noqa: PTH111, since Path's own raises for an unknown user
         return self._folder(hub_cache()) / "snapshots" / self.revision / self.file
 
     def _folder(self, cache: Path) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import documents
+from ..confinement import OutsideError, named_path
 from ..documents import Document, Keys
 from ..errors import FlowbssError
 from .check import check
@@ -77,7 +78,9 @@ def _anchor_paths(data: dict[str, Any], folder: Path) -> None:
         is_name = isinstance(value, str | Path | int) and not isinstance(value, bool) and value != ""
         if is_name and value not in bundled.get(key, ()):
             try:
-                owner[key] = str((folder / Path(str(value)).expanduser()).resolve())
+                owner[key] = str(named_path(str(value), folder).resolve())
                 Path(owner[key]).exists()  # raises for a name that the system cannot hold
+            except OutsideError as error:
+                raise OutsideError(f"{key}: {error.message}") from None
             except (OSError, RuntimeError, ValueError) as error:
                 raise FlowbssError(f"{key}: {str(value)[:80]} is not a usable path.", "Check it.") from error

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..confinement import is_permitted, permitted, trusted
 from ..errors import FlowbssError
 from ..files import natural_order
 
-VOICES = Path(__file__).resolve().parent / "voices"
+VOICES = trusted(Path(__file__).resolve().parent / "voices")
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph")
 MAX_RESPONSE_SECONDS = 20
 
@@ -24,19 +25,20 @@ def bundled_voices() -> dict[str, Path]:
 
 def named(voice: str) -> Path:
     """A bundled voice, or else a path."""
-    return bundled_voices().get(voice, Path(voice))
+    return permitted(bundled_voices().get(voice, Path(voice)))
 
 
 def draw(folder: str | None, count: int, taken: set[Path], seed: int) -> list[Path]:
     """Different audio files from a folder and those below it, other than the ones `taken`."""
     if not count:
         return []
-    root = Path(folder).resolve() if folder else VOICES
+    root = permitted(Path(folder)).resolve() if folder else VOICES
     found = [
         path
         for path in sorted(sorted(root.rglob("*")), key=natural_order)
         if path.suffix.lower() in SUFFIXES
         and not any(part.startswith(".") for part in path.relative_to(root).parts)
+        and is_permitted(path)
         and path.is_file()
         and path.resolve() not in taken
     ]
@@ -53,7 +55,7 @@ def opened(path: Path) -> Iterator[Any]:
     import soundfile
 
     try:
-        with soundfile.SoundFile(path) as file:
+        with soundfile.SoundFile(permitted(path)) as file:
             yield file
     except soundfile.LibsndfileError as error:
         message = f"{path} cannot be read as audio: {error.error_string}"

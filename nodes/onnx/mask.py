@@ -29,7 +29,7 @@ class NetworkMask(fb.Node):
         return fb.Masks.of(spectra, masks[0].transpose(2, 0, 1))  # type: ignore[return-value]
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
-        if not Path(self.model).is_file():
+        if not fb.Network(self.model).exists():
             raise fb.ParameterError(
                 "model", f"names {self.model}, which is not a file.", "Name an ONNX model."
             )
