@@ -110,7 +110,9 @@ def _stops(form: dict[str, Any], default: Any, value: Any) -> list[float]:
     around = next((each for each in given if each), None)
     if high - low <= WHOLE_RANGE and (not around or low < 0 or around * FACTORS[-1] >= high):
         decade = 10 ** floor(log10((high - low) / STEPS or 1))
-        step = next(decade * each for each in (5, 2.5, 2, 1) if decade * each * STEPS <= high - low or each == 1)
+        step = next(
+            decade * each for each in (5, 2.5, 2, 1) if decade * each * STEPS <= high - low or each == 1
+        )
         tried = [low, high, *(step * number for number in range(ceil(low / step), floor(high / step) + 1))]
     else:
         tried = [min(max((around or max(low, 1)) * factor, low), high) for factor in FACTORS]
