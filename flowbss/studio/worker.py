@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import multiprocessing
+import os
 import signal
 import threading
 import time
@@ -160,8 +161,9 @@ class Runner:
 
 
 def _serve(pipe: Connection, stop: Any, folder: Path, node_files: list[Path]) -> None:
-    """The worker's life, which ends with the pipe."""
+    """The worker answers one question at a time."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server
+    threading.Thread(target=_end_with_parent, daemon=True).start()
 
     def progress(what: str, done: float) -> None:
         if stop.value:
@@ -184,6 +186,13 @@ def _serve(pipe: Connection, stop: Any, folder: Path, node_files: list[Path]) ->
         pipe.send(("ready", None))
         while True:
             pipe.send(answer(*pipe.recv()))
+
+
+def _end_with_parent() -> None:
+    """Even in the middle of a long node, and even if the server was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(0)
 
 
 def _readable(error: Exception) -> FlowbssError:
