@@ -36,10 +36,15 @@ def clocks(runner):
 async def measure(name, runner):
     draft = Draft.start(name, runner.folder)
     room, times = Room.for_graph(draft.graph), defaultdict(list)
+    nodes = draft.graph.nodes
     appraise(draft, Budget(), ())
     await runner.run(draft, room)
     for n in range(ROUNDS):
-        for edit in (("excerpt", "seconds", 2.1 + n / 10), ("selector", "bins", 40 + n), ("ica", "iterations", 31 + n)):
+        for edit in (
+            ("stft", "overlap", nodes["stft"].overlap + (n + 1) / 1000),
+            ("selector", "bins", nodes["selector"].bins + n + 1),
+            ("ica", "iterations", nodes["ica"].iterations + n + 1),
+        ):
             began = clocks(runner)
             draft = draft.set(*edit)
             assert appraise(draft, Budget(), ()).cost
@@ -62,7 +67,9 @@ def main():
         for name in ("mobile", "mobile-plus"):
             for what, times in asyncio.run(measure(name, runner)).items():
                 (clock, process), worst = np.median(times, axis=0), np.max(times, axis=0)[0]
-                print(f"{name}, {what}: {clock:.3f} s (worst {worst:.3f}, process {process:.3f}), target {TARGETS[what]}")
+                print(
+                    f"{name}, {what}: {clock:.3f} s (worst {worst:.3f}, process {process:.3f}), target {TARGETS[what]}"
+                )
                 missed |= clock > TARGETS[what]
         runner.close()
     return int(missed)
