@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -80,10 +80,11 @@ class Runner:
             if progress and not question.dropped:
                 progress(what, done)
 
+        def relay(what: str, done: float) -> None:
+            loop.call_soon_threadsafe(tell, what, done)
+
         try:
-            take: Take = await asyncio.to_thread(
-                self._answer, question, partial(loop.call_soon_threadsafe, tell)
-            )
+            take: Take = await asyncio.to_thread(self._answer, question, relay)
         except asyncio.CancelledError:
             question.drop(Overtaken, PATIENCE)
             raise
@@ -112,7 +113,7 @@ class Runner:
         finally:
             self._questions.discard(question)
 
-    def _answer(self, question: _Question, progress: Callable[[str, float], object]) -> Any:
+    def _answer(self, question: _Question, progress: Progress) -> Any:
         with self._turn:
             try:
                 kind, answer = self._converse(question, progress)
@@ -128,7 +129,7 @@ class Runner:
             raise answer
         return answer
 
-    def _converse(self, question: _Question, progress: Callable[[str, float], object]) -> tuple[str, Any]:
+    def _converse(self, question: _Question, progress: Progress) -> tuple[str, Any]:
         if not question.dropped and not (self.process and self.process.is_alive()):
             progress("starting", 0)
             self._start()

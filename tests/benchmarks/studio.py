@@ -23,6 +23,7 @@ from flowbss.studio.session import Budget
 from flowbss.studio.worker import Runner
 
 TARGETS = {"costs": 0.15, "sound": 0.5, "moving": 1.5}  # seconds
+FRAMES = {"mobile": 128, "mobile-plus": 270}  # milliseconds, as they are bundled
 ROUNDS = 5
 
 
@@ -41,7 +42,7 @@ async def measure(name, runner):
     await runner.run(draft, room)
     for n in range(ROUNDS):
         for edit in (
-            ("stft", "overlap", nodes["stft"].overlap + (n + 1) / 1000),
+            ("stft", "size", f"{FRAMES[name] + 8 * (n + 1)}ms"),
             ("selector", "bins", nodes["selector"].bins + n + 1),
             ("ica", "iterations", nodes["ica"].iterations + n + 1),
         ):
@@ -64,7 +65,7 @@ def main():
     missed = False
     with TemporaryDirectory() as folder:
         runner = Runner(Path(folder))
-        for name in ("mobile", "mobile-plus"):
+        for name in FRAMES:
             for what, times in asyncio.run(measure(name, runner)).items():
                 (clock, process), worst = np.median(times, axis=0), np.max(times, axis=0)[0]
                 print(
