@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from ..api import Graph
+from ..confinement import confined
 from ..errors import FlowbssError
-from ..files import confined
 from .takes import Take
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..confinement import confined
 from ..errors import FlowbssError
-from ..files import confined
 from ..graph.run import Progress
 from ..registry import blame, load_nodes
 from .downloads import sound_graph
