@@ -33,6 +33,7 @@ class Kept(BaseModel):
     version: Literal[1]
     opened: str  # what the tab began with, in the words of the command
     text: str
+    begun: str = ""  # the text that it began with, by which a file that has changed since is known
     source: dict[str, Any] | Path  # a room in the scene format, or a path from the folder, which may move
     budget: Budget = Budget()
     tries: list[Try] = []

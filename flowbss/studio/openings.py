@@ -1,5 +1,6 @@
 """What a new tab begins with: a graph and its sound, or a lesson's exercise."""
 
+from functools import partial
 from pathlib import Path
 
 from ..api.lessons.course import COURSE, SCENES, Lesson
@@ -19,16 +20,18 @@ def of_graph(folder: Path, graph: str, sound: Path | None = None) -> Kept:
     """A graph with faults opens, so that they can be mended. One that cannot be read at all does not."""
     draft = Draft.start(graph, folder)
     if draft.graph is None:
-        raise FlowbssError(draft.faults[0].message, draft.faults[0].fix)
+        fault = draft.faults[0]
+        raise FlowbssError(f"{fault.place or f'{graph}:{fault.line}'}: {fault.message}", fault.fix)
+    begin = partial(Kept, version=1, text=draft.text, begun=draft.text)
     if sound is None:
-        return Kept(version=1, opened=graph, text=draft.text, source=Room.for_graph(draft.graph).as_dict())
+        return begin(opened=graph, source=Room.for_graph(draft.graph).as_dict())
     source = within(folder, sound).resolve().relative_to(folder)
     if source.suffix.lower() in (".yaml", ".yml"):
         Room.load(sound)
     else:
         recording = open_recording([sound])
         check_size(str(sound), recording.samples / recording.rate, recording.samples * recording.channels)
-    return Kept(version=1, opened=f"{graph} on {source}", text=draft.text, source=source)
+    return begin(opened=f"{graph} on {source}", source=source)
 
 
 def of_lesson(folder: Path, number: str) -> Kept:
@@ -40,6 +43,7 @@ def of_lesson(folder: Path, number: str) -> Kept:
         version=1,
         opened=f"lesson {number}",
         text=lesson.text(),
+        begun=lesson.text(),
         source=_scene(folder, lesson),
         budget=Budget(load=lesson.load, stream=lesson.streams),
         task=web.block_text(lesson.template, "exercise"),

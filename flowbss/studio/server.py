@@ -15,8 +15,8 @@ from fastapi import FastAPI
 from nicegui import Client, app, ui
 from starlette.formparsers import MultiPartParser
 
+from ..confinement import confine, confined
 from ..errors import FlowbssError
-from ..files import confined
 from . import openings, page
 from .guard import LOOPBACK, Guard
 from .kept import Kept, Store
@@ -25,6 +25,7 @@ from .session import MAX_UPLOAD, Session
 MOST_TABS = 16  # each has a worker process
 FORM = 10_000  # bytes that a browser may wrap around an uploaded file
 LARGEST_MESSAGE = 4_000_000  # bytes, on the socket
+TYPING = 0.4  # seconds for the last keys before a reload to become an edit
 PATIENCE = 10  # seconds that a tab may be silent before its worker is freed
 
 
@@ -36,7 +37,8 @@ class Studio:
         self.store, self.sessions = Store(folder), set[Session]()
         self.store.tidy()
         kept = (self.store.read(tab) for tab in self.store.tabs())
-        self.left = next((each for each in kept if each and each.opened == start.opened), None)
+        alike = (each for each in kept if each and (each.opened, each.begun) == (start.opened, start.text))
+        self.left = next(alike, None)
 
     async def show(self, client: Client, tab: str = "", graph: str = "", lesson: str = "") -> None:
         try:
@@ -61,10 +63,12 @@ class Studio:
         if graph:
             return openings.of_graph(self.folder, graph), ""
         if tab:
+            if any(session.tab == tab for session in self.sessions):
+                await asyncio.sleep(TYPING)
             kept = self.store.read(tab)
             return (kept, "") if kept else (self.start, "That draft cannot be read, so this is a new one.")
         left, self.left = self.left, None
-        if left and (left.text, left.source) != (self.start.text, self.start.source):
+        if left and left.model_dump(exclude={"tries"}) != self.start.model_dump(exclude={"tries"}):
             return left, "This is your draft as you left it."
         return self.start, ""
 
@@ -86,8 +90,10 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """Runs until it is interrupted. Port 0 is any free one."""
-    with _listening(port) as listener, confined(folder), suppress(KeyboardInterrupt):
-        studio = Studio(folder, opening(), node_files)
+    with _listening(port) as listener, suppress(KeyboardInterrupt):
+        with confined(folder):  # a refusal leaves the process as it was
+            studio = Studio(folder, opening(), node_files)
+        confine(folder)
         place = f"/{secrets.token_hex(8)}"
         guard = Guard(_application(studio, place), listener.getsockname()[1], place, MAX_UPLOAD + FORM)
         app.on_startup(lambda: announce(guard.address()))

@@ -83,10 +83,11 @@ class Session:
     def save_as(self, name: str, overwrite: bool = False) -> Path:
         name = name.strip()
         path = self._path(name if name.lower().endswith((".yaml", ".yml")) or not name else f"{name}.yaml")
+        text = self.history.now.text_for(path)
         if path.exists() and not overwrite:
             raise Exists(f"{path.name} is already there.", "Replace it, or choose another name.")
         with staged_file(path) as staged:
-            staged.write_text(self.history.now.text, encoding="utf-8")
+            staged.write_text(text, encoding="utf-8")
         return path
 
     def upload(self, name: str, content: bytes) -> Path:
