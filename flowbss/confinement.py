@@ -8,14 +8,12 @@ whether or not the file exists, and never says where a link leads.
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from importlib.resources import files
 from pathlib import Path
 
 from .errors import FlowbssError
 
-_block: ContextVar[Path | None] = ContextVar("confined", default=None)
-_process: Path | None = None
+_folders: list[Path] = []  # of the blocks that are open, in any thread. The latest holds
 _own: set[Path] = set()
 
 
@@ -30,18 +28,12 @@ class OutsideError(FlowbssError):
 
 @contextmanager
 def confined(folder: Path) -> Iterator[None]:
-    """Confine this thread or task for the length of a block."""
-    token = _block.set(folder.resolve())
+    """Confine every thread of this process for the length of a block."""
+    _folders.append(folder := folder.resolve())
     try:
         yield
     finally:
-        _block.reset(token)
-
-
-def confine(folder: Path) -> None:
-    """Confine every thread of this process, for good."""
-    global _process
-    _process = folder.resolve()
+        _folders.remove(folder)
 
 
 def trusted(path: Path) -> Path:
@@ -51,9 +43,9 @@ def trusted(path: Path) -> Path:
 
 
 def is_permitted(path: Path) -> bool:
-    if not (folder := _block.get() or _process):
+    if not (latest := _folders[-1:]):
         return True
-    roots = (folder, Path(str(files("flowbss_graphs"))).resolve(), *_own)
+    roots = (*latest, Path(str(files("flowbss_graphs"))).resolve(), *_own)
     # A way out and back in, by `..`, would tell which folders there are outside.
     turns = [each.parent for each in (path, *path.parents) if each.name == ".."]
     try:
@@ -74,6 +66,6 @@ def permitted(path: Path) -> Path:
 def named_path(name: str | Path, beside: Path = Path()) -> Path:
     """The permitted path that a user's text means, with `~` for their home."""
     first = next(iter(Path(name).parts), "")
-    if first.startswith("~") and first != "~" and (_block.get() or _process):
+    if first.startswith("~") and first != "~" and _folders:
         raise OutsideError  # or the answer would tell which users there are
     return permitted(beside / os.path.expanduser(name))  # noqa: PTH111, since Path's own raises for an unknown user

@@ -135,5 +135,5 @@ def flow(value: Any) -> str:
     yaml, text = YAML(typ="safe", pure=True), StringIO()
     yaml.default_flow_style, yaml.width = True, WIDTH
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.dump([value], text)
-    return text.getvalue().strip()[1:-1]
+    yaml.dump({"_": value}, text)
+    return text.getvalue().strip().removeprefix("{_: ").removesuffix("}")
