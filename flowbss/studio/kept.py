@@ -28,7 +28,7 @@ class Try:
 
 
 class Kept(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
+    model_config = ConfigDict(frozen=True)
 
     version: Literal[1]
     opened: str  # what the tab began with, in the words of the command

@@ -46,7 +46,7 @@ def of_lesson(folder: Path, number: str) -> Kept:
         begun=lesson.text(),
         source=_scene(folder, lesson),
         budget=Budget(load=lesson.load, stream=lesson.streams),
-        task=web.block_text(lesson.template, "exercise"),
+        task=web.block_text(lesson.template, "exercise", lesson=lesson),
     )
 
 

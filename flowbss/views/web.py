@@ -43,10 +43,10 @@ def page(template: str, **values: Any) -> str:
     return _templates().get_template(template).render(**values)
 
 
-def block_text(template: str, block: str) -> str:
-    """One block of a template, which must need no values, as plain text."""
+def block_text(template: str, block: str, **values: Any) -> str:
+    """One block of a template, as plain text."""
     found = _templates().get_template(template)
-    return Markup("".join(found.blocks[block](found.new_context()))).striptags()
+    return Markup("".join(found.blocks[block](found.new_context(values)))).striptags()
 
 
 def _embedded(kind: str, content: BytesIO) -> str:
