@@ -29,7 +29,7 @@ def report_html(take: Take) -> str:
 
 def c_zip(draft: Draft) -> bytes:
     """The files that `flowbss export` writes. A graph that does not export is refused as it is there."""
-    with confined(draft.folder), TemporaryDirectory(prefix="flowbss-studio-") as scratch:
+    with confined(draft.folder), TemporaryDirectory(prefix=".flowbss-", dir=draft.folder) as scratch:
         sound_graph(draft).export(scratch)
         return zipped(Path(scratch))
 

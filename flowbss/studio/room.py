@@ -11,7 +11,7 @@ import numpy as np
 from .. import documents
 from ..api import Graph
 from ..arrays import load_array
-from ..errors import FlowbssError
+from ..errors import DocumentError, FlowbssError
 from ..scenes import Scene, load_scene
 from ..scenes.load import overridden
 from ..scenes.scene import Talker
@@ -43,9 +43,7 @@ class Room:
         scene = self.scene
         channels = len(load_array(scene.array).positions)
         check_size("the room", scene.seconds, scene.samples * channels * (len(scene.sources) + 1))
-        if len(scene.talkers) > MAX_TALKERS:
-            message = f"the room has {len(scene.talkers)} talkers; the studio's limit is {MAX_TALKERS}."
-            raise FlowbssError(message, "Remove some, or use `flowbss simulate`.")
+        _check_talkers(len(scene.talkers))
         if scene.room.rt60 > MAX_RT60:
             message = f"the room's rt60 is {scene.room.rt60:g} s; the studio's limit is {MAX_RT60:g} s."
             raise FlowbssError(message, "Lower it, or use `flowbss simulate`.")
@@ -136,10 +134,11 @@ class Room:
 
     def with_talkers(self, count: int) -> "Room":
         """The last ones leave, or each newcomer sits in the middle of the widest gap."""
+        _check_talkers(count)
         talkers = self.as_dict()["talkers"][:count]
         # Two microphones cannot tell front from back, so their talkers sit in front.
         pair = len(load_array(self.scene.array).positions) == 2
-        while len(talkers) < min(count, MAX_TALKERS + 1):
+        while len(talkers) < count:
             taken = np.array([talker.get("direction", 0) for talker in talkers], float)
             if pair:
                 edges = np.sort([-90, *np.degrees(np.arcsin(np.sin(np.radians(taken)))), 90])
@@ -152,7 +151,10 @@ class Room:
     def _set(self, changes: Mapping[str, Any]) -> "Room":
         data = self.as_dict()
         data.pop("description", None)  # it told of the room as it was
-        return Room(overridden(documents.Document("the room", data), changes))
+        try:
+            return Room(overridden(documents.Document("the room", data), changes))
+        except DocumentError as error:  # it has no file, so a fault has no place
+            raise FlowbssError(error.problems[0].message, error.problems[0].fix) from None
 
 
 Source = Room | Path  # a path is a recording, a scene folder or a scene file
@@ -166,6 +168,12 @@ def check_size(name: str, seconds: float, values: int) -> None:
         raise FlowbssError(
             f"{name} holds {values:,} samples in all; the studio's limit is {MAX_VALUES:,}.", fix
         )
+
+
+def _check_talkers(count: int) -> None:
+    if not 1 <= count <= MAX_TALKERS:
+        message = f"the room would have {count} talkers; the studio's limits are 1 and {MAX_TALKERS}."
+        raise FlowbssError(message, "For more, use `flowbss simulate`.")
 
 
 def _seated(key: str, talker: Talker, place: Place, centre: Place) -> dict[str, float]:

@@ -65,8 +65,8 @@ class Heard:
 class Stage:
     """Each public method answers one kind of question. Whatever is no longer kept is made again."""
 
-    def __init__(self, progress: Progress) -> None:
-        self.progress, self.ran = progress, list[str]()
+    def __init__(self, folder: Path, progress: Progress) -> None:
+        self.folder, self.progress, self.ran = folder, progress, list[str]()
         self.images, self.mixtures, self.values, self.results = (Cache(KEPT_BYTES) for _ in range(4))
 
     def take(self, request: Request) -> Take:
@@ -96,7 +96,7 @@ class Stage:
         """A ZIP of the folder that `flowbss run` or `stream` writes."""
         graph, heard = self._opened(request)
         recording = heard.recording
-        with TemporaryDirectory(prefix="flowbss-studio-") as scratch:
+        with TemporaryDirectory(prefix=".flowbss-", dir=self.folder) as scratch:
             if request.stream:
                 stream = graph.stream(recording.rate, recording.channels, playback=recording.playback)
                 stream_to_files(stream, self._chunks(recording), scratch, live=False, name=recording.name)

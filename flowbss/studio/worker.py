@@ -12,12 +12,12 @@ import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..confinement import confined
+from ..confinement import confine
 from ..errors import FlowbssError
 from ..graph.run import Progress
 from ..registry import blame, load_nodes
@@ -171,18 +171,24 @@ def _serve(pipe: Connection, stop: Any, folder: Path, node_files: list[Path]) ->
             raise Overtaken
         pipe.send(("progress", (what, done)))
 
+    @cache
+    def prepare() -> None:
+        """Once it has succeeded. Until then, its fault is the answer to every question."""
+        for path in node_files:
+            load_nodes(path)
+        os.chdir(folder)
+        confine(folder)
+
     def answer(method: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
         try:
-            for path in node_files:
-                load_nodes(path)
-            with confined(folder):
-                return "answer", getattr(stage, method)(*arguments)
+            prepare()
+            return "answer", getattr(stage, method)(*arguments)
         except Overtaken:
             return "stopped", None
         except Exception as error:  # a fault in one node must not cost the warm worker
             return "error", _readable(error)
 
-    stage = Stage(progress)
+    stage = Stage(folder, progress)
     with suppress(EOFError, OSError):
         pipe.send(("ready", None))
         while True:
@@ -199,6 +205,8 @@ def _end_with_parent() -> None:
 def _readable(error: Exception) -> FlowbssError:
     if isinstance(error, FlowbssError):
         return FlowbssError(error.message, error.fix)
+    if isinstance(error, OSError):
+        return FlowbssError(f"{error.filename or 'flowbss'}: {error.strerror or error}.")
     if isinstance(error, MemoryError):
         return FlowbssError(
             "this run needs more memory than the computer has.", "Use fewer channels, bins or seconds."

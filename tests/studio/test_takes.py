@@ -45,8 +45,8 @@ class Slow(fb.Node):
 '''
 
 
-def quiet(what, done):
-    pass
+def new_stage(folder=Path()):
+    return Stage(folder, lambda what, done: None)
 
 
 def request(graph, source=ROOM, stream=False, **settings):
@@ -90,7 +90,7 @@ def test_a_room_beyond_the_limits_is_refused(change):
 def test_a_recording_beyond_the_limits_is_refused(tmp_path):
     soundfile.write(tmp_path / "long.wav", np.zeros((8000 * (MAX_SECONDS + 1), 2), np.int16), 8000)
     with pytest.raises(FlowbssError, match=r"long\.wav lasts 301 s"):
-        Stage(quiet).take(request("mobile", tmp_path / "long.wav"))
+        new_stage().take(request("mobile", tmp_path / "long.wav"))
 
 
 def test_the_cache_drops_what_was_used_longest_ago():
@@ -104,7 +104,7 @@ def test_the_cache_drops_what_was_used_longest_ago():
 
 @pytest.mark.slow
 def test_moving_one_talker_simulates_one(monkeypatch):
-    stage, simulated, image = Stage(quiet), [], render._image
+    stage, simulated, image = new_stage(), [], render._image
     stage.take(request("mobile"))
     monkeypatch.setattr(render, "_image", lambda *given: simulated.append(given[1]) or image(*given))
     room = ROOM.moved(1, 4, 3).but(snr=20)
@@ -115,9 +115,9 @@ def test_moving_one_talker_simulates_one(monkeypatch):
 
 @pytest.mark.slow
 def test_only_what_follows_a_change_runs_again():
-    stage, changed = Stage(quiet), request("mobile", **{"ica.iterations": 20})
+    stage, changed = new_stage(), request("mobile", **{"ica.iterations": 20})
     assert "stft" in stage.take(request("mobile")).ran
-    warm, cold = stage.take(changed), Stage(quiet).take(changed)
+    warm, cold = stage.take(changed), new_stage().take(changed)
     assert warm.ran == ("ica", "permuter", "scaler", "filler", "apply", "istft", "metrics")
     np.testing.assert_array_equal(warm.talkers, cold.talkers)
     assert (warm.metrics, warm.notes) == (cold.metrics, cold.notes)
@@ -136,7 +136,7 @@ def test_only_what_follows_a_change_runs_again():
 )
 def test_a_take_and_its_costs_equal_those_of_the_saved_files(name, edit, tmp_path):
     start = Draft.start(name, tmp_path)
-    draft, first, stage = start.set(*edit), Room.for_graph(start.graph), Stage(quiet)
+    draft, first, stage = start.set(*edit), Room.for_graph(start.graph), new_stage()
     room = first.moved(0, 1.5, 3)
     for each, source in ((start, first), (start, room), (draft, room)):  # so that kept values serve
         take = stage.take(Request(each.graph.pipeline.document, source, False))
@@ -155,8 +155,8 @@ def test_a_take_and_its_costs_equal_those_of_the_saved_files(name, edit, tmp_pat
 
 
 @pytest.mark.slow
-def test_a_streamed_take_is_what_the_stream_gives():
-    room, stage = ROOM.but(seconds=6), Stage(quiet)
+def test_a_streamed_take_is_what_the_stream_gives(tmp_path):
+    room, stage = ROOM.but(seconds=6), new_stage(tmp_path)
     asked = request("mobile-live", room, stream=True)
     take, stream = stage.take(asked), fb.load("mobile-live").stream(8000)
     whole = np.concatenate([stream.process(render_scene(room.scene).mix), stream.flush()])[stream.delay :]
@@ -171,7 +171,7 @@ def test_a_streamed_take_is_what_the_stream_gives():
 def test_every_bundled_graph_opens_and_runs(name, tmp_path):
     graph = Draft.start(name, tmp_path).graph
     room = Room.for_graph(graph)
-    take = Stage(quiet).take(Request(graph.pipeline.document, room, graph.pipeline.stream.preferred))
+    take = new_stage().take(Request(graph.pipeline.document, room, graph.pipeline.stream.preferred))
     assert take.talkers.shape[1] == room.scene.samples and take.talkers.any()
     assert take.rate == graph.pipeline.input.sample_rate
     if name not in ("outputs", "sides"):  # these two unmix nothing
@@ -201,7 +201,7 @@ def test_the_worker_gives_sound_pictures_and_downloads(runner, tmp_path):
 
 
 def test_a_graph_that_does_not_export_says_why(tmp_path):
-    with pytest.raises(FlowbssError, match="cannot run on a stream"):
+    with pytest.raises(FlowbssError, match="does not export to C"):
         downloads.c_zip(Draft.start("separate", tmp_path))
 
 
