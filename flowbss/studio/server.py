@@ -15,7 +15,7 @@ from fastapi import FastAPI
 from nicegui import Client, app, ui
 from starlette.formparsers import MultiPartParser
 
-from ..confinement import confine, confined
+from ..confinement import confined
 from ..errors import FlowbssError
 from . import openings, page
 from .guard import LOOPBACK, Guard
@@ -90,10 +90,8 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """Runs until it is interrupted. Port 0 is any free one."""
-    with _listening(port) as listener, suppress(KeyboardInterrupt):
-        with confined(folder):  # a refusal leaves the process as it was
-            studio = Studio(folder, opening(), node_files)
-        confine(folder)
+    with _listening(port) as listener, confined(folder), suppress(KeyboardInterrupt):
+        studio = Studio(folder, opening(), node_files)
         place = f"/{secrets.token_hex(8)}"
         guard = Guard(_application(studio, place), listener.getsockname()[1], place, MAX_UPLOAD + FORM)
         app.on_startup(lambda: announce(guard.address()))
