@@ -12,12 +12,12 @@ import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..confinement import confine
+from ..confinement import confined
 from ..errors import FlowbssError
 from ..graph.run import Progress
 from ..registry import blame, load_nodes
@@ -171,18 +171,13 @@ def _serve(pipe: Connection, stop: Any, folder: Path, node_files: list[Path]) ->
             raise Overtaken
         pipe.send(("progress", (what, done)))
 
-    @cache
-    def prepare() -> None:
-        """Once it has succeeded. Until then, its fault is the answer to every question."""
-        for path in node_files:
-            load_nodes(path)
-        os.chdir(folder)
-        confine(folder)
-
     def answer(method: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
         try:
-            prepare()
-            return "answer", getattr(stage, method)(*arguments)
+            os.chdir(folder)
+            for path in node_files:
+                load_nodes(path)
+            with confined(folder):
+                return "answer", getattr(stage, method)(*arguments)
         except Overtaken:
             return "stopped", None
         except Exception as error:  # a fault in one node must not cost the warm worker
