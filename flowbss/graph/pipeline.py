@@ -284,7 +284,7 @@ class Pipeline:
         }
 
     def _heard(self, nest: Nest, scope: str) -> dict[str, str]:
-        heard = {"audio": self.written(nest.source, scope), "playback": self._written(nest.playback, scope)}
+        heard = {"audio": self.written(nest.source, scope), "playback": self.written(nest.playback, scope)}
         return {
             port: wire for port, wire in heard.items() if (port, wire) != ("playback", ".".join(PLAYBACK))
         }
