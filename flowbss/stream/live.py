@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -66,7 +67,9 @@ class Stream:
         self._passed = np.zeros((0, self.talkers), np.float32)  # what went round the graph, and waits for it
         self._unsuited: dict[tuple[int, ...], str] = {}
         self._share, self._ended = 0.0, False
-        self._levels = None if self.runner.says_who else LiveLevels(self.runner.context, self.runner.live)
+        needs_levels = not self.runner.says_who or self.runner.context.array
+        self._levels = LiveLevels(self.runner.context, self.runner.live) if needs_levels else None
+        self._azimuths = np.full((self.talkers, 1), np.nan)  # by the levels, for a graph that gives none
         self._log, self._samples = TurnLog(), 0
         self.on_event: Callable[[Event], None] | None = None
 
@@ -165,9 +168,22 @@ class Stream:
         self._said.append(talkers)
         self._ready.append(talkers + passed)
         self._samples += len(hop)
-        who = self._levels.add(self._ready[-1], hop, final) if self._levels else self.runner.speaking
-        if isinstance(who, Speaking):
+        if who := self._who(hop, final):
             self._tell(self._log.add(who, self._samples / self.rate))
+
+    def _who(self, hop: Real, final: bool) -> Speaking | None:
+        """The graph's own word on who speaks. The levels give whatever it does not."""
+        own = self.runner.speaking
+        by_level = self._levels.add(self._ready[-1], hop, final) if self._levels else None
+        if not self.runner.says_who:
+            return by_level
+        if by_level and by_level.azimuth.size:
+            self._azimuths = by_level.azimuth[:, -1:]
+        if own and np.isfinite(own.azimuth).any():
+            self._levels = None
+        elif own and self._levels:
+            return replace(own, azimuth=np.broadcast_to(self._azimuths, own.azimuth.shape))
+        return own
 
     def _regroup(self, live: list[int]) -> None:
         """Go on with other microphones, if the graph can."""
