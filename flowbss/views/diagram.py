@@ -79,7 +79,9 @@ def _contents(id: str, panel: Panel) -> list[str]:
     return [text(type) if type not in ("", own) else "", text("  ".join(pairs), 36) if pairs else ""]
 
 
-def _box(id: str, panel: Panel, colour: Colouring, difference: str, bare: bool) -> dict[str, str]:
+def _box(
+    id: str, panel: Panel, colour: Colouring, difference: str, bare: bool, compact: bool
+) -> dict[str, str]:
     costs = panel.costs(id)
     counted = [node for node in costs if node.on_device]
     faults = [problem.message for problem in panel.pipeline.problems if problem.node == id]
@@ -100,7 +102,7 @@ def _box(id: str, panel: Panel, colour: Colouring, difference: str, bare: bool) 
         style = {"style": "filled,rounded" if counted[0].learns else "filled"}
         if bare:
             rows.append(text(f"{term.replace('_', ''):·<14} ·", 80))
-        elif term != "0" and not whole:
+        elif term != "0" and not (whole or compact):
             rows.append(typeset(term))
         if colour != "operations":
             rows.append(text(f"{si(panel.total('operations', id))} operations"))
@@ -149,7 +151,7 @@ def _caption(panel: Panel) -> list[str]:
     return [heading(pipeline.name, 16), pipeline.description and text(pipeline.description, 70), *lines]
 
 
-def _edge(edge: Edge, panel: Panel, shapes: dict[Wire, Shape]) -> dict[str, str]:
+def _edge(edge: Edge, panel: Panel, shapes: dict[Wire, Shape], compact: bool) -> dict[str, str]:
     """An alternative is labelled with its name, and any other value with its kind and size."""
     pipeline, wire = panel.pipeline, edge.wire
     if edge.end in pipeline.choices and edge.port == DECIDER:
@@ -170,11 +172,17 @@ def _edge(edge: Edge, panel: Panel, shapes: dict[Wire, Shape]) -> dict[str, str]
         return style
     sizes = " × ".join(f"{shapes[wire].sizes[axis].value:.0f}" for axis in kind.axes)
     name = PLAYBACK.output if wire == PLAYBACK else kind.kind()
-    return style | {"label": f"< {text(name)}<br/> {sizes} >"}
+    return style | {"label": f"< {sizes} >" if compact else f"< {text(name)}<br/> {sizes} >"}
 
 
 def _fill(
-    dot: Any, prefix: str, panel: Panel, other: Panel | None, colour: Colouring, bare: bool = False
+    dot: Any,
+    prefix: str,
+    panel: Panel,
+    other: Panel | None,
+    colour: Colouring,
+    bare: bool = False,
+    compact: bool = False,
 ) -> None:
     pipeline, shapes = panel.pipeline, dict(plan(panel.pipeline, panel.source).shapes)
     names = {id: panel.name(id, prefix) for id in (INPUT.node, *panel.specs)}
@@ -184,7 +192,9 @@ def _fill(
         for id in panel.boxes:
             if (scope_of(id) if scope_of(id) in panel.opened else "") == scope:
                 parent.node(
-                    names[id], id=names[id], **_box(id, panel, colour, _difference(id, panel, other), bare)
+                    names[id],
+                    id=names[id],
+                    **_box(id, panel, colour, _difference(id, panel, other), bare, compact),
                 )
         for id in panel.opened:
             if (scope_of(id) if scope_of(id) in panel.opened else "") == scope:
@@ -208,7 +218,7 @@ def _fill(
     for number, edge in enumerate(panel.edges):
         if edge.port == DECIDER and edge.end in pipeline.choices and edge.end not in panel.deciders.values():
             continue  # its box says who picks
-        look = _edge(edge, panel, shapes)
+        look = _edge(edge, panel, shapes, compact)
         # Labels widen the picture. On a page, a value that many nodes read is labelled only once.
         if bare and wires.count(edge.wire) > 2 and wires.index(edge.wire) < number:
             look.pop("label", None)
@@ -237,12 +247,12 @@ def draw(
     other: Panel | None = None,
     colour: Colouring = "operations",
     bare: bool = False,
-    captioned: bool = True,
+    compact: bool = False,
 ) -> Drawing:
     """Each node with its parameters, leading formula and share, and each edge with its kind and size.
 
-    A `bare` picture is for a page, which brings the legend and sets the formulas. One that is not `captioned`
-    lacks only the legend and the verdict.
+    A `bare` picture is for a page, which brings the legend and sets the formulas. A `compact` one has neither,
+    and fits a screen.
     """
     from graphviz import Digraph
 
@@ -258,16 +268,16 @@ def draw(
         )
     if other:
         legend.append(strong("A thick blue border marks a difference.", CHANGE))
-    elif captioned and not bare:
+    elif not (bare or compact):
         legend = _caption(panel) + legend
     font = {"fontname": "Helvetica,Arial,sans-serif", "fontsize": "10"}
     dot = Digraph(
         "flowbss",
         graph_attr={
-            "label": stack(legend) if captioned and not bare else "",
+            "label": "" if bare or compact else stack(legend),
             "labelloc": "t",
             "ranksep": "0.3" if panel.evidence else "0.18",
-            "nodesep": "0.25" if captioned and not bare else "0.08",
+            "nodesep": "0.08" if bare or compact else "0.25",
             "pad": "0.15",
             **font,
         },
@@ -277,7 +287,7 @@ def draw(
     if panel.opened or other:
         dot.attr(newrank="true")  # ranks hold across frames
     if other is None:
-        _fill(dot, "n", panel, None, colour, bare)
+        _fill(dot, "n", panel, None, colour, bare, compact)
         return Drawing(dot.source)
     for prefix, own, theirs in (("a", panel, other), ("b", other, panel)):
         with dot.subgraph(name=f"cluster_{prefix}") as side:

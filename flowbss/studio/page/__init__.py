@@ -16,6 +16,7 @@ async def build(session: Session) -> None:
         ui.add_head_html(f"<style>{sheet.read_text(encoding='utf-8')}</style>")
     for script in (own / "gestures.js", own / "players.js"):
         ui.add_head_html(f"<script>{script.read_text(encoding='utf-8')}</script>")
+    ui.add_head_html('<link rel="icon" href="data:,">')
     bench = Bench(session)
     with box("studio"):
         bar.build(bench)

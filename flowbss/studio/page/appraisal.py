@@ -46,6 +46,6 @@ def appraise(draft: Draft, budget: Budget, opened: Collection[str]) -> Appraisal
     pipeline = draft.graph.pipeline
     try:
         panel = Panel(pipeline, cost if cost and not budget.stream else estimate(pipeline), open=opened)
-        return Appraisal(draft, panel, web.drawing(draw(panel, captioned=False).bytes("svg")), cost, refusal)
+        return Appraisal(draft, panel, web.drawing(draw(panel, compact=True).bytes("svg")), cost, refusal)
     except FlowbssError as error:
         return Appraisal(draft, cost=cost, refusal=refusal or str(error))

@@ -7,7 +7,7 @@ from nicegui import ui
 
 from ...views.units import setting
 from ..draft import Parameter
-from .widgets import FIELD, box, button, named
+from .widgets import FIELD, box, button, flag, named
 
 
 def _typed(value: Any) -> str:
@@ -46,7 +46,7 @@ class Control:
                     "blur", enter
                 )
             named(button("", lambda: change(self.parameter.default), "restart_alt"), f"Reset {name}")
-            ui.label(parameter.description).classes("quiet")
+            ui.label(parameter.description.replace("`", "")).classes("quiet")
         self.show(parameter, fresh=True)
 
     def _stop(self, index: int) -> Any:
@@ -60,7 +60,7 @@ class Control:
         """What is being typed or turned here is left alone while only other parameters change."""
         before, self.parameter = self.parameter, parameter
         value, stops = parameter.value, parameter.stops
-        self.line.classes(**{"remove" if value == parameter.default else "add": "changed"})
+        flag(self.line, "changed", value != parameter.default)
         if before == parameter and not fresh:
             return
         if self.field:

@@ -6,29 +6,31 @@ from nicegui import ui
 from ...graph.pipeline import INPUT
 from ...views.labels import SCALE
 from .bench import Bench
-from .widgets import box, button, markup, named, notice, panel
+from .widgets import box, button, flag, markup, named, notice, panel
 
-SMALLEST = 0.72  # of Graphviz's size. A graph that would have to shrink further is scrolled instead
+BROAD = 480  # points. A wider graph gets a wider column
 
 
 def build(bench: Bench) -> None:
     with panel("graph", "Graph") as (sheet, head):
         with head:
             opened = box("line wrap push")
+            zoom = named(button("", icon="zoom_in"), "Enlarge the graph")
+            zoom.on(
+                "click", js_handler="() => document.getElementById('graph').toggleAttribute('data-large')"
+            )
         remark = ui.label().classes("notice")
         with box("body"):
             drawing = markup(classes="drawing")
         with box():
-            ui.label("Share of operations. Round boxes learn, square ones run on every frame.").classes(
-                "quiet"
-            )
-            swatch = Markup('<span style="background: {2}; color: {3}">{0:.0%}–{1:.0%}</span>')
+            ui.label("Share of operations. Round boxes learn.").classes("quiet")
+            swatch = Markup('<span style="background: {2}; color: {3}">≤ {1:.0%}</span>')
             markup(Markup().join(swatch.format(*step) for step in SCALE), "legend")
 
     def show() -> None:
         lost = bench.appraisal is not bench.drawn
         notice(remark, "The YAML cannot be drawn, so this is the last graph that could." if lost else "")
-        sheet.classes(**{"add" if lost else "remove": "stale"})
+        flag(sheet, "stale", lost)
         if not (drawn := bench.drawn.panel):
             return
         svg = str(bench.drawn.drawing)
@@ -40,9 +42,8 @@ def build(bench: Bench) -> None:
             ).format(id, "true" if id == bench.chosen else "false")
             svg = svg.replace(start, start + attributes)
         width, height = (float(side) for side in svg.split('viewBox="')[1].split('"')[0].split()[2:])
-        drawing.style(
-            f"min-width: {SMALLEST * width}px; min-height: {SMALLEST * height}px; max-height: {1.5 * height}px"
-        )
+        drawing.style(f"--width: {width}px; --height: {height}px")
+        flag(drawing, "broad", width > BROAD)
         drawing.set_content(svg)
         with opened.clear():
             for id in bench.opened:

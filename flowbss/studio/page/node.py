@@ -19,7 +19,7 @@ from ...views.units import percent, si
 from ..draft import OUTPUT, Draft, Parameter
 from .bench import Bench, aside
 from .controls import Control
-from .widgets import box, button, chooser, heading, markup, named, panel, paragraphs
+from .widgets import box, button, chooser, flag, heading, markup, named, panel, paragraphs
 
 PICTURE_DELAY = 0.25  # seconds. While edits follow faster, the worker is left to make sound
 PICTURE = Markup(
@@ -89,7 +89,7 @@ class Inspector:
             with box("body stack") as self.body:
                 self.figures = ui.label().classes("quiet").props("id=node-cost")
                 self.about = markup()
-                self.parameters = box("stack")
+                self.parameters = box("parameters")
                 self.picture = markup(classes="picture stack")
                 self.wires = box("stack")
                 self.formula = markup(classes="stack")
@@ -180,7 +180,7 @@ class Inspector:
     async def draw(self) -> None:
         bench = self.bench
         id, heard = wanted = bench.chosen, bench.heard
-        self.body.classes(**{"remove" if bench.current else "add": "stale"})
+        flag(self.body, "stale", not bench.current)
         if self.pictured and self.pictured[0] != id:
             self.pictured = None
             self.picture.set_content("")

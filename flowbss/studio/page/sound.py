@@ -13,7 +13,7 @@ from ...signals import Real
 from ..takes import Take
 from . import room
 from .bench import Bench, Heard
-from .widgets import box, markup, notice, panel, table
+from .widgets import box, flag, markup, notice, panel, table
 
 COLUMNS = 240  # of a waveform
 TRACK = Markup(
@@ -91,9 +91,7 @@ def build(bench: Bench) -> None:
         load("pinned", bench.pinned)
         if bench.heard:
             take = bench.heard.take
-            hint.set_text(
-                f"{take.seconds:.3g} s. Shading shows who spoke when. Switch tracks while they play."
-            )
+            hint.set_text(f"{take.seconds:.3g} s. Shaded: who spoke when. Switch tracks as they play.")
             unscored = Markup(
                 '<p class="quiet">There are no scores, since each talker alone is not known.</p>'
             )
@@ -102,7 +100,7 @@ def build(bench: Bench) -> None:
 
     def mark() -> None:
         failed = bool(bench.failure) and not bench.current
-        result.classes(**{"add" if failed else "remove": "stale"})
+        flag(result, "stale", failed)
         kept = " This is the last good result." if bench.heard else ""
         notice(remark, bench.failure + kept if failed else "")
 

@@ -11,12 +11,12 @@ from ...documents import bundled
 from ...views import budgets, costs
 from ...views.units import duration
 from .bench import Bench
-from .widgets import FIELD, box, button, markup, named
+from .widgets import FIELD, box, button, flag, markup, named
 
 FIGURE = Markup(
     '<div class="figure {}" id="{}"><div class="quiet">{}</div><b>{}</b> <span class="quiet">{}</span>{}</div>'
 )
-OWN = "the graph's own"
+OWN = "as in YAML"
 
 
 def _limit(limit: Limit, stale: bool) -> Markup:
@@ -47,7 +47,7 @@ def build(bench: Bench) -> None:
                 label="Profile",
                 value=budget.profile or OWN,
                 on_change=lambda event: change(profile=None if event.value == OWN else event.value),
-            ).props(f"{FIELD} options-dense").style("width: 9.2rem")
+            ).props(f"{FIELD} options-dense").style("width: 8.6rem")
             load = ui.number("Load budget", value=budget.load, step=0.05, on_change=set_load)
             load.props(f"{FIELD} debounce=250").style("width: 6rem")
             load.validation = {"Above 0": lambda value: bool(value and value > 0)}
@@ -61,7 +61,7 @@ def build(bench: Bench) -> None:
 
     def show_cost() -> None:
         cost, last = bench.appraisal.cost, bench.last_cost
-        sheet.classes(**{"remove" if cost and cost.fits else "add": "over"})
+        flag(sheet, "over", not (cost and cost.fits))
         if last:
             limits.set_content("".join(_limit(limit, not cost) for limit in last.verdict.limits))
         if not cost:

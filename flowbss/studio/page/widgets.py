@@ -47,6 +47,10 @@ def button(text: str, action: Callable[..., Any] | None = None, icon: str | None
     return ui.button(text, on_click=action, icon=icon, color=None).props("flat no-caps no-wrap :ripple=false")
 
 
+def flag(element: ui.element, name: str, on: bool) -> None:
+    element.classes(add=name if on else None, remove=None if on else name)
+
+
 def notice(label: ui.label, text: str) -> None:
     """Shows the label only while it has something to say."""
     label.set_text(text)
