@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..confinement import permitted
+from ..confinement import named_path
 from ..cost.operations import Ops
 from ..documents import read_bytes
 from ..errors import FlowbssError
@@ -40,7 +40,7 @@ class Network:
     threads: int = 1
 
     def exists(self) -> bool:
-        return permitted(Path(self.path)).is_file()
+        return named_path(self.path).is_file()
 
     def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
         """The model's outputs, for its inputs in their order. Real inputs take the model's precision."""
@@ -97,7 +97,8 @@ class Network:
         """With its time, so that a model that was trained again is read again."""
         if not self.exists():
             raise FlowbssError(f"{self.path} is not a file.", "Name an ONNX model.")
-        return Path(self.path).absolute(), Path(self.path).stat().st_mtime_ns
+        path = named_path(self.path)
+        return path.absolute(), path.stat().st_mtime_ns
 
     def _model(self) -> "Model":
         return _model(self._file())

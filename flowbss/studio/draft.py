@@ -120,14 +120,7 @@ class Draft:
 
     def text_for(self, path: Path) -> str:
         """What to save under this path, which cannot be a file that the draft is built on."""
-        files = self._parsed.files if isinstance(self._parsed, Variant) else ()
-        data = self._parsed.document.data if isinstance(self._parsed, Variant) else {}
-        named = [
-            data.get("extends"),
-            *(section(spec).get("graph") for spec in section(data, "nodes").values()),
-        ]
-        missing = [self.folder / name for name in named if isinstance(name, str) and name == path.name]
-        if any(each.resolve() == path.resolve() for each in (*files, *missing)):
+        if isinstance(self._parsed, Variant) and self._parsed.reads(path):
             raise FlowbssError(
                 f"this graph is built on {path.name}, so it cannot replace it.", "Choose another name."
             )

@@ -1,5 +1,6 @@
 """Edits of a graph file's data, and which of them fit. An edit fits if the check finds no new fault."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
@@ -69,10 +70,15 @@ class Variant:
     def problems(self) -> tuple[Problem, ...]:
         return self._checked[1]
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        """The graphs that it extends and nests."""
-        return self._checked[2]
+    def reads(self, path: Path) -> bool:
+        """Whether it extends or nests this file, or would if that were there."""
+        data = self.document.data
+        named = [
+            data.get("extends"),
+            *(section(spec).get("graph") for spec in section(data, "nodes").values()),
+        ]
+        own = [self.folder / name for name in named if isinstance(name, str) and Path(name).name == path.name]
+        return any(os.path.realpath(each) == os.path.realpath(path) for each in (*self._checked[2], *own))
 
     @property
     def pipeline(self) -> Pipeline:
