@@ -5,12 +5,13 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain, count, islice
+from itertools import chain, count
 from pathlib import Path
+from textwrap import shorten
 from urllib.parse import urlencode
 
 from ..documents.library import bundled
-from ..errors import FlowbssError
+from ..errors import FlowbssError, printable
 from ..files import natural_order, staged_file
 from .draft import Draft, History
 from .kept import Budget, Kept, Store, Try, within
@@ -38,6 +39,7 @@ SOUNDS = (
     ".webm",
 )
 OFFERED = 20  # kept drafts in the menu
+TITLE = 60  # characters of a draft's new lines, by which the menu tells it from others
 # One visible name, with nothing that a file system reads as a path or a device, and within every system's length.
 PLAIN_NAME = re.compile(r'(?!\.|(con|prn|aux|nul|com\d|lpt\d)\.)[^\x00-\x1f\x7f/\\:*?"<>|]+', re.IGNORECASE)
 LONGEST_NAME = 200  # bytes
@@ -119,13 +121,20 @@ class Session:
 
     def earlier(self) -> list[Link]:
         """Other drafts that are kept in this folder, the last changed first."""
-        links: dict[str, Link] = {}
+        seen, links = [(self._kept.text, self._kept.source)], []
         for tab in self._store.tabs():
-            if (kept := self._store.read(tab)) and kept.text != self.history.now.text:
+            if (
+                len(links) < OFFERED
+                and (kept := self._store.read(tab))
+                and (kept.text, kept.source) not in seen
+            ):
+                seen.append((kept.text, kept.source))
                 changed = datetime.fromtimestamp(self._store.path(tab).stat().st_mtime)
-                link = Link(f"{kept.opened}, {changed:%d %b %H:%M:%S}", "?" + urlencode({"tab": tab}))
-                links.setdefault(kept.text, link)
-        return list(islice(links.values(), OFFERED))
+                begun = set(kept.begun.splitlines())
+                lines = [line for line in kept.text.splitlines() if line not in begun]
+                title = f"{kept.opened}, {changed:%d %b %H:%M}  {printable(shorten(' '.join(lines), TITLE))}"
+                links.append(Link(title.strip(), "?" + urlencode({"tab": tab})))
+        return links
 
     def _entries(self) -> list[Path]:
         inside = (path for path in self.folder.glob("[!.]*") if path.resolve().is_relative_to(self.folder))

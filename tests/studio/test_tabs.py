@@ -1,6 +1,5 @@
 """Reloads, restarts and several tabs, in a real browser."""
 
-import os
 import re
 import time
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow
-WAIT = 40_000  # milliseconds, for a worker that has yet to compile its kernels
+WAIT = 90_000  # milliseconds, for a worker that has yet to compile its kernels
 
 
 @pytest.fixture
@@ -90,9 +89,9 @@ def test_a_reload_a_duplicate_and_a_restart_lose_no_edit(studio, context):
     page = visit(context, again.address)
     shows(page, "by the first, last")
     page.get_by_role("button", name="Drafts").click()
-    page.get_by_text(re.compile(r"^mobile, \d")).first.click()
+    page.get_by_text(re.compile(r"^mobile, .* by the second")).click()
     shows(page, "by the second")
-    assert os.listdir(served.folder) == [".flowbss-studio"]  # noqa: PTH208
+    assert [path.name for path in served.folder.iterdir()] == [".flowbss-studio"]
 
 
 @pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="it finds the workers in /proc")
