@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Literal, get_args
 
 from ..formula import Formula, Size, log2
@@ -57,7 +58,7 @@ class Ops:
     def count(self, kind: Kind) -> Formula:
         return sum((count for (_, each), count in self.counts.items() if each == kind), Formula.of(0))
 
-    @property
+    @cached_property
     def total(self) -> Formula:
         return sum(self.counts.values(), Formula.of(0))
 

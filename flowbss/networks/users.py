@@ -5,6 +5,7 @@ import inspect
 import logging
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
+from functools import cache
 from types import CodeType
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..errors import FlowbssError
 SESSION = "InferenceSession"
 
 
+@cache
 def runs_network(node: type) -> bool:
     return not {"Network", SESSION}.isdisjoint(_named_by(node))
 
