@@ -18,7 +18,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from .confinement import confined as confined
 from .errors import FlowbssError
 
 Listing = dict[str, str | None]  # each file's checksum by name; None where it is not known

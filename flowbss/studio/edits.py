@@ -264,15 +264,17 @@ def retypings(variant: Variant, id: str, node: type[Node]) -> Iterator[Variant]:
 
 
 def replacements(variant: Variant, id: str) -> list[type[Node]]:
-    """By kinds alone: the types that give all that is needed of a node, and something like what it gives."""
-    own = [kind for wire, kind in variant.kinds.items() if wire.node == id]
+    """By kinds alone: the types of a node's stage, and others that take its first input and give what is read of it."""
+    stage = str(variant.spec(id).get("type")).partition(".")[0]
+    heard = [variant.kinds[wire] for each in variant.sockets(id).values() if (wire := variant.wire(each))]
     needed = {socket.port.kind for socket in variant.readers(id) if not socket.port.optional}
-    return [
-        node
-        for node in node_types().values()
-        if all(_gives(node, kind) for kind in needed)
-        if not own or any(issubclass(a, b) or issubclass(b, a) for a in own for b in node.outputs().values())
-    ]
+    needed = needed or {kind for wire, kind in variant.kinds.items() if wire.node == id}
+
+    def suits(node: type[Node]) -> bool:
+        takes = not heard or any(issubclass(heard[0], port.kind) for port in node.inputs().values())
+        return takes and all(_gives(node, kind) for kind in needed)
+
+    return [node for type, node in node_types().items() if type.partition(".")[0] == stage or suits(node)]
 
 
 def insertions(variant: Variant, node: type[Node], id: str, port: str) -> Iterator[tuple[str, Variant]]:

@@ -7,7 +7,7 @@ from itertools import dropwhile
 from math import ceil, floor, log10
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from ..graph.format import Input, is_choice
 from ..graph.merging import section
@@ -27,7 +27,7 @@ QUANTITY = re.compile(r"(\d+(?:\.\d+)?) *([a-z]+)")  # like 128ms
 class Parameter:
     """`default` is the value without this variant's own, and an `optional` one may be None.
 
-    `stops` are values for a slider, in rising order, at whose ends the graph is valid. Those of a number run from
+    `stops` are values for a slider, in rising order, at which the graph is valid. Those of a number run from
     `low` to `high`. Text with a unit, like `128ms`, has stops too.
     """
 
@@ -56,8 +56,7 @@ def parameters(variant: Variant, id: str) -> list[Parameter]:
             Parameter("pick", section(spec).get("pick"), None, help, "choice", choices=names, optional=True)
         ]
     model = Input if id == INPUT.node else variant.node_class(id)
-    fields = _fields(model) if model else {}
-    return [_parameter(variant, id, name, field) for name, field in fields.items()]
+    return [_parameter(variant, id, model, name) for name in _fields(model)] if model else []
 
 
 @cache
@@ -65,8 +64,8 @@ def _fields(model: type[BaseModel]) -> dict[str, dict[str, Any]]:
     return section(model.model_json_schema(), "properties")
 
 
-def _parameter(variant: Variant, id: str, name: str, field: dict[str, Any]) -> Parameter:
-    keys = keys_of(id, name)
+def _parameter(variant: Variant, id: str, model: type[BaseModel], name: str) -> Parameter:
+    keys, field = keys_of(id, name), _fields(model)[name]
 
     def value_in(each: Variant) -> Any:
         return section(each.pipeline.document.data, *keys[:-1]).get(name, field.get("default"))
@@ -96,11 +95,21 @@ def _parameter(variant: Variant, id: str, name: str, field: dict[str, Any]) -> P
     def refused(stop: Any) -> bool:
         return not variant.accepts(variant.but({keys: stop}))
 
+    # The node itself may refuse any stop. What the graph refuses lies at the ends, and takes longer to find.
+    stops = [stop for stop in stops if _allows(model, name, stop)]
     stops = list(dropwhile(refused, reversed(list(dropwhile(refused, stops)))))[::-1]
     if not numeric:
         return replace(plain, stops=tuple(stops))
     low, high = (stops[0], stops[-1]) if len(stops) > 1 else (None, None)
     return replace(plain, kind=form["type"], low=low, high=high, stops=tuple(stops))
+
+
+def _allows(model: type[BaseModel], name: str, value: Any) -> bool:
+    try:
+        model.model_validate({name: value})
+    except ValidationError as error:
+        return all(each["loc"][:1] != (name,) for each in error.errors())
+    return True
 
 
 def _stops(form: dict[str, Any], default: Any, value: Any) -> list[float]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from io import StringIO
 from typing import Any
 
-from ruamel.yaml import YAML, MappingNode, Node, ScalarNode
+from ruamel.yaml import YAML, MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.tokens import ScalarToken
 
@@ -118,7 +118,7 @@ def _end(text: str, key: Node, value: Node) -> int:
     if isinstance(value, ScalarNode) and value.value == "" and not value.style:
         colon = re.match(r" *:", text[key.end_mark.index :])
         return int(key.end_mark.index) + (colon.end() if colon else 0)
-    if isinstance(value, ScalarNode) or value.flow_style:
+    if not isinstance(value, MappingNode | SequenceNode) or value.flow_style:
         return len(text[: value.end_mark.index].rstrip())
     return _end(text, *(value.value[-1] if isinstance(value, MappingNode) else (key, value.value[-1])))
 

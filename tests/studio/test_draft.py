@@ -87,7 +87,7 @@ def random_edit(draft, rng):
     for each in rng.sample(
         found := [each for each in draft.parameters(id) if each.stops], min(1, len(found))
     ):
-        return draft.set(id, each.name, rng.choice([each.stops[0], each.stops[-1]]))
+        return draft.set(id, each.name, rng.choice(each.stops))
     return draft
 
 
@@ -136,6 +136,8 @@ def test_a_swap_brings_its_wiring_and_is_offered_only_if_it_fits(mobile):
     types = mobile.types_for("permuter")
     assert "permuter.envelope" in types
     assert "scaler.projection" not in types
+    assert "filler.interpolating" in mobile.types_for("filler")
+    assert mobile.types_for("istft") == ["istft"]  # others give audio too, but would bypass the separation
     for type in types:
         assert saved(mobile.retype("permuter", type)).nodes["permuter"].type == type
     assert saved(mobile.retype("selector", "selector.all")).cost().nodes
@@ -147,6 +149,12 @@ def test_only_sources_that_fit_are_offered(mobile):
     assert "istft" in mobile.sources_for(OUTPUT, "audio")
     assert mobile.removable("metrics")
     assert not mobile.removable("scaler")
+
+
+def test_every_stop_of_a_slider_is_valid(mobile):
+    for each in mobile.parameters("stft"):
+        assert all(fb.load("mobile", {f"stft.{each.name}": stop}) for stop in each.stops)
+        assert each.name != "overlap" or {0.5, 0.75, 0.875} <= set(each.stops)
 
 
 def test_a_sliders_range_is_valid_and_stays_while_it_is_turned(mobile):
