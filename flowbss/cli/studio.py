@@ -1,5 +1,6 @@
 """The command that serves the studio."""
 
+import os
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,6 +36,8 @@ def studio(
 
     common.use_nodes(nodes)
     folder = Path.cwd().resolve()
+    if not os.access(folder, os.W_OK):
+        raise FlowbssError(f"cannot keep drafts in {folder}.", "Start the studio in a folder of your own.")
     if lesson is None:
         opening = partial(openings.of_graph, folder, graph or "mobile", sound)
     else:

@@ -121,7 +121,7 @@ class Session:
 
     def earlier(self) -> list[Link]:
         """Other drafts that are kept in this folder, the last changed first."""
-        seen, links = [(self._kept.text, self._kept.source)], []
+        seen, links = [(self._kept.text, self._kept.source)], list[Link]()
         for tab in self._store.tabs():
             if (
                 len(links) < OFFERED

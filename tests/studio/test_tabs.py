@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import flowbss as fb
+
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.slow
 WAIT = 90_000  # milliseconds, for a worker that has yet to compile its kernels
@@ -109,3 +111,27 @@ def test_a_lesson_runs_and_workers_end_with_their_tab_or_the_studio(studio, cont
     served.stop()
     assert served.process.returncode == 0 and not any(worker.exists() for worker in both)
     assert capfd.readouterr().err == ""
+
+
+def test_the_page_reads_and_writes_only_in_its_folder(studio, context, tmp_path_factory):
+    outside, served, complaints = tmp_path_factory.mktemp("outside"), studio(), []
+    (outside / "private.yaml").write_text("version: 1\nextends: mobile\n")
+    fb.simulate("mobile", outside / "scene", {"seconds": 3})
+    (served.folder / "mix.wav").write_text("mine")
+    context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+    page = context.new_page()
+    page.set_content(f'<a href="{served.address}">A link from another origin</a>')
+    page.get_by_role("link").click()
+    page.wait_for_function("window.did_handshake")
+
+    page.locator("input[type=file]").set_input_files(outside / "scene/mix.wav")
+    until(lambda: is_kept(served, '"source": "mix-2.wav"'))
+    assert (served.folder / "mix-2.wav").read_bytes() == (outside / "scene/mix.wav").read_bytes()
+    assert (served.folder / "mix.wav").read_text() == "mine"
+    expect(page.locator("#status")).to_have_text("Up to date", timeout=WAIT)
+
+    editor(page).click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(f"version: 1\nextends: {outside / 'private.yaml'}\n")
+    expect(page.locator("#faults")).to_contain_text("outside the folder", timeout=WAIT)
+    assert complaints == []  # the policy blocks nothing that the page needs
