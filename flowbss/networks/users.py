@@ -32,7 +32,8 @@ def warn_of_sessions(node: Any) -> None:
 
 def refuse_export(steps: Iterable[Any]) -> None:
     for step in steps:
-        if step.node.on_device and runs_network(type(step.node)):
+        kind: type = type(step.node)
+        if step.node.on_device and runs_network(kind):
             message = f"{step.id} runs an ONNX model, and such a node does not export to C."
             raise FlowbssError(message, "Take it out of the graph. `flowbss cost` still predicts its load.")
 
