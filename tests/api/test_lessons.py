@@ -145,6 +145,7 @@ def check_exercise(name, page):
     assert all(sdr[better] - sdr[worse] >= step for worse, better in pairwise(order)), (name, sdr)
 
     graph, answer, number = Path(f"{name}.yaml"), element(page, "answer"), name.partition("-")[0]
+    assert element(page, "studio") == f"flowbss studio --lesson {number}"
     lines = zip(graph.read_text().splitlines(), answer.splitlines(), strict=True)
     assert sum(old != new for old, new in lines) == 1
     commands = {line.split()[1]: line for line in element(page, "commands").splitlines()}
