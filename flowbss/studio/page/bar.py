@@ -99,7 +99,7 @@ def build(bench: Bench) -> None:
         with box("line push"):
             status = ui.label().classes("quiet").props("id=status")
             progress = named(ui.linear_progress(show_value=False, size="5px"), "Progress")
-            cancel = button("Cancel", session.runner.cancel)
+            cancel = button("Cancel", bench.cancel)
             again = button("Run again", bench.refresh, "replay")
             with button("Download", icon="download") as taking, ui.menu():
                 ui.menu_item("The talkers (zip)", lambda: download("talkers.zip", downloads.talkers_zip))

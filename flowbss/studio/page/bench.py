@@ -1,6 +1,7 @@
 """What the panels share, and what keeps them in step: an edit is costed at once, and heard as soon as may be."""
 
 import asyncio
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,11 +14,12 @@ from nicegui import background_tasks, ui
 from ...cost.estimate import Estimate
 from ...errors import FlowbssError
 from ...graph.pipeline import INPUT
+from ...registry import blame
 from ...views.panel import within
 from ..draft import Draft
 from ..room import Source
 from ..session import Budget, Session, Try
-from ..takes import Cancelled, Overtaken, Take
+from ..takes import Overtaken, Take
 from .appraisal import Appraisal, appraise, cost_of
 from .widgets import refusals
 
@@ -53,12 +55,13 @@ class Bench:
         self.heard: Heard | None = None
         self.pinned: Heard | None = None
         self.chosen, self.opened = "", list[str]()
-        self.running, self.status, self.done = False, "", 0.0
+        self.running, self.status, self.done = True, "costing", 0.0
         self.failure = ""  # why the newest draft has no take
         self.settling = Listeners()  # before an edit: hand in what was typed
         self.edited, self.costed, self.chose = Listeners(), Listeners(), Listeners()
         self.moved, self.stepped, self.sounded, self.tried = (Listeners() for _ in range(4))
         self._round = self._drawing = 0  # work of an earlier one is dropped
+        self._taking = 0  # runs under way
 
     @property
     def draft(self) -> Draft:
@@ -104,7 +107,7 @@ class Bench:
 
     def unfold(self, id: str) -> None:
         if self.holds_nodes(id) and id not in self.opened:
-            self.opened.append(id)
+            self.opened, self.chosen = [*self.opened, id], id
             background_tasks.create(self._appraise())
 
     def fold(self, id: str) -> None:
@@ -155,6 +158,8 @@ class Bench:
         self._round += 1
         self._keep()
         self.edited()
+        self.failure = ""
+        self._step("costing")
         background_tasks.create(self._follow(self._round))
 
     async def _appraise(self) -> None:
@@ -166,6 +171,9 @@ class Bench:
         self.appraisal, self.last_cost = appraisal, appraisal.cost or self.last_cost
         if panel := appraisal.panel:
             self.drawn = appraisal
+            if self.chosen in panel.opened:
+                inner = [id for id in panel.boxes if within(id, self.chosen)]
+                self.chosen = max(inner, key=lambda id: panel.total("operations", id), default="")
             if self.chosen not in (INPUT.node, *panel.specs):
                 self.chosen = panel.holder(panel.cost.hotspot)
         self.costed()
@@ -175,31 +183,40 @@ class Bench:
         if not self.client.is_deleted:
             self.stepped()
 
-    async def _follow(self, round: int) -> None:
-        await self._appraise()
-        if round != self._round:
-            return
-        self.failure = ""
-        try:
-            await self._listen(round)
-        except Cancelled:
-            self.failure = "The run was cancelled."
-        except Overtaken:
-            return
-        except FlowbssError as error:
-            self.failure = str(error)
-        if round != self._round or self.client.is_deleted:
-            return
+    def cancel(self) -> None:
+        self._round += 1
+        self.session.runner.cancel()
+        self._finish("The run was cancelled.")
+
+    def _finish(self, failure: str) -> None:
+        self.failure = failure
         self._step("", running=False)
         self.sounded()
         self.tried()
-        await self._cost_tries(round)
+
+    async def _follow(self, round: int) -> None:
+        failure = ""
+        try:
+            await self._appraise()
+            if round == self._round:
+                await self._listen(round)
+        except Overtaken:
+            return
+        except FlowbssError as error:
+            failure = str(error)
+        except Exception as error:  # as from a user's node. The page must not seem to run for ever
+            traceback.print_exception(error)
+            failure = blame(error) or f"It failed with {type(error).__name__}. The terminal shows where."
+        if round == self._round and not self.client.is_deleted:
+            self._finish(failure)
+            await self._cost_tries(round)
 
     async def _listen(self, round: int) -> None:
         """The draft, and then the pinned one if it has not yet heard this source."""
         draft, pinned = self.draft, self.session.pinned
-        if await aside(lambda: draft.faults):
-            self.session.runner.cancel()
+        if (draft.faults or self.current) and self._taking:
+            self.session.runner.cancel()  # nobody waits for that run any more
+        if draft.faults:
             raise FlowbssError("The graph has faults.")
         if not self.current:
             self.heard = await self._take(draft, round)
@@ -221,8 +238,17 @@ class Bench:
         if round != self._round:
             raise Overtaken
         _, source, stream = conditions = self._conditions(draft.text)
-        self._step("running")
-        take = await self.session.runner.run(draft, source, self._step, stream)
+
+        def progress(what: str, done: float) -> None:
+            if round == self._round:
+                self._step(what, done)
+
+        progress("running", 0)
+        self._taking += 1
+        try:
+            take = await self.session.runner.run(draft, source, progress, stream)
+        finally:
+            self._taking -= 1
         if round != self._round or self.client.is_deleted:
             raise Overtaken
         return Heard(take, conditions)

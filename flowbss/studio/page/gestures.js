@@ -73,3 +73,13 @@ window.followScheme = () => {
   const dark = matchMedia("(prefers-color-scheme: dark)");
   (dark.onchange = () => emitEvent("scheme", dark.matches))();
 };
+
+// Brings the chosen node into view, in a graph that is too large for its panel.
+window.revealChosen = () =>
+  requestAnimationFrame(() => {
+    const frame = document.querySelector("#graph .body");
+    const node = frame.querySelector('[aria-pressed="true"]')?.getBoundingClientRect();
+    const seen = frame.getBoundingClientRect();
+    const off = (low, high) => (node[low] < seen[low] || node[high] > seen[high]) * (node[low] + node[high] - seen[low] - seen[high]) / 2;
+    if (node) frame.scrollBy(off("left", "right"), off("top", "bottom"));
+  });

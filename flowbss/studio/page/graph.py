@@ -20,6 +20,7 @@ def build(bench: Bench) -> None:
                 "click", js_handler="() => document.getElementById('graph').toggleAttribute('data-large')"
             )
         remark = ui.label().classes("notice")
+        notice(remark, "")
         with box("body"):
             drawing = markup(classes="drawing")
         with box():
@@ -27,7 +28,10 @@ def build(bench: Bench) -> None:
             swatch = Markup('<span style="background: {2}; color: {3}">≤ {1:.0%}</span>')
             markup(Markup().join(swatch.format(*step) for step in SCALE), "legend")
 
+    revealed = ""
+
     def show() -> None:
+        nonlocal revealed
         lost = bench.appraisal is not bench.drawn
         notice(remark, "The YAML cannot be drawn, so this is the last graph that could." if lost else "")
         flag(sheet, "stale", lost)
@@ -45,6 +49,8 @@ def build(bench: Bench) -> None:
         drawing.style(f"--width: {width}px; --height: {height}px")
         flag(drawing, "broad", width > BROAD)
         drawing.set_content(svg)
+        if revealed != (revealed := f"{bench.chosen} {bench.opened}"):
+            bench.client.run_javascript("revealChosen()")
         with opened.clear():
             for id in bench.opened:
                 named(button(id, lambda id=id: bench.fold(id), "close").classes("pick"), f"Close {id}")

@@ -31,6 +31,8 @@ QUIET = Markup('<p class="quiet">{}</p>')
 def _figures(id: str, drawn: Panel, cost: Estimate | None) -> str:
     if id == INPUT.node:
         return "The sound that the costs are for."
+    if id in drawn.opened:
+        return "A nested graph, which is open."
     counted = [node for node in drawn.costs(id) if node.on_device]
     if not counted:
         return "Outside the device's total." if drawn.costs(id) else "Not costed."
@@ -89,9 +91,9 @@ class Inspector:
             with box("body stack") as self.body:
                 self.figures = ui.label().classes("quiet").props("id=node-cost")
                 self.about = markup()
+                self.wires = box("line wrap wires")
                 self.parameters = box("parameters")
                 self.picture = markup(classes="picture stack")
-                self.wires = box("stack")
                 self.formula = markup(classes="stack")
 
     async def show(self) -> None:
@@ -163,8 +165,6 @@ class Inspector:
                 self.bench.chosen = next((id for id in graph.nodes if id not in known), self.bench.chosen)
 
         with self.wires.clear():
-            if wires:
-                heading("Wires", "h3")
             for (id, port), source in wires.items():
                 name = "the output" if id == OUTPUT else port
                 with box("line port"):
@@ -173,9 +173,9 @@ class Inspector:
                     sources = chooser(source or "nothing", partial(self._sources, id, port), rewire)
                     named(sources, f"Rewire {name}").classes("pick")
                     types = partial(self._types, Draft.insertable, id, port)
-                    named(
-                        chooser("Insert", types, partial(insert, (id, port))), f"Insert before {name}"
-                    ).classes("push")
+                    plus = chooser("", types, partial(insert, (id, port)))
+                    named(plus, f"Insert before {name}").props('icon=add title="Insert a node here"')
+                    plus.props(remove="icon-right")
 
     async def draw(self) -> None:
         bench = self.bench

@@ -132,7 +132,7 @@ def build(bench: Bench, head: ui.element) -> None:
             return
         room = session.source
         drawing.set_content(plan(room))
-        size.set_text(f"{room.size.x:g} × {room.size.y:g} m. Drag a voice or the array.")
+        size.set_text(f"{room.size.x:g} × {room.size.y:g} m. Drag the marks.")
         for (slider, said), value, words in (
             (echo, room.rt60, f"RT60 {room.rt60:g} s"),
             (noise, -QUIET, "none") if room.snr is None else (noise, -room.snr, f"SNR {room.snr:g} dB"),

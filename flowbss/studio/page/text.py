@@ -37,9 +37,9 @@ def build(bench: Bench) -> None:
     def mark() -> None:
         faults, last = bench.appraisal.draft.faults, editor.value.count("\n") + 1
         lines = [min(max(fault.line, 1), last) for fault in faults]
-        editor.decorations = [
-            {"kind": "line", "line": line, "class": "faulty"} for line in sorted(set(lines))
-        ]
+        marks = [{"kind": "line", "line": line, "class": "faulty"} for line in sorted(set(lines))]
+        # An update of the element would also send its text, which lags behind whoever is typing.
+        editor.run_method("setDecorations", marks)
         listed.set_content(
             "".join(
                 FAULT.format(line, printable(fault.message), printable(fault.fix))

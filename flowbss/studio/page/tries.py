@@ -66,7 +66,7 @@ def plot(tries: Sequence[Try], now: str, pinned: str | None, budget: float) -> M
         ]
     if len(gains) < len(tries):
         parts.append(TEXT.format(LEFT - 5, UNHEARD + 3, "end", "?"))
-    for number, each in enumerate(tries, 1):
+    for number, each in sorted(enumerate(tries, 1), key=lambda pair: pair[1].text == now):
         if each.load is not None:
             classes = f"{'now' if each.text == now else ''} {'pinned' if each.text == pinned else ''}"
             name = "Try {}: load {}, gain {}".format(number, *_figures(each))

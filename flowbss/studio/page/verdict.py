@@ -37,7 +37,7 @@ def build(bench: Bench) -> None:
     budget = bench.session.budget
     with box("panel", "section").props("id=verdict aria-label=Verdict") as sheet:
         with box("said").props("role=status"):
-            outcome = ui.label().props("id=outcome")
+            outcome = ui.label("Costing…").props("id=outcome")
             advice = ui.label().classes("quiet")
         with box("figures"):
             limits, quality = markup(classes="figures"), markup()
