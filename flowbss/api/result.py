@@ -1,7 +1,6 @@
 """What a run gives back."""
 
 import logging
-import os
 import platform
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -25,20 +24,19 @@ from ..errors import FlowbssError, suggest
 from ..files import staged_folder
 from ..graph.costing import estimate, untimed
 from ..graph.execute import Trace
-from ..graph.pipeline import INPUT
 from ..graph.run import Job, heard, output_of
-from ..outputs.judging import liveliest, opinion
+from ..outputs.judging import opinion
 from ..outputs.spool import Spool
 from ..outputs.turns import RTTM, rttm, within
 from ..signals import Images, Real, Scores, Spectra
 from ..signals.diarization import diarization_error
 from ..signals.turns import Turn, Turns
-from ..stream.finishing import Finishing, Read
-from ..stream.long import LongRun, run_long
-from ..stream.showcase import completed
+from ..stream.finishing import Finishing
+from ..stream.long import LongRun
 from .filters import linear_filters
 from .optional import Failures
 from .records import RUN
+from .showing import view_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -255,41 +253,9 @@ class Result:
 
     @cached_property
     def _view(self) -> "RunView":
-        return self._viewed(None if self._sources is None else partial(_stretch, self._sources, None))
-
-    def _viewed(self, read: Read | None) -> "RunView":
-        """Heard where the most is said. A long recording is also pictured there. `read` gives the finished talkers."""
-        from ..views.run_view import HEARD, Block, RunView
-        from ..views.timeline import openings
-
-        long, pipeline = self.long, self.job.pipeline
-        if long and not long.showcase:  # no report was asked for, so the same run is made again
-            long = run_long(self.job, lambda block: None, shown=True)[1]
-        if long and long.showcase:
-            shown = completed(long.showcase, long.trace, long.relearned)
-            first, mixture = round(shown.start * self.rate), shown.mixture
-            values = {
-                w: v for w, v in self.trace.values.items() if w.node not in pipeline.head.steps
-            } | shown.values
-            talkers = read(first, first + len(mixture)) if read else shown.talkers[: len(self.reference_mics)]
-            block = Block(shown.pipeline, shown.starts, long.relearned)
-        else:
-            for id in pipeline.steps.keys() - pipeline.head.steps.keys():
-                if self.job.recording.images or not pipeline.steps[id].node.needs_images:
-                    self._finishing.value(pipeline.steps[id].outputs[0])
-            first = round(liveliest(self.turns, HEARD, len(self.sources) / self.rate) * self.rate)
-            last, values, block = first + HEARD * self.rate, self.trace.values, None
-            mixture, talkers = self[INPUT.node].data[0, first:last], self.sources[first:last].T
-        opinions = long.opinions if long and long.relearned else {opinion(values.values()): 1}
-        sound = (
-            mixture,
-            talkers,
-            first / self.rate,
-            self.turns,
-            openings(self.turns, read, self.rate) if read else {},
+        return view_of(
+            self, self._finishing, None if self._sources is None else partial(_stretch, self._sources, None)
         )
-        record = _without_folders(self.as_dict(), self.job.recording)
-        return RunView(pipeline, record, values, *sound, opinions, block)
 
     def report(self, measured: Measurement | None = None) -> str:
         """The self-contained page that `--report` writes, with what `graph.measure` gave, if that is passed."""
@@ -343,7 +309,7 @@ class Result:
         if extras.report:
             with failures.file("report.html") as path:
                 if spool:
-                    self._view = self._viewed(spool.read)
+                    self._view = view_of(self, self._finishing, spool.read)
                 path.write_text(self.report(extras.measured), encoding="utf-8")
         for id in extras.save:
             with failures.file(f"{id}.npz") as path:
@@ -376,16 +342,6 @@ def _stretch(sound: Real | Spool, talkers: int | None, first: int, last: int) ->
 
 def _not_in_memory(*_: int) -> NoReturn:
     raise FlowbssError(NOT_IN_MEMORY, "Read them from there.")
-
-
-def _without_folders(record: dict[str, Any], recording: Recording) -> dict[str, Any]:
-    """A page is passed on, so it does not say where on this computer the recording lies."""
-    name, notes = recording.name, record["notes"]
-    for path in filter(Path.is_absolute, recording.paths):
-        folder = path.parent.parent if path.name == "mix.wav" else path.parent  # a scene goes by its folder
-        if folder != folder.parent:
-            name, *notes = (text.replace(f"{folder}{os.sep}", "") for text in (name, *notes))
-    return record | {"input": record["input"] | {"name": name}, "notes": notes}
 
 
 def _without_sound(value: Any) -> Any:
