@@ -284,6 +284,8 @@ def draw(
         node_attr={"shape": "box", "style": "filled", "color": "#6b7280", "margin": "0.1,0.04", **font},
         edge_attr={"color": "#6b7280", "fontcolor": "#4b5563", "arrowsize": "0.7", **font},
     )
+    if compact:
+        dot.attr(outputorder="nodesfirst")  # so Tab takes the nodes as they were written
     if panel.opened or other:
         dot.attr(newrank="true")  # ranks hold across frames
     if other is None:

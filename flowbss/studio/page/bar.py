@@ -117,7 +117,7 @@ def build(bench: Bench) -> None:
 
     def show_progress() -> None:
         resting = "Up to date" if bench.current else "Not run"
-        status.set_text(f"{bench.status[:1].upper()}{bench.status[1:]}…" if bench.running else resting)
+        status.set_text(f"Working: {bench.status}" if bench.running else resting)
         progress.set_value(bench.done)
         progress.set_visibility(bench.running)
         cancel.set_visibility(bench.running)

@@ -180,7 +180,6 @@ class Inspector:
     async def draw(self) -> None:
         bench = self.bench
         id, heard = wanted = bench.chosen, bench.heard
-        flag(self.body, "stale", not bench.current)
         if self.pictured and self.pictured[0] != id:
             self.pictured = None
             self.picture.set_content("")
@@ -203,6 +202,7 @@ class Inspector:
 
 def build(bench: Bench) -> None:
     inspector = Inspector(bench)
+    bench.stepped.append(lambda: flag(inspector.body, "stale", not bench.current))
     for listeners in (bench.costed, bench.chose):
         listeners.append(lambda: background_tasks.create(inspector.show()))
     for listeners in (bench.sounded, bench.chose):

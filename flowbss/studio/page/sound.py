@@ -100,7 +100,7 @@ def build(bench: Bench) -> None:
 
     def mark() -> None:
         failed = bool(bench.failure) and not bench.current
-        flag(result, "stale", failed)
+        flag(result, "stale", not bench.current)
         kept = " This is the last good result." if bench.heard else ""
         notice(remark, bench.failure + kept if failed else "")
 
