@@ -105,7 +105,7 @@ def test_an_edit_by_keyboard_reaches_the_text_and_the_costs_and_is_undone(tab):
     tab.costs({"selector.bins": 32})
     tab.press("Reset bins")
     tab.costs({})
-    tab.page.get_by_label("Turn bins").locator("[tabindex='0']").press("ArrowRight")
+    tab.page.get_by_role("slider", name="Turn bins").press("ArrowRight")
     tab.shows(".cm-content", "bins")
     assert fb.parse(tab.text()).nodes["selector"].bins > 64
 
