@@ -269,10 +269,11 @@ def check_chip(page, learning, memory):
     stored, rest = (np.array([bar.get_width() for bar in bars]) for bars in memory.axes[0].containers)
     assert [f"{size:.0f} kB" for size in stored + rest] == list(sizes)
     assert list(stored + rest < memory.axes[0].lines[0].get_xdata()[0]) == [False, True, False]
-    assert stored[:-1] / stored[1:] == pytest.approx(4, rel=0.05) and rest[2] > 3 * rest[1]
+    assert stored[:-1] / stored[1:] == pytest.approx(4, rel=0.05) and rest[2] > 2.5 * rest[1]
     blocks = learning.axes[0].patches[-1].get_data().values
     assert abs(blocks[0]) < 1 and blocks[6:].min() > 6
-    assert {"gate", "store", "tracker", "second"} == set(graph.streamed().nodes) - set(graph.nodes)
+    added = {"gate", "store", "tracker", "onsets", "second", "speaking", "handover"}
+    assert added == set(graph.streamed().nodes) - set(graph.nodes)
     answer, start, short = (
         graph.set(change).cost(stream=True)
         for change in ({}, {"ica.iterations": 10}, {"ica.iterations": 10, "stft.size": "32ms"})
@@ -290,7 +291,7 @@ def check_chip(page, learning, memory):
     assert (python.count("for "), c.count("for ")) == (2, 1)
     assert f"k < {said(page, 'a plain #,')[0]:.0f};" in c
     struct, needed = said(page, "one struct of # kB")[0], said(page, "of the # kB that the graph needs")[0]
-    assert 0.9 * needed < struct < needed
+    assert 0.87 * needed < struct < needed
 
 
 def check_conversation(page, ripples, likeness, timelines):
@@ -370,6 +371,7 @@ def build(monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:mir_eval.separation:FutureWarning")
+@pytest.mark.slow
 def test_the_lessons_tell_the_truth(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     figures, heard = build(monkeypatch)

@@ -147,6 +147,7 @@ def test_a_microphone_that_falls_to_hiss_is_dead_too():
 
 
 @pytest.mark.parametrize("run", [separated, streamed])
+@pytest.mark.slow
 def test_an_array_goes_on_without_its_first_microphone(run, monkeypatch):
     monkeypatch.setattr("flowbss.stream.long.LONGEST_CLIP", 15)
     made = scene("circle", seconds=22 if run is separated else 14, sample_rate=RATE)

@@ -27,6 +27,7 @@ def gain(talkers, mics, mix, images):
 
 
 @pytest.mark.parametrize(("name", "settings"), [("mobile", {}), ("mobile-plus", SMALL)])
+@pytest.mark.slow
 def test_each_node_matches_on_the_inputs_it_had_in_c(name, settings, tmp_path):
     graph = fb.load(name, settings)
     errors = node_errors(graph, talk()[0], tmp_path)
@@ -46,6 +47,7 @@ def test_each_node_matches_on_the_inputs_it_had_in_c(name, settings, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "compiler"), [("mobile-live", "gcc"), ("mobile-instant", "clang")])
+@pytest.mark.slow
 def test_it_separates_as_python_does_and_survives_any_input(name, compiler, tmp_path):
     graph, (mix, images), rng = fb.load(name), talk(), np.random.default_rng(0)
     program = translate(graph.pipeline)

@@ -37,6 +37,7 @@ def scenes(tmp_path, monkeypatch):
     return tmp_path / "scenes"
 
 
+@pytest.mark.slow
 def test_the_fit_takes_a_third_of_mobiles_load_and_beats_it_on_unseen_scenes(tmp_path, monkeypatch):
     monkeypatch.setattr(fitting, "ROUNDS", ((6, 2), (2, 4)))
     monkeypatch.setattr(fitting, "WINDOWS", (1, 1 / 2, 1 / 4))

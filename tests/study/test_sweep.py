@@ -190,6 +190,7 @@ def test_a_killed_study_resumes_and_an_edited_node_runs_again():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs fork to be quick")
+@pytest.mark.slow
 def test_a_case_that_raises_or_kills_its_worker_does_not_stop_the_rest():
     subprocess.run(spy_study([0, -1, -2, 1], seeds=2), check=True, capture_output=True)
     rows = csv.DictReader(Path("out/results.csv").read_text().splitlines())

@@ -19,6 +19,8 @@ from flowbss.views.explorer import explorer
 from support.pages import opened
 from support.studies import TINY
 
+pytestmark = pytest.mark.slow  # most start a browser
+
 OWN = '''
 import flowbss as fb
 

@@ -7,6 +7,8 @@ import pytest
 
 from support.firefox import firefox
 
+pytestmark = pytest.mark.slow  # most start a browser
+
 PROGRAM = shutil.which("firefox-esr") or shutil.which("firefox")
 # Marionette does not pass on a page's errors, so the page collects them from its start.
 WATCH = """<script>window.trouble = [];

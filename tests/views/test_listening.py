@@ -22,6 +22,8 @@ from support.conversations import heard, speech
 from support.mixtures import scene
 from support.pages import opened
 
+pytestmark = pytest.mark.slow  # most start a browser
+
 RATE = 8000
 
 

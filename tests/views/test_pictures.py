@@ -55,7 +55,7 @@ def check(pipeline, id, caption, figure):
     assert not caption.startswith((FAILED, GENERIC)), (id, caption)
     assert any(shows_data(axes) for axes in figure.axes if axes.get_xlabel() or axes.get_title()), id
     if re.search("well separated|after separation", caption):
-        assert before(pipeline, id) & {"apply", "convolver", "turnwise.live"}, (id, caption)
+        assert before(pipeline, id) & {"apply", "convolver", "turnwise.live", "echo.sides"}, (id, caption)
     if "ICA" in caption:
         assert any(each.rpartition(".")[2] == "ica" for each in pipeline.steps), (id, caption)
 
@@ -73,6 +73,7 @@ def small_run(name):
     return run(name, "circle" if name.startswith("array") else "mobile")
 
 
+@pytest.mark.slow
 def test_every_node_of_every_bundled_graph_has_a_picture_with_a_true_caption():
     """A type of node is drawn once for each set of kinds that it takes and gives, and not painted."""
     names = sorted(

@@ -14,6 +14,8 @@ import soundfile
 import flowbss as fb
 from flowbss.views import timeline, web
 
+pytestmark = pytest.mark.slow  # most start a browser
+
 RATE, SECONDS, FAINT = 8000, 600, 0.003
 HELD, NOT_HELD = fb.Turn(0, 20, 22), fb.Turn(0, 500, 504)
 # Keeps each sound, and taps whatever goes to the loudspeakers through Web Audio.
