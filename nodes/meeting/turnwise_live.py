@@ -134,7 +134,7 @@ class LiveTurnwise(fb.FrameNode):
         """(sound, person, bin), given the activity (row, short frame) up to the middle of the oldest frame that waits."""
         assert state.room
         (sounds, spoiled), stranger = state.waiting.pop(0), len(shares) - 1
-        x, sure, share = sounds[0], speaking.max(axis=1) > 0, shares[:, -1]
+        x, sure, share = sounds[0], np.asarray(speaking.any(axis=1)), shares[:, -1]
         self._learn(state, x, spoiled, speaking[:, -1] > 0, share)
         if (
             speaking[stranger, -1] and share[stranger] > LOUDEST
