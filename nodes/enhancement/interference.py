@@ -33,6 +33,10 @@ class Interference(fb.Spectral):
         image = axes.imshow(levels, origin="lower", aspect="auto", extent=extent, vmin=lowest)
         axes.set(xlabel="Time, s", ylabel="Frequency, Hz")
         figure.colorbar(image, label="dB")
+        if not levels.size or levels.min() == levels.max():
+            axes.text(
+                0.5, 0.5, "None was heard", ha="center", transform=axes.transAxes, backgroundcolor="white"
+            )
         return "The power that is expected of it at each time and frequency."
 
 

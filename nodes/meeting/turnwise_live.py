@@ -9,7 +9,7 @@ import flowbss as fb
 from .cast import GUARD, LOUDEST, SUSPECT
 from .enrol import LiveActivity
 from .solo import LOADING, accumulate, accumulate_cost, powers
-from .timing import frames_in, step
+from .timing import frames_in, planned_frames, step
 from .turnwise import FEW, Model, parts_cost, starting_powers
 
 HOLD = 0.16  # seconds for which a talker's echoes are still theirs
@@ -184,10 +184,14 @@ class LiveTurnwise(fb.FrameNode):
         single, overlapped = (
             each / fb.maximum(1, activity.frames) for each in (activity.single, activity.overlapped)
         )
-        teaching = accumulate_cost(n) + n**2 * fb.Ops(mul=2, add=2)
+        teaching = accumulate_cost(n) + n**2 * fb.Ops(mul=2, add=2) + n * fb.Ops(mul=3.5, add=2, div=1)
         modelling = n**2 * fb.Ops(mul=2, add=1) + fb.Ops(mul=12, add=4 * n + 12, other=4, div=14)
         each_point = single * (teaching + modelling + parts_cost(spectra, 1, fb.minimum(updates, FEW)))
         each_point += overlapped * (modelling + parts_cost(spectra, 2, updates))
+        settling = 0 if "midstream" in spectra.facts else 4 * planned_frames(spectra, GUARD)
+        each_point += (
+            fb.maximum(0, 1 - single - overlapped - settling / spectra.frames) * teaching
+        )  # in pauses
         deciding = (activity.outputs + 1) * fb.Ops(other=2) + fb.Ops(add=2, div=4)
         return spectra.frames * (spectra.bins * each_point + deciding).run_as("loop")
 

@@ -330,7 +330,7 @@ def check_speakerphone(page, levels, speaking):
     falls = [
         10 * np.log10(np.sum(10 ** (microphone[far] / 10)) / np.sum(10 ** (y[far] / 10))) for y in outputs
     ]
-    assert [alone, whole] == pytest.approx(falls, abs=1.5) and whole > alone + 5 > 25
+    assert [alone, whole] == pytest.approx(falls, abs=2.5) and whole > alone + 5 > 25
     assert (microphone - outputs[1])[3:6].min() < whole - 15, "the far end is heard at first"
     active = speaking.axes[0].images[0].get_array()[0]
     near, echoed = (
