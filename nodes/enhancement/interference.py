@@ -33,7 +33,7 @@ class Interference(fb.Spectral):
         image = axes.imshow(levels, origin="lower", aspect="auto", extent=extent, vmin=lowest)
         axes.set(xlabel="Time, s", ylabel="Frequency, Hz")
         figure.colorbar(image, label="dB")
-        if not levels.size or levels.min() == levels.max():
+        if levels.max(initial=-200) < -190:  # dB: only the floor that keeps logarithms finite
             axes.text(
                 0.5, 0.5, "None was heard", ha="center", transform=axes.transAxes, backgroundcolor="white"
             )
