@@ -78,7 +78,10 @@ def gains(figure: Figure, value: Spectra, stage: Stage) -> str | None:
         or not isinstance(stage.node, FrameNode)
     ):
         return None
-    layers = first_two("Output", _levels(value) - _levels(before), value.data.shape[1])
+    change = _levels(value) - _levels(before)
+    if np.ptp(change.clip(-20, 0)) < 0.5:  # dB: the picture would be of one colour
+        return None
+    layers = first_two("Output", change, value.data.shape[1])
     maps(figure, layers, _extent(value), LABELS, (-20, 0, "Gain, dB"))
     return "What this stage changed. Yellow passes untouched, and dark is turned down."
 
