@@ -106,6 +106,7 @@ class Guard:
         )
         response = HTMLResponse(
             f'<!doctype html><meta name="color-scheme" content="light dark"><title>flowbss studio</title>'
+            '<link rel="icon" href="data:,">'  # or the browser asks for one at the root, without the cookie
             f'<meta http-equiv="refresh" content="0; url={escape(onward)}">',
             headers={"Cache-Control": "no-store"},
         )

@@ -118,7 +118,10 @@ def test_the_page_reads_and_writes_only_in_its_folder(studio, context, tmp_path_
     (outside / "private.yaml").write_text("version: 1\nextends: mobile\n")
     fb.simulate("mobile", outside / "scene", {"seconds": 3})
     (served.folder / "mix.wav").write_text("mine")
-    context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+    context.on(
+        "console",
+        lambda message: message.type == "error" and complaints.append((message.text, message.location)),
+    )
     page = context.new_page()
     page.set_content(f'<a href="{served.address}">A link from another origin</a>')
     page.get_by_role("link").click()
