@@ -15,6 +15,7 @@ from ..audio import Recording, as_recording
 from ..capture import capture
 from ..errors import FlowbssError
 from ..graph.check import check
+from ..graph.format import Choosing
 from ..graph.nesting import lifted
 from ..graph.pipeline import Pipeline
 from ..graph.read import override, read_graph
@@ -72,14 +73,21 @@ def choose_for(
         raise FlowbssError(f"the number of talkers is {given!r}.", fix)
     found = capture(recording)
     pipeline = _separate(None if given is None else int(given), linear, None if model is None else str(model))
-    own = {*pipeline.steps, *pipeline.nests}
-    before = {key: value for key, value in settings.items() if key.partition(".")[0] in own}
+    before = {key: value for key, value in settings.items() if _is_own(pipeline, key)}
     decision = decide(Graph.of(pipeline).set(before).pipeline if before else pipeline, found, progress)
     decision = _as_chosen(decision, recording.rate)
     if after := {key: value for key, value in settings.items() if key not in before}:
         decision = replace(decision, pipeline=Graph.of(decision.pipeline).set(after).pipeline, ids={})
     reason = f"{decision.reason} Then set {', '.join(settings)}." if settings else decision.reason
     return Chosen(replace(decision, reason=reason))
+
+
+def _is_own(pipeline: Pipeline, setting: str) -> bool:
+    """A choice has only its own few keys, so `talkers.sharpness` means the node of that name in `babble`."""
+    id, *keys = setting.split(".")
+    if id in pipeline.choices and keys:
+        return keys[0] in Choosing.model_fields
+    return id in pipeline.steps or id in pipeline.nests
 
 
 @lru_cache(maxsize=16)

@@ -61,3 +61,8 @@ def test_settings_reach_separate_itself_or_the_graph_that_it_chose():
     assert choice.run()["selector"].sizes()["bins"] == 20
     assert fb.choose(pausing(4), RATE, set={"separated.pick": "babble"}).graph.name == "babble"
     assert choice.graph.stream(RATE).talkers == 2
+
+
+def test_a_chosen_graphs_node_may_be_called_like_a_choice_of_separate():
+    choice = fb.choose(pausing(3), RATE, 3, set={"talkers.sharpness": 2})
+    assert choice.graph.name == "babble" and choice.graph.nodes["talkers"].sharpness == 2
