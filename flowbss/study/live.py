@@ -6,7 +6,6 @@ from ..audio import Recording
 from ..errors import FlowbssError
 from ..graph.pipeline import INPUT, Pipeline
 from ..node import call
-from ..outputs.turns import Levels
 from ..signals import Audio, Context, Images, Real, Scores
 from ..stream.live import Stream
 from ..stream.streamed import streamable
@@ -58,6 +57,5 @@ def scored(pipeline: Pipeline, recording: Recording, stream: Stream, whole: Real
             scores.append(call(step.node.run, ports))
     for each in scores:
         each.separated.pop(UNMEASURED, None)
-    levels = Levels(rate, len(mics))
-    levels.add(sound := whole[sounding])
-    return Outcome(scores, len(mics), sum(stream.timings.values()), lambda: sound, levels.turns)
+    sound, turns = whole[sounding], stream.turns
+    return Outcome(scores, len(mics), sum(stream.timings.values()), lambda: sound, lambda: turns)
