@@ -27,6 +27,7 @@ from .api import (
     sweep,
 )
 from .arrays import SOUND_SPEED, Array, load_array
+from .cores import one_core, side_by_side
 from .cost import operations as ops
 from .cost.calibration import calibrate
 from .cost.operations import Ops
@@ -149,6 +150,7 @@ __all__ = [
     "minimum",
     "nearest",
     "node_types",
+    "one_core",
     "ops",
     "parse",
     "reproduce_costs",
@@ -157,6 +159,7 @@ __all__ = [
     "separate",
     "separate_files",
     "separate_folder",
+    "side_by_side",
     "simulate",
     "stream_to_files",
     "sweep",

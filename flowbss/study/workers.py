@@ -20,6 +20,8 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+from ..cores import cores as available
+from ..cores import one_core
 from ..errors import FlowbssError
 from ..kernels import library
 
@@ -33,9 +35,7 @@ START = "fork" if sys.platform == "linux" else "spawn"
 def cores(workers: int | None = None) -> int:
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise FlowbssError(f"there cannot be {workers} workers.", f"Give 1 to {MAX_WORKERS}.")
-    return workers or (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
+    return workers or available()
 
 
 def preload(*modules: str) -> None:
@@ -47,7 +47,7 @@ def preload(*modules: str) -> None:
 def single_threaded(function: Callable[[Job], Outcome], job: Job) -> Outcome:
     """Workers already fill the cores, and results then do not depend on where they ran."""
     library("scipy.linalg")  # its BLAS must be loaded to be limited
-    with library("threadpoolctl").threadpool_limits(1):
+    with library("threadpoolctl").threadpool_limits(1), one_core():
         return function(job)
 
 

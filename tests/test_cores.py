@@ -1,0 +1,41 @@
+"""Pieces that run side by side come back in order, and few are under way at once."""
+
+import threading
+
+import pytest
+
+import flowbss as fb
+from flowbss import cores
+
+
+@pytest.fixture
+def three_cores(monkeypatch):
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
+
+
+def test_pieces_run_at_once_and_come_back_in_order(three_cores):
+    together = threading.Barrier(3, timeout=10)
+
+    def square(number):
+        together.wait()
+        return number**2
+
+    assert list(fb.side_by_side(square, range(3))) == [0, 1, 4]
+
+
+def test_no_more_pieces_are_taken_than_there_are_cores(three_cores):
+    pieces = iter(range(100))
+    outcomes = fb.side_by_side(str, pieces)
+    assert next(outcomes) == "0"
+    assert next(pieces) == 3
+
+
+def test_a_piece_does_not_start_threads_of_its_own(three_cores):
+    assert list(fb.side_by_side(lambda _: cores.cores(), range(4))) == [1] * 4
+    with fb.one_core():
+        assert set(fb.side_by_side(lambda _: threading.get_ident(), range(4))) == {threading.get_ident()}
+
+
+def test_an_error_in_a_piece_reaches_the_caller(three_cores):
+    with pytest.raises(ZeroDivisionError):
+        list(fb.side_by_side(lambda number: 1 / number, [2, 1, 0, 4]))
