@@ -1,8 +1,10 @@
 """Pieces that run side by side come back in order, and few are under way at once."""
 
+import importlib
 import threading
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import flowbss as fb
 from flowbss import cores
@@ -39,3 +41,26 @@ def test_a_piece_does_not_start_threads_of_its_own(three_cores):
 def test_an_error_in_a_piece_reaches_the_caller(three_cores):
     with pytest.raises(ZeroDivisionError):
         list(fb.side_by_side(lambda number: 1 / number, [2, 1, 0, 4]))
+
+
+def test_many_cores_do_not_mean_many_pieces_in_memory(monkeypatch):
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    pieces = iter(range(100))
+    next(fb.side_by_side(str, pieces))
+    assert next(pieces) == cores.MOST_THREADS
+
+
+def blas_threads(*_):
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+
+def test_blas_has_one_thread_while_we_work_and_its_own_afterwards(three_cores):
+    importlib.import_module("scipy.linalg")
+    with threadpool_limits(2):
+        assert list(fb.side_by_side(blas_threads, range(5))) == [{1}] * 5
+        assert blas_threads() == {2}
+        with cores.one_blas_thread:
+            with cores.one_blas_thread:
+                pass
+            assert blas_threads() == {1}
+        assert blas_threads() == {2}

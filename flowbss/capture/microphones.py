@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
+from ..cores import one_blas_thread
 from ..errors import FlowbssError
 from .bursts import find_bangs
 from .bypass import Bypass, withheld
@@ -61,6 +62,7 @@ class Microphones:
         return ramps(self.bangs, first, length, 0) > 0 if self.bangs else None
 
 
+@one_blas_thread
 def capture(recording: Recording) -> Microphones:
     """Mend a recording and find its microphones, or refuse it if it holds nothing to separate."""
     given, recording = recording, _only_chosen(recording)

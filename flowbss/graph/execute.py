@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ..cores import one_blas_thread
 from ..errors import FlowbssError
 from ..kernels import Kernel
 from ..node import FrameNode, StateNode, call
@@ -52,6 +53,7 @@ class Execution:
         self.passes, self.failure, self.said = 0, "", Counter[str]()
         self.stale: dict[Wire, str] = {}  # for each wire whose images are wrong, the node at fault
 
+    @one_blas_thread
     def advance(self, steps: Iterable[Step], audio: Audio, learn: bool = True) -> None:
         """A chunk goes through the frame nodes and is folded in. With `learn`, a pass runs as it comes by."""
         values = self.trace.values

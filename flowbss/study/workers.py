@@ -21,7 +21,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from ..cores import cores as available
-from ..cores import one_core
+from ..cores import one_blas_thread, one_core
 from ..errors import FlowbssError
 from ..kernels import library
 
@@ -47,7 +47,7 @@ def preload(*modules: str) -> None:
 def single_threaded(function: Callable[[Job], Outcome], job: Job) -> Outcome:
     """Workers already fill the cores, and results then do not depend on where they ran."""
     library("scipy.linalg")  # its BLAS must be loaded to be limited
-    with library("threadpoolctl").threadpool_limits(1), one_core():
+    with one_blas_thread, one_core():
         return function(job)
 
 
