@@ -8,11 +8,11 @@ cores, so neither does any byte of its result.
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Lock
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 Piece = TypeVar("Piece")
@@ -75,23 +75,57 @@ def _blas(*loaded: bool) -> list[Any]:
 
 def side_by_side(function: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
     """Like `map`, with a piece under way on each core. No more are taken ahead, so memory stays bounded."""
-    threads = min(cores(), MOST_THREADS)
 
     def work(piece: Piece) -> Outcome:
-        with one_core(), one_blas_thread:
+        with one_core():
             return function(piece)
 
-    if threads == 1:
-        yield from map(work, pieces)
-        return
+    return _in_order(work, pieces)
 
-    from concurrent.futures import Future, ThreadPoolExecutor
 
-    with ThreadPoolExecutor(threads) as pool:
-        started: deque[Future[Outcome]] = deque()
+def pipelined(stations: Sequence[Callable[[Piece], Piece]], pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Each piece through all stations in turn, with a piece under way on each core.
+
+    A station takes one piece at a time, and in order, so it may keep state. It may also work `side_by_side`.
+    """
+
+    def queued() -> Iterator[tuple[Piece, list[Event | None], list[Event]]]:
+        ahead: list[Event | None] = [None] * len(stations)
         for piece in pieces:
-            started.append(pool.submit(copy_context().run, work, piece))
-            if len(started) == threads:
+            left = [Event() for _ in stations]
+            yield piece, ahead, left
+            ahead = [*left]
+
+    def work(entry: tuple[Piece, list[Event | None], list[Event]]) -> Piece:
+        piece, ahead, left = entry
+        try:
+            for station, free, done in zip(stations, ahead, left, strict=True):
+                if free:
+                    free.wait()
+                piece = station(piece)
+                done.set()
+            return piece
+        finally:  # after an error too, which reaches the caller before anything that the next piece gives
+            for done in left:
+                done.set()
+
+    return _in_order(work, queued())
+
+
+def _in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
+    threads = min(cores(), MOST_THREADS)
+    with one_blas_thread:  # here, since threadpoolctl lets only one thread change it
+        if threads == 1:
+            yield from map(work, pieces)
+            return
+
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads) as pool:
+            started: deque[Future[Outcome]] = deque()
+            for piece in pieces:
+                started.append(pool.submit(copy_context().run, work, piece))
+                if len(started) == threads:
+                    yield started.popleft().result()
+            while started:
                 yield started.popleft().result()
-        while started:
-            yield started.popleft().result()

@@ -2,6 +2,8 @@
 
 import importlib
 import threading
+import time
+from functools import partial
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -64,3 +66,22 @@ def test_blas_has_one_thread_while_we_work_and_its_own_afterwards(three_cores):
                 pass
             assert blas_threads() == {1}
         assert blas_threads() == {2}
+
+
+def test_a_station_takes_its_pieces_in_order_while_the_next_station_works(three_cores):
+    together, seen = threading.Barrier(2, timeout=10), ([], [])
+
+    def station(number, piece):
+        if piece + number == 1:  # the second piece at the first station, and the first at the second
+            together.wait()
+        time.sleep(0.002 * (piece % 3))
+        seen[number].append(piece)
+        return piece
+
+    assert list(cores.pipelined([partial(station, 0), partial(station, 1)], range(9))) == list(range(9))
+    assert seen == (list(range(9)),) * 2
+
+
+def test_an_error_at_a_station_leaves_no_piece_waiting(three_cores):
+    with pytest.raises(ZeroDivisionError):
+        list(cores.pipelined([abs, lambda number: 1 / number, abs], [2, 0, 1, 4]))
