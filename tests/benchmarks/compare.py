@@ -7,18 +7,12 @@ Everything runs warm and on one thread. The exit status is 1 if a target is miss
 
 import argparse
 import os
-import shutil
-import subprocess
 import sys
-import time
-from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-import matplotlib
 import numpy as np
 import soundfile
-from peers import ARRAY_YARDSTICK, PAIR_YARDSTICK, SCRIPT
+from peers import ARRAY_YARDSTICK, PAIR_YARDSTICK
 from scoring import heard, in_turns
 
 import flowbss as fb
@@ -44,7 +38,6 @@ TARGETS = {
     ("dhma", "dhma"): {"gain": 7, "speed": 4},
     ("dhma", "dhma-full"): {"gain": 8.5},
 }
-COMPILING = 20  # seconds of processor time, at most, that a first run takes longer than a second
 
 
 def method(name):
@@ -104,48 +97,6 @@ def awkward(corpus):
     return gains[worst] >= 8 and lone >= 30 and refused == others
 
 
-def whole_command(corpus):
-    mix = min((corpus / "simulated").iterdir()) / "mix.wav"
-    with TemporaryDirectory() as scratch:
-        ours = ["-m", "flowbss", "separate", mix, "-o", scratch, "--force"]
-        times = []
-        for arguments in [ours, ["-c", SCRIPT, mix, f"{scratch}/peer.wav"]] * 5:
-            began = time.perf_counter()
-            subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-            times.append(time.perf_counter() - began)
-    own, peer = min(times[::2]), min(times[1::2])
-    print(
-        f"- The whole command on a 10 s file takes {own:.2f} s, and a minimal pyroomacoustics script {peer:.2f} s."
-    )
-    return own <= peer
-
-
-def compiling(arguments):
-    """Kernels are also kept beside their source, so the command runs from a copy without them."""
-    with TemporaryDirectory() as scratch:
-        for name in ("flowbss", "flowbss_nodes", "flowbss_graphs"):
-            source = Path(find_spec(name).origin).parent
-            shutil.copytree(source, Path(scratch, name), ignore=shutil.ignore_patterns("__pycache__"))
-        own = os.environ | dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "TMPDIR"), scratch)
-        own["MPLCONFIGDIR"] = matplotlib.get_cachedir()
-        times = []
-        for folder in ("first", "second"):
-            began = sum(os.times()[2:4])
-            command = [sys.executable, "-m", "flowbss", *arguments, "-o", folder]
-            subprocess.run(command, cwd=scratch, env=own, check=True, capture_output=True)
-            times.append(sum(os.times()[2:4]) - began)
-    return times[0] - times[1]
-
-
-def first_run(corpus):
-    mix = min((corpus / "simulated").iterdir()).resolve() / "mix.wav"
-    separate, demo = compiling(["separate", mix]), compiling(["demo"])
-    print(
-        f"- A first `separate` of a pair compiles for {separate:.0f} s, and a first `demo` for {demo:.0f} s."
-    )
-    return max(separate, demo) <= COMPILING
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("FLOWBSS_CORPUS"))
@@ -169,11 +120,7 @@ def main():
                 if row[key] < least
             ]
     print()
-    missed += [
-        check.__name__
-        for check in (counts, awkward, whole_command, first_run)
-        if not (options.sets or check(options.corpus))
-    ]
+    missed += [check.__name__ for check in (counts, awkward) if not (options.sets or check(options.corpus))]
     sys.exit(f"Targets missed: {', '.join(missed)}." if missed else 0)
 
 

@@ -16,8 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 from peers import PAIR_YARDSTICK
-from scoring import score, timed
-from threadpoolctl import threadpool_limits
+from scoring import one_thread, score, timed
 
 import flowbss as fb
 from flowbss.audio import open_recording
@@ -179,7 +178,7 @@ def main():
     if not (options.corpus or options.minutes):
         parser.error("name the corpus folder, or give --minutes")
     missed = []
-    with threadpool_limits(1):
+    with one_thread():
         if options.corpus:
             missed += on_corpus(options.corpus, options.sets, options.scenes)
         if options.minutes:

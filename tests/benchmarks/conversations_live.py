@@ -10,8 +10,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from scoring import heard, score, timed
-from threadpoolctl import threadpool_limits
+from scoring import heard, one_thread, score, timed
 
 import flowbss as fb
 from flowbss.audio import open_recording
@@ -61,7 +60,7 @@ def main():
     print("|---|--:|--:|--:|--:|--:|")
     fb.load("meeting-live").stream(16000).warm_up()
     for folder in folders:
-        with threadpool_limits(1):
+        with one_thread():
             rows = np.array([measure(mix.parent) for mix in sorted(folder.glob("*/mix.wav"))])
         (live, whole, _, error, _, _), mics = rows.mean(axis=0), rows[:, 5]
         speeds = ", ".join(f"{rows[mics == n, 4].mean():.0f} at {n:.0f}" for n in np.unique(mics))

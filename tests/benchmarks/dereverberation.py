@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from nara_wpe.wpe import wpe_v8
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss_nodes import Dereverberate, Wpe
@@ -71,7 +71,7 @@ def main():
     if not options.corpus:
         parser.error("name the corpus folder, or set FLOWBSS_CORPUS")
     folders = sorted((options.corpus / options.set).iterdir())[: options.scenes]
-    with threadpool_limits(1):
+    with one_thread():
         apart, own, peer = np.array([figures(folder) for folder in folders]).T
     print(
         f"The difference is {np.median(apart):.0f} dB in the median scene, and {apart.max():.0f} dB at most."

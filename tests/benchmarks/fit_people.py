@@ -16,7 +16,7 @@ import numpy as np
 from drawn import RATE, conversation, without_pauses
 from scipy.optimize import linear_sum_assignment
 from scipy.special import expit
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss_nodes.meeting.activity import TRUST, Trust, WhoSpeaksWhen
@@ -151,5 +151,5 @@ def main():
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
+    with one_thread():
         main()

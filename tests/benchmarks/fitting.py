@@ -9,8 +9,8 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from scoring import one_thread
 from streaming import on_corpus
-from threadpoolctl import threadpool_limits
 
 import flowbss as fb
 
@@ -47,5 +47,5 @@ def main():
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
+    with one_thread():
         main()

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 from scipy.signal import resample_poly
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss.audio import open_recording
@@ -94,7 +94,7 @@ def main():
     same_graph, same_count = [], []
     for scene in options.scenes:
         mix, rate = soundfile.read(scene / "mix.wav", dtype="float32", always_2d=True)
-        with threadpool_limits(1):
+        with one_thread():
             original = outcome(mix, rate)
             changed = [outcome(*CHANGES[name](mix, rate)) for name in options.changes]
         same_graph += [graph == original[0] for graph, _ in changed]

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss import documents
@@ -83,7 +83,7 @@ def main():
     print("| Graph | Predicted | Measured | Ratio | Predicted hotspot | Two slowest |")
     print("|---|--:|--:|--:|---|---|")
     for name in arguments.graphs:
-        with threadpool_limits(1):
+        with one_thread():
             predicted, measured = times(name, profile, arguments.repeats)
         expected, took = sum(predicted.values()), sum(measured.values())
         hotspot, slowest = max(predicted, key=predicted.get), sorted(measured, key=measured.get)[:-3:-1]

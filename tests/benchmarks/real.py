@@ -22,7 +22,7 @@ from unittest.mock import patch
 import numpy as np
 import soundfile
 from ruamel.yaml import YAML
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss.audio import open_recording
@@ -157,7 +157,7 @@ def measure(clip):
 def trial(clones, origin, name):
     """A row of the table, and the outcomes with and without the model."""
     clip = build(clones, origin, name)
-    with threadpool_limits(1):
+    with one_thread():
         listened = measure(clip)
         with patch.dict(os.environ, {SEGMENTATION.variable: "none"}):
             unaided = measure(clip)

@@ -1,14 +1,22 @@
 """What the benchmarks share: a scene's sound, the processor time of a call, and the score of its outputs."""
 
 import time
+from contextlib import contextmanager
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import flowbss as fb
 from flowbss.audio import open_recording
 from flowbss_nodes.metrics import measures
 
 ENOUGH = 0.5  # seconds. A call is not timed again once its runs add up to this.
+
+
+@contextmanager
+def one_thread():
+    with threadpool_limits(1), fb.one_core():
+        yield
 
 
 def heard(folder):
@@ -53,6 +61,6 @@ def in_turns(ours, theirs, folders):
     for mix, rate, images in map(heard, folders):  # loads the kernels, some of which few scenes need
         for method in ours:
             method(mix, rate, len(images))
-    with threadpool_limits(1):
+    with one_thread():
         rows = [[measure(method, *scene) for method in (*ours, *theirs)] for scene in map(heard, folders)]
     return np.transpose(rows, (1, 2, 0))

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
-from threadpoolctl import threadpool_limits
+from scoring import one_thread
 
 import flowbss as fb
 from flowbss.audio import open_recording
@@ -141,7 +141,7 @@ def main():
     parser.add_argument("--minutes", type=int, default=60)
     options = parser.parse_args()
     files = options.speech and sorted(options.speech.iterdir())
-    with threadpool_limits(1):
+    with one_thread():
         met = live(options.corpus, files)
         met &= not options.conversations or conversing(options.conversations)
         print(f"\n`mobile-live` leaves {left_whole(fb.load('mobile-live'), files)} of 12 lone talkers whole.")
