@@ -83,3 +83,29 @@ def test_the_readme_lists_every_page():
 def test_the_node_reference_is_current():
     written = (ROOT / "docs/nodes.md").read_text(encoding="utf-8")
     assert written == fb.explain("nodes"), "Run: flowbss explain nodes > docs/nodes.md"
+
+
+@pytest.mark.slow
+def test_the_page_of_what_streams_exports_and_fits_is_current():
+    written = (ROOT / "docs/capabilities.md").read_text(encoding="utf-8")
+    assert written == fb.explain("graphs"), "Run: flowbss explain graphs > docs/capabilities.md"
+
+
+@pytest.mark.parametrize(
+    ("name", "streams", "exports"),
+    [("speakerphone-pair", True, True), ("duet", True, False), ("meeting", False, False)],
+)
+def test_that_page_says_what_a_stream_and_an_export_really_do(name, streams, exports, tmp_path):
+    page = (ROOT / "docs/capabilities.md").read_text(encoding="utf-8")
+    _, _, kilohertz, delay, exported = re.search(rf"^\| ({name} \|.*) \|$", page, re.MULTILINE)[1].split(
+        " | "
+    )
+    graph, rate = fb.load(name), 1000 * int(kilohertz.split()[0])
+    assert exported == ("yes" if exports else "no")
+    if streams:
+        assert delay == f"{1000 * graph.stream(rate).delay / rate:g} ms"
+    else:
+        assert delay == "does not stream"
+    if not exports:
+        with pytest.raises(fb.FlowbssError, match=r"cannot be exported|cannot run on a stream"):
+            graph.export(tmp_path)

@@ -40,8 +40,9 @@ def catalogue(kind: str) -> dict[str, str]:
 
 
 def explain(name: str, graph: Graph | str | Path | None = None) -> str:
-    """Markdown on a node type, a kind or the bundled files of that name. `nodes` and `kinds` give all.
+    """Markdown on a node type, a kind or the bundled files of that name.
 
+    `nodes` and `kinds` give them all, and `graphs` which bundled graph streams, exports and fits which profile.
     With a `graph`, the name is an id in it, such as `pair.ica`. `mobile.ica` names a node of a bundled graph.
     """
     if graph is not None:
@@ -51,6 +52,10 @@ def explain(name: str, graph: Graph | str | Path | None = None) -> str:
         return _reference()
     if name == "kinds":
         return kinds.reference()
+    if name == "graphs":
+        from .capabilities import capabilities
+
+        return capabilities()
     chosen = [type for type in types if name in (type, type.partition(".")[0])]
     examples = _examples() if chosen else {}
     parts = [entry(types[type], examples.get(type)) for type in chosen]

@@ -26,7 +26,11 @@ def list_(
 
 def explain(
     name: Annotated[
-        str, Argument(help="A node type, a stage, a kind, a bundled file, or `nodes` or `kinds` for all.")
+        str,
+        Argument(
+            help="A node type, a stage, a kind or a bundled file. `nodes` and `kinds` describe them all, and `graphs` says "
+            "which bundled graph streams, exports to C and fits which profile."
+        ),
     ],
     graph: Annotated[
         str | None, Option("--graph", help="NAME is an id in this graph, like pair.ica.")

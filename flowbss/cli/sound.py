@@ -14,15 +14,19 @@ Mics = Annotated[
 ]
 Playback = Annotated[
     int | None,
-    Option("--playback", metavar="N", help="The channel, from 1, that a loudspeaker in the room played."),
+    Option(
+        "--playback",
+        metavar="N",
+        help="The channel, from 1, that holds what a loudspeaker played: the echo reference.",
+    ),
 ]
 Parts = Annotated[
     bool, Option("--parts", help="The files are consecutive parts of one recording, in the order given.")
 ]
-Rate = Annotated[int | None, Option("--rate", help="Of raw PCM, in Hz.")]
-Channels = Annotated[int, Option("--channels", help="Of raw PCM.")]
-RawEncoding = Annotated[Encoding, Option("--encoding", help="Of raw PCM, little-endian.")]
-Bits = Annotated[int, Option("--bits", help="Of the talkers: 16, 24, or 32 for floats.")]
+Rate = Annotated[int | None, Option("--rate", help="The sample rate of raw PCM, in Hz.")]
+Channels = Annotated[int, Option("--channels", help="The number of channels of raw PCM.")]
+RawEncoding = Annotated[Encoding, Option("--encoding", help="The sample format of raw PCM, little-endian.")]
+Bits = Annotated[int, Option("--bits", help="Bits a sample in the output: 16, 24, or 32 for floats.")]
 AllMics = Annotated[
     bool, Option("--all-mics", help="Write each talker at every microphone: stereo stays stereo.")
 ]
