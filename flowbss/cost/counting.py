@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cores import side_by_side
 from ..errors import FlowbssError
 from ..kernels import Kernel
 from ..networks import operations_of
@@ -122,6 +123,8 @@ class _Tally:
             return function(*arguments, **keywords)
         if isinstance(getattr(function, "__self__", None), np.random.Generator | np.random.RandomState):
             return function(*arguments, **keywords)  # a device keeps a random start as a table
+        if function is side_by_side:  # counted on this thread, one piece after the other
+            return [self.call(arguments[0], piece) for piece in arguments[1]]
         if isinstance(function, partial):
             return self.call(function.func, *function.args, *arguments, **function.keywords, **keywords)
         if isinstance(function, MethodType):

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cores import side_by_side
 from ..cost.counting import definition_of
 from ..errors import FlowbssError
 from ..kernels import Kernel
@@ -41,6 +42,8 @@ class Calls:
     def __call__(self, function: Any, /, *given: Any, **named: Any) -> Any:
         if isinstance(function, partial):
             return self(function.func, *function.args, *given, **function.keywords | named)
+        if function is side_by_side:  # the C has one thread
+            return self(map, *given, **named)
         if isinstance(function, subset.Method):
             return subset.translated(function.name, [function.owner, *map(certain, given)], named)
         if isinstance(function, Kernel):

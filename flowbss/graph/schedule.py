@@ -1,9 +1,10 @@
 """What runs when: the readings of a long recording, and how long each value lives."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from ..kernels import library
+from ..signals import Signal, Spectra
 from .pipeline import INPUT, Pipeline, Step, Wire
 
 
@@ -57,6 +58,19 @@ def stages(pipeline: Pipeline, wanted: Collection[str], known: Collection[Wire])
     )
     due = [{step.id for step in steps if step.learns and stage[step.id] == n} for n in range(last + 1)]
     return [pipeline.ancestry(ids | ends if n == last else ids, flowing) for n, ids in enumerate(due)]
+
+
+def sparing(steps: Sequence[Step], values: dict[Wire, Signal]) -> Iterator[Step]:
+    """The steps, for a run whose spectra nobody will look at: each is let go once its last reader has run.
+
+    An array's graph makes several copies of its spectra, which would otherwise all be held to the end.
+    """
+    last = {wire: step.id for step in steps for wire in step.wires.values()}
+    for step in steps:
+        yield step
+        for wire in step.wires.values():
+            if last[wire] == step.id and isinstance(values.get(wire), Spectra) and not values[wire].notes:
+                del values[wire]
 
 
 def lifetimes(
