@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .errors import FlowbssError
+from .lazy import uncollected
 from .networks import warn_of_sessions
 from .signals.metrics import METRICS
 
@@ -31,7 +32,8 @@ def register(node: Any) -> None:
             raise FlowbssError(f"the node {node.type} has no `{method}` method.", "Every node declares one.")
     if reserved := {"type", "in"} & set(node.model_fields):
         raise FlowbssError(f"the node {node.type} has a parameter `{reserved.pop()}`.", "Rename it.")
-    warn_of_sessions(node)
+    if not node.__module__.startswith("flowbss_nodes."):  # a test holds those to it
+        warn_of_sessions(node)
     _types[node.type] = node
 
 
@@ -50,7 +52,8 @@ def _load_packages() -> None:
     _started = True
     for entry in sorted(entry_points(group="flowbss.nodes"), key=lambda entry: entry.name != "builtin"):
         try:
-            entry.load()
+            with uncollected():
+                entry.load()
         except Exception as error:  # one broken package must not take the others down
             if entry.name == "builtin":
                 raise

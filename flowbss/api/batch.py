@@ -16,8 +16,6 @@ from ..files import natural_order, staged_folder
 from ..graph.run import Progress
 from ..node import node_types
 from ..signals import Context
-from ..study import fingerprints
-from ..study.workers import cores, run_all
 from .graph import reading_with
 from .records import RUN
 from .result import Extras, Result
@@ -42,6 +40,8 @@ class Request:
 
     def key(self, recording: Recording) -> str:
         """Changes with the request, and with the content of the recording's files."""
+        from ..study import fingerprints
+
         return fingerprints.digest(repr(self), fingerprints.of_files(recording.paths))
 
     def run(
@@ -120,6 +120,8 @@ def separate_folder(
 
     Those that an earlier call finished in the same way are skipped. What is left out is logged as a warning.
     """
+    from ..study.workers import cores, run_all
+
     request = Request(
         sources, extras or Extras(), dict(set or {}), reading_with(reading, mics, playback=playback)
     )

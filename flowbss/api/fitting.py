@@ -23,7 +23,7 @@ from ..study.design import make_variant
 from ..study.fitting import ROUNDS, TIMES, Candidate, Space, Trial, race
 from ..study.harm import in_words
 from ..study.live import LEAST_SCORED, SETTLING, too_short
-from ..study.scan import quantities
+from ..study.scan import latency_budget
 from ..study.scenes import LONE, OVERLAP, TURNS, scene_list
 from ..views import budgets
 from ..views.units import duration, setting
@@ -107,19 +107,6 @@ class Fit:
         ]
         live = {"fits_stream": bool(self.streamed and self.streamed.fits)}
         return {**summary(self.settings, self.cost), **live, "costed": self.costed, "trials": trials}
-
-
-def latency_budget(latency: float | str | None) -> float | None:
-    """Seconds, from a number of them or from a time such as `20ms`."""
-    if latency is None:
-        return None
-    text = f"{latency}s" if isinstance(latency, int | float) else latency
-    (amount,), unit = quantities([text]) or ([0], "")
-    if not (unit and amount > 0):
-        raise FlowbssError(
-            f"the latency budget is {latency}.", "Give a time above zero with its unit, like 20ms."
-        )
-    return amount / 1000 if unit == "ms" else amount
 
 
 def summary(settings: Mapping[str, Any], cost: Estimate) -> dict[str, Any]:

@@ -5,42 +5,40 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
 from .. import documents
 from ..audio import Reading, Recording, as_recording, open_recording
 from ..capture import Microphones, capture
-from ..chip.measurement import Measurement
-from ..chip.measuring import measure
 from ..cost.estimate import Budget, CostModel, Estimate
 from ..cost.profile import Profile, load_profile
 from ..documents import Document
 from ..errors import DocumentError, FlowbssError, suggest
-from ..export import DEFAULT_NAME, Program
+from ..export import DEFAULT_NAME
 from ..files import staged_file, staged_folder
-from ..graph.audit import Finding, audit
 from ..graph.check import check, sized
-from ..graph.contracts import check_contracts
 from ..graph.costing import estimate
 from ..graph.execute import Execution
 from ..graph.pipeline import Pipeline
-from ..graph.probe import timings
 from ..graph.read import override, read_graph, resolve
 from ..graph.run import Progress
 from ..graph.schedule import structure
 from ..node import Node
 from ..stream.deciding import decide
-from ..stream.live import Stream
 from ..stream.streamed import block_shape, stream_estimate, streamable, streamed
-from ..views.diagram import TITLES, draw
-from ..views.drawing import Drawing
-from ..views.panel import Colouring, Panel, check_opened
-from .exporting import write_c
 from .records import RUN, recorded_times
 from .result import Extras, Result
 from .running import run_decided, write_decided
+
+if TYPE_CHECKING:
+    from ..chip.measurement import Measurement
+    from ..export import Program
+    from ..graph.audit import Finding
+    from ..stream.live import Stream
+    from ..views.drawing import Drawing
+    from ..views.panel import Colouring
 
 Source = str | Path | Sequence[str | Path]
 
@@ -161,8 +159,10 @@ class Graph:
         channels: int | None = None,
         mics: Sequence[int] | None = None,
         playback: int | None = None,
-    ) -> Stream:
+    ) -> "Stream":
         """A causal separator for chunks of any size. By default it has the graph's number of microphones."""
+        from ..stream.live import Stream
+
         self.validate()
         return Stream(streamable(self.pipeline), rate, channels, chosen_mics(mics), playback)
 
@@ -195,11 +195,13 @@ class Graph:
             self.pipeline, model, _named(profile), Budget(load, internal)
         )
 
-    def export(self, folder: str | Path, force: bool = False, name: str = DEFAULT_NAME) -> Program:
+    def export(self, folder: str | Path, force: bool = False, name: str = DEFAULT_NAME) -> "Program":
         """Write C99 for it as it streams, at its `input`'s rate, with build files and test vectors.
 
         Its files and symbols begin with `name`. The result's `notes` say what became of files that you had edited.
         """
+        from .exporting import write_c
+
         self.validate()
         return write_c(self.pipeline, Path(folder), force, name)
 
@@ -209,19 +211,25 @@ class Graph:
         load: float = 1,
         internal: bool = False,
         progress: Progress | None = None,
-    ) -> Measurement:
+    ) -> "Measurement":
         """Its C on an emulated core, beside the prediction for a stream. It needs the `chip` extra."""
+        from ..chip.measuring import measure
+
         return measure(self.pipeline, self.cost(profile, load=load, internal=internal, stream=True), progress)
 
     def check(self, ids: Sequence[str] | None = None) -> None:
         """Run the contract tests on these nodes (by default all), and raise an error that lists every breach."""
+        from ..graph.contracts import check_contracts
+
         self.validate()
         for id in set(ids or ()) - set(self.nodes):
             raise FlowbssError(f"{self.name} has no node {id}.", suggest(id, self.nodes))
         check_contracts(self.pipeline, ids or list(self.nodes))
 
-    def audit(self, ids: Sequence[str] | None = None, stream: bool = False) -> list[Finding]:
+    def audit(self, ids: Sequence[str] | None = None, stream: bool = False) -> list["Finding"]:
         """Count what these nodes (by default all) execute at three small sizes, beside their declared costs."""
+        from ..graph.audit import audit
+
         self.validate()
         order = list((self.streamed() if stream else self).nodes)
         for id in set(ids or ()) - set(order):
@@ -233,18 +241,22 @@ class Graph:
         self,
         profile: str | Path | Profile | None = None,
         model: CostModel = "counted",
-        colour: Colouring = "operations",
+        colour: "Colouring" = "operations",
         against: "Graph | None" = None,
         run: str | Path | None = None,
         stream: bool = False,
         open: str | Sequence[str] = (),
-    ) -> Drawing:
+    ) -> "Drawing":
         """The picture, coloured by operations, memory, time or cycles. A broken graph has its faults marked.
 
         Times are those of the `run` folder, or else measured now on noise. Cycles are those of `measure`, for
         the graph as it streams. The graph `against` is drawn beside this one, with the differences marked.
         A nested graph is one box, unless `open` has its id or is `"all"`.
         """
+        from ..graph.probe import timings
+        from ..views.diagram import TITLES, draw
+        from ..views.panel import Panel, check_opened
+
         if colour not in TITLES:
             raise FlowbssError(f"a picture cannot be coloured by {colour}.", suggest(colour, TITLES))
         if run and against:

@@ -14,7 +14,6 @@ from ..graph.branches import branch, possible
 from ..graph.format import is_group
 from ..graph.pipeline import Pipeline
 from ..node import node_types
-from ..scenes.folder import SCENE
 
 OUR_PAGE = " · flowbss</title>"
 OUR_ARRAYS = "version.npy"  # the first entry of every .npz that a run writes
@@ -47,6 +46,8 @@ def _study(folder: Path, record: dict[str, Any]) -> Iterator[str]:
 
 
 def _lessons(folder: Path, record: dict[str, Any]) -> Iterator[str]:
+    from ..scenes.folder import SCENE
+
     if OUR_PAGE not in opening(folder / "index.html"):
         return
     yield "index.html"

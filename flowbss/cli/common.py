@@ -1,7 +1,6 @@
 """Options and output that the commands share."""
 
 import json
-import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..api import Graph, load
+from ..api.graph import Graph, load
 from ..cost.estimate import CostModel
 from ..errors import printable
 from ..graph.read import parse_settings
@@ -59,14 +58,13 @@ def open_graph(name: str, settings: list[str] | None, nodes: list[Path] | None, 
 
 def show(*parts: Table | str) -> None:
     """Print tables and plain lines. Off a terminal nothing is wrapped."""
-    from rich.console import Console
-
-    console = Console(width=None if sys.stdout.isatty() else 200, highlight=False)
     for number, part in enumerate(parts):
         if number:
             print()
         if isinstance(part, Table):
-            console.print(part)
+            from rich.console import Console
+
+            Console(width=None if sys.stdout.isatty() else 200, highlight=False).print(part)
         else:
             print(printable(part))
 
@@ -77,13 +75,6 @@ def show_json(data: Any) -> None:
 
 def notice(text: str) -> None:
     print(printable(text), file=sys.stderr)
-
-
-class Notices(logging.Handler):
-    """Looks standard error up each time, since a progress bar redirects it."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        notice(record.getMessage())
 
 
 @contextmanager

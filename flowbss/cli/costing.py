@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from typer import Exit, Option
 
-from ..api.fitting import latency_budget
 from ..cost.estimate import Estimate
 from ..errors import FlowbssError
 from ..graph.costing import estimate
@@ -13,6 +12,7 @@ from ..graph.found import parse_found
 from ..graph.idle import idle_notes
 from ..graph.pipeline import Pipeline
 from ..stream.streamed import with_stream
+from ..study.scan import latency_budget
 from ..views import costs
 from . import common
 from .common import open_graph, show, show_json

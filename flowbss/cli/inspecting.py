@@ -5,8 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-from ..api import charts
-from ..api.lessons import lessons as write_lessons
 from ..errors import FlowbssError
 from ..graph.idle import idle_notes
 from ..stream.streamed import changed
@@ -95,6 +93,8 @@ def chart(
     nodes: common.NodeFiles = None,
 ) -> None:
     """Chart each stage's share of the cost, or the load against a setting."""
+    from ..api import charts
+
     if vary and len(vary) > 1:
         raise FlowbssError("a chart varies one setting.", "Give --vary once, and fix the others with --set.")
     common.use_nodes(nodes)
@@ -108,6 +108,8 @@ def lessons(
     force: common.Force = False,
 ) -> None:
     """Build ten short pages that teach the method by eye and by ear."""
+    from ..api.lessons import lessons as write_lessons
+
     with common.progress_bar() as progress:
         index = write_lessons(output, force, progress)
     show(f"Open {index} in a browser.\nThe voices are synthetic.")

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .. import api
+from ..api.graph import load
 from ..api.records import RUN
+from ..api.result import Extras, Result
 from ..graph.read import parse_settings
-from ..views.costs import cost_table
 from ..views.scores import score_table
 from . import common, sound
 from .common import notice, progress_bar, show, show_json
@@ -21,7 +21,7 @@ def default_folder(inputs: list[Path]) -> Path:
     return Path(f"{inputs[0].resolve().stem}-separated")
 
 
-def show_result(result: api.Result, folder: Path, json: bool) -> None:
+def show_result(result: Result, folder: Path, json: bool) -> None:
     record = RUN.read(folder)
     for note in record["notes"]:
         notice(note)
@@ -33,7 +33,7 @@ def show_result(result: api.Result, folder: Path, json: bool) -> None:
         raise Exit(1)
 
 
-def _show_files(result: api.Result, folder: Path, record: dict[str, Any]) -> None:
+def _show_files(result: Result, folder: Path, record: dict[str, Any]) -> None:
     count = len(result.reference_mics)
     files = f"source_1.wav to source_{count}.wav" if count > 1 else "source_1.wav"
     if result.reason:
@@ -75,7 +75,7 @@ def run(
         output or default_folder(inputs),
         sound.reading(mics, rate, channels, encoding, parts, playback),
     )
-    extras = api.Extras(
+    extras = Extras(
         filters, report=report or bool(measure), save=tuple(save or ()), bits=bits, all_mics=all_mics
     )
     with progress_bar() as progress:
@@ -98,10 +98,13 @@ def demo(
     force: common.Force = False,
 ) -> None:
     """Simulate a room with synthetic voices, then separate, score, cost and draw."""
+    from ..api.demo import demo as demonstrate
+    from ..views.costs import cost_table
+
     candidates = (Path(f"demo-{name}-{number}" if number > 1 else f"demo-{name}") for number in count(1))
     folder = output or next(path for path in candidates if force or not path.exists())
     with progress_bar() as progress:
-        result = api.demo(name, folder, force, progress)
+        result = demonstrate(name, folder, force, progress)
     if result.failures:
         show_result(result, folder, json=False)
     for note in result.notes:
@@ -109,7 +112,7 @@ def demo(
     assert result.metrics
     show(
         score_table(result.metrics),
-        cost_table(api.load(name).cost()),
+        cost_table(load(name).cost()),
         f"Open {folder / 'report.html'} to listen and to see how it works. The voices are synthetic.\n"
         "Beside it are mix.wav, each output from source_1.wav on, and graph.svg.",
     )
@@ -124,9 +127,11 @@ def simulate(
     force: common.Force = False,
 ) -> None:
     """Write a scene folder: a mixture, and each talker alone."""
+    from .. import scenes
+
     with progress_bar() as progress:
         report = partial(progress, "simulating") if progress else None
-        made = api.simulate(scene, output, parse_settings(settings or ()), force, report)
+        made = scenes.simulate(scene, output, parse_settings(settings or ()), force, report)
     (talkers, samples, channels), microphones = made.images.shape, len(made.array.positions)
     playback = "" if made.playback is None else f" Channel {channels} is the playback."
     show(

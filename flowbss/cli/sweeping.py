@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from .. import api, documents
+from .. import documents
+from ..api import sweeping
 from ..api.records import STUDY
 from ..errors import FlowbssError
 from ..graph.read import parse_settings
@@ -71,7 +72,7 @@ def sweep(
     else:
         raise FlowbssError("graphs need scenes to run on.", "Add --scenes DIR, or name one study file.")
     with progress_bar() as progress:
-        done = api.sweep(study, output, workers, scheduler, force, progress)
+        done = sweeping.sweep(study, output, workers, scheduler, force, progress)
     if json:
         show_json(STUDY.read(output))
     else:

@@ -14,7 +14,7 @@ from ..graph.pipeline import Pipeline
 from ..graph.probe import nominal_context
 from ..networks import refuse_export
 from ..stream.runner import StreamRunner
-from . import scalars
+from . import DEFAULT_NAME, scalars
 from .calls import Calls
 from .code import ROUTINE, WRITER, Block, Variable, Writer, comment, free_name, writer
 from .driver import Driver
@@ -22,7 +22,6 @@ from .fourier import plan_source
 from .layout import ARENAS, Layout, mentions, prune
 from .printing import INDENT, WIDTH, Printer, declaration
 
-DEFAULT_NAME = "separator"
 ENDINGS = (
     "state",
     "init",

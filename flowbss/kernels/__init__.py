@@ -8,6 +8,7 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+from ..lazy import uncollected
 from .contents import Contents, digest, read
 from .private import private_api
 
@@ -78,7 +79,8 @@ def kernel(function: F) -> F:
 def library(name: str) -> Any:
     """Import a heavy module on first use, without the wait counting as a node's time."""
     began = time.perf_counter()
-    module = import_module(name)
+    with uncollected():
+        module = import_module(name)
     Kernel.loading_seconds += time.perf_counter() - began
     return module
 

@@ -12,15 +12,18 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import binding as llvm
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import _nrt_python
 
 from . import store
 from .contents import digest
 from .private import private_api
 
-TOOLS = (sys.implementation.cache_tag, numba.__version__, np.__version__)
+FORMAT = 2  # of the files
+TOOLS = (FORMAT, sys.implementation.cache_tag, numba.__version__, np.__version__)
 
 
 class Cache(NullCache):
@@ -32,17 +35,22 @@ class Cache(NullCache):
 
     @private_api()
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
         for data in store.load(self.source, self._name(signature, context.codegen())):
             with suppress(zlib.error):  # a damaged file is compiled again
-                return CompileResult._rebuild(context, *pickle.loads(zlib.decompress(data)))
+                symbols, parts = pickle.loads(zlib.decompress(data))
+                if not all(map(_linked, symbols)):
+                    context.refresh()
+                return CompileResult._rebuild(context, *parts)
         return None
 
     @private_api()
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals or result.lifted or not self.unchanged():
             return  # the code holds this process's addresses, or values that the key does not
-        data = zlib.compress(serialize.dumps(result._reduce()))
+        *parts, environments = result._reduce()
+        # Loading an environment imports its module, and some of numba's import scipy. Code needs one only for its objects.
+        parts.append(tuple(each for each in environments if each.consts))
+        data = zlib.compress(serialize.dumps((_outside_symbols(result.library._final_module), parts)))
         if not store.save(self.source, self._name(signature, result.codegen), data):
             _warn()
 
@@ -50,6 +58,21 @@ class Cache(NullCache):
         types = [(str(each), getattr(each, "fields", ())) for each in signature]
         checked = getattr(config, "BOUNDSCHECK", None)
         return f"{self.name}-{digest(self.key, types, codegen.magic_tuple(), TOOLS, checked)}"
+
+
+def _outside_symbols(module: Any) -> list[str]:
+    declared = (each.name for each in (*module.functions, *module.global_variables) if each.is_declaration)
+    return [name for name in declared if not name.startswith("llvm.")]
+
+
+def _linked(symbol: str) -> bool:
+    """Whether the linker knows it without the rest of numba, whose loading takes longer than a short run.
+
+    Nearly all kernels call only C: Python, the maths library, and numba's helpers and allocator.
+    """
+    if address := _nrt_python.c_helpers.get(symbol.removeprefix("NRT_")):
+        llvm.add_symbol(symbol, address)
+    return bool(llvm.address_of_symbol(symbol))
 
 
 @cache

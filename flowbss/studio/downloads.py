@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from ..api import Graph
+from ..api.graph import Graph
 from ..confinement import confined
 from ..errors import FlowbssError
 from .takes import Take

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .. import documents
-from ..api import Graph
+from ..api.graph import Graph
 from ..arrays import load_array
 from ..errors import DocumentError, FlowbssError
 from ..scenes import Scene, load_scene

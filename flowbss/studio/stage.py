@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..api import Graph, Result, stream_to_files
+from ..api.graph import Graph
+from ..api.result import Result
 from ..api.running import run_decided
-from ..api.streaming import pump
+from ..api.streaming import pump, stream_to_files
 from ..arrays import Array, load_array
 from ..audio import Recording, open_recording
 from ..capture import Microphones, capture

@@ -103,3 +103,16 @@ def stages(cost: Estimate) -> dict[str, float]:
         for name, formula in node.stages.items():
             totals[name] = totals.get(name, 0) + formula.value
     return totals
+
+
+def latency_budget(latency: float | str | None) -> float | None:
+    """Seconds, from a number of them or from a time such as `20ms`."""
+    if latency is None:
+        return None
+    text = f"{latency}s" if isinstance(latency, int | float) else latency
+    (amount,), unit = quantities([text]) or ([0], "")
+    if not (unit and amount > 0):
+        raise FlowbssError(
+            f"the latency budget is {latency}.", "Give a time above zero with its unit, like 20ms."
+        )
+    return amount / 1000 if unit == "ms" else amount

@@ -40,7 +40,7 @@ def test_every_dependency_imports():
 
 def test_commands_answer(flowbss):
     for command in COMMANDS:
-        assert "Usage" in flowbss(f"{command.__name__.rstrip('_')} --help")
+        assert "Usage" in flowbss(f"{command} --help")
     assert "is valid" in flowbss("validate mobile")
     assert "stft" in flowbss("cost mobile --profile c55x --model published --set selector.bins=32")
     assert json.loads(flowbss("cost mobile --json"))["nodes"]
