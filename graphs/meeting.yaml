@@ -6,7 +6,7 @@ nodes:
   channels:     {type: channels, in: {audio: input}}
   voices:       {type: voices.level, in: {audio: channels}}
   listen:       {type: stft, size: 128ms, overlap: 0.75, band: 4000, in: {audio: channels}}
-  excerpt:      {type: excerpt.varied, in: {spectra: listen, voices: voices}}
+  excerpt:      {type: excerpt.varied, sparse: true, in: {spectra: listen, voices: voices}}
   points:       {type: points, in: {spectra: excerpt}}
   fingerprints: {type: fingerprints, in: {points: points}}
   seats:        {type: seats, in: {points: points, solos: fingerprints}}

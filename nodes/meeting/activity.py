@@ -13,7 +13,7 @@ from ..linalg.packed import pack
 from ..linalg.vectors import moving_sum
 from .evidence import STRAY
 from .people import GAP, ON, People, speaks
-from .points import directions_cost
+from .points import vectors_cost
 from .seats import Seats, shares_cost, shares_of, with_noise
 from .speech import Speech, speech_at
 from .timing import frames_in, step
@@ -158,7 +158,7 @@ class WhoSpeaksWhen(fb.StateNode):
     def cost(self, spectra: fb.Shape, seats: fb.Shape, people: fb.Shape) -> fb.Ops:
         whole = with_noise(seats).but(frames=spectra.frames)
         each_frame = fb.Ops(add=seats.bins) + seats.outputs * people.outputs * fb.Ops(mul=1, add=3, other=2)
-        return directions_cost(whole) + shares_cost(whole) + spectra.frames * each_frame
+        return vectors_cost(whole) + shares_cost(whole) + spectra.frames * each_frame
 
     def workspace(self, spectra: fb.Shape, seats: fb.Shape) -> fb.Size:
         return (seats.outputs + 1) * spectra.frames

@@ -14,7 +14,7 @@ from .cast import OVERLAPPED
 from .fingerprints import PLANNED_SEATS, Fingerprints
 from .follower import EFFORT, TILE, Follower, window_of
 from .people import LASTING, SeatOwners
-from .points import directions_cost, points_cost, used_bins
+from .points import points_cost, used_bins, vectors_cost
 from .seats import SeatModels, shares_cost, with_noise
 from .timing import frames_in, planned_frames, step
 
@@ -164,11 +164,11 @@ class Enrol(fb.FrameNode):
         review += SeatOwners().cost(excerpt, excerpt, spectra.but(frames=kept))
         deciding = (out.outputs + 1) * window.frames * fb.Ops(mul=window.outputs, add=window.outputs, other=3)
         flushed = 0 if "midstream" in spectra.facts else planned_frames(spectra, self.ahead) + tile / 2
-        following = directions_cost(window) + shares_cost(window) + deciding
+        following = vectors_cost(window) + shares_cost(window) + deciding
         return (spectra.frames + flushed) / tile * following + out.reviewed / kept * review
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
-        points = used_bins(spectra) * (spectra.channels**2 + 2 * spectra.channels + PLANNED_SEATS + 3)
+        points = used_bins(spectra) * (4 * spectra.channels + PLANNED_SEATS + 3)
         return planned_frames(spectra, self.seconds) * (2 * spectra.bins * spectra.channels + points)
 
     def delay(self, spectra: fb.Shape) -> fb.Size:

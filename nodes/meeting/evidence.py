@@ -166,16 +166,20 @@ def onsets(power: fb.Real, grid: fb.Grid) -> fb.Real:
 def places(points: Points, alone: fb.Real, onset: fb.Real) -> tuple[fb.Real, fb.Real]:
     """Each seat's direction and ripple, as (seat, bin, entry of a packed matrix)."""
     grid, n = points.grid, points.whitening.shape[1]
-    products = points.products.reshape(len(onset), n * n, -1)
+    weights = np.stack([points.weights * onset, points.weights], axis=1)
 
-    def sums(weights: fb.Real, width: float) -> tuple[fb.Real, fb.Real, fb.Real]:
-        each, band = weights[:, None] * alone, near(grid, width)
-        total, weight = (each @ products.mT).swapaxes(0, 1), each.sum(axis=2).T[:, :, None]
-        return total, weight, (band @ total) / (band @ weight + np.float32(1e-6))
+    def summed(rows: slice, products: fb.Real) -> fb.Real:
+        return np.asarray((weights[rows, :, None] * alone) @ products.reshape(len(products), 1, n * n, -1).mT)
 
+    def smoothed(total: fb.Real, weight: fb.Real, width: float) -> fb.Real:
+        band = near(grid, width)
+        return np.asarray((band @ total) / (band @ weight + np.float32(1e-6)))
+
+    onset_total, total = points.by_band(summed).transpose(1, 2, 0, 3)
+    onset_weight, weight = (weights @ alone.T).transpose(1, 2, 0)[..., None]
     widths = np.where(grid.hertz > LOWEST, np.sqrt(np.diff(grid.bins, append=grid.bins[-1] + 1)), 0)
-    direction = (sums(points.weights * onset, BROAD)[2] - np.eye(n).ravel() / n) * widths[:, None]
-    total, weight, smooth = sums(points.weights, RIPPLE)
+    direction = (smoothed(onset_total, onset_weight, BROAD) - np.eye(n).ravel() / n) * widths[:, None]
+    smooth = smoothed(total, weight, RIPPLE)
     return direction, (total - weight * smooth) / (weight + SHRINKAGE / step(grid))
 
 

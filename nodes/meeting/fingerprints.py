@@ -8,7 +8,7 @@ import flowbss as fb
 
 from ..linalg.packed import metric
 from ..linalg.vectors import unit
-from .points import DENSE, LOW, Points, near
+from .points import DENSE, LOW, Points, near, products_cost
 from .timing import frames_in, planned_frames, step
 
 TILE = 0.192  # seconds. A segment is three tiles
@@ -128,7 +128,9 @@ def _features(points: fb.Shape) -> fb.Formula:
 def fingerprints_cost(points: fb.Shape, seconds: float) -> fb.Ops:
     bins, tile = _features(points) / points.channels**2, planned_frames(points, seconds)
     tiles, each = fb.floor(points.frames / tile), fb.Ops(mul=tile + bins + 7, add=tile + bins + 6, div=2)
-    return fb.switch(tiles - 2) * (_features(points) + bins / 2) * tiles * each
+    return fb.switch(tiles - 2) * (
+        (_features(points) + bins / 2) * tiles * each + products_cost(points.but(bins=bins))
+    )
 
 
 def fingerprints(points: Points, tile: int) -> fb.Real:
@@ -138,8 +140,12 @@ def fingerprints(points: Points, tile: int) -> fb.Real:
         return np.zeros((1, 1), np.float32)
     channels, band = points.whitening.shape[1], near(points.grid.subset(np.arange(low)), RIPPLE)
     weights = points.weights[:low, : tiles * tile].reshape(low, tiles, tile)
-    products = points.products[:low, ..., : tiles * tile].reshape(low, -1, tiles, tile)
-    sums, weight = np.einsum("kdnt,knt->kdn", products, weights), weights.sum(axis=2)
+
+    def tile_sums(rows: slice, products: fb.Real) -> fb.Real:
+        tiled = products[..., : tiles * tile].reshape(len(products), -1, tiles, tile)
+        return np.asarray(np.einsum("kdnt,knt->kdn", tiled, weights[rows]))
+
+    sums, weight = points.by_band(tile_sums, low), weights.sum(axis=2)
     smooth = (band @ sums.reshape(low, -1)).reshape(sums.shape) / (band @ weight + np.float32(1e-6))[:, None]
     diffuse = np.eye(channels, dtype=np.float32).reshape(-1, 1) / channels
     baseline = smooth - DIRECTION * (smooth - diffuse)

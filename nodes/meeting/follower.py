@@ -4,7 +4,7 @@ import numpy as np
 
 import flowbss as fb
 
-from .points import ABOVE, QUIET_TILE, Points, products_of, quiet_level, total_power, used_rows, weights_of
+from .points import ABOVE, QUIET_TILE, Points, quiet_level, total_power, used_rows, weights_of
 from .register import NOBODY, Register
 from .seats import BY_CHANCE, SPAN, shares_of
 from .speech import speech_at
@@ -93,8 +93,8 @@ class Follower:
             weights_of(power, self.floor, self.spoiled),
             speech_at(None, self.grid, np.arange(0)),
         )
-        products = products_of(whitening @ self.recent)
-        return Points(self.grid.subset(self.rows), products, weights, power, self.floor, whitening, speech)
+        vectors = whitening @ self.recent
+        return Points(self.grid.subset(self.rows), vectors, weights, power, self.floor, whitening, speech)
 
     def _shares(self, points: Points) -> fb.Real:
         """(seat and last the stranger, frame). A stranger's sound comes from all directions."""

@@ -12,7 +12,7 @@ import flowbss as fb
 from ..activity.runs import hysteresis, runs
 from ..permuter.sorter import BAND as SORTED
 from .evidence import evidence_of
-from .points import Points
+from .points import Points, products_cost
 from .seats import Seats
 from .timbre import timbres_cost
 from .timing import frames_in, step
@@ -110,13 +110,13 @@ class SeatOwners(fb.Node):
     def cost(self, seats: fb.Shape, points: fb.Shape, spectra: fb.Shape) -> fb.Ops:
         n, frames = points.channels, points.frames
         sums = 2 * points.bins * (n**2 + 1) * seats.outputs * (frames + points.bins)
-        place = fb.ops.matmul(sums, 1, 1, real=True)
+        place = products_cost(points) + fb.ops.matmul(sums, 1, 1, real=True)
         place += points.bins * frames * fb.Ops(mul=2 * seats.outputs + 4, add=2, div=1)
         lead = (SORTED[1] - SORTED[0]) * spectra.fft / spectra.rate * fb.Ops(mul=6, add=6, div=3)
         return place + timbres_cost(spectra, points, seats.outputs) + frames * lead
 
-    def workspace(self, seats: fb.Shape, points: fb.Shape, spectra: fb.Shape) -> fb.Size:
-        return (spectra.bins + points.bins * seats.outputs) * points.frames
+    def workspace(self, points: fb.Shape, spectra: fb.Shape) -> fb.Size:
+        return (spectra.band + 3 * points.bins) * points.frames
 
 
 def speaks(shares: fb.Real, grid: fb.Grid, threshold: float = ON, gap: float = GAP) -> fb.Real:

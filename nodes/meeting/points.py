@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -9,7 +10,7 @@ import flowbss as fb
 from ..linalg.vectors import squared
 from ..spatial import mixture
 from ..spatial.mixture import directions
-from .speech import ROWS, Speech, speech_of
+from .speech import ROWS, SPARSE_BINS, Speech, speech_of
 from .timing import frames_in, planned_frames, step
 
 LOW, DENSE, HIGH = 100, 1000, 3100  # Hz: every bin up to the second, and every third above it
@@ -20,6 +21,9 @@ GUSTS, ABOVE_GUSTS = 0.75, 2.0  # nor has one under so many times this quantile 
 QUIET_TILE = 0.096  # seconds over which the quiet level is averaged
 WHITENED = 400  # Hz. Whitening each bin by itself would make one talker look like several
 LOADING = 1e-4  # of the largest eigenvalue, so that copied channels can be whitened
+AT_ONCE = (
+    1 << 20
+)  # entries of packed matrices that are made at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +31,7 @@ class Points(fb.Spectral):
     """Where each point of time and frequency comes from, whatever its level, and how much it counts."""
 
     axes = ("bins", "channels", "frames")
-    products: fb.Real  # z z^H / |z|^2 packed, (bin, channel, channel, frame)
+    vectors: fb.Complex  # z, (bin, channel, frame)
     weights: fb.Real  # (bin, frame), from 0 to 1
     power: fb.Real  # (bin, frame)
     floor: fb.Real  # (bin,): the power below which a point has no weight
@@ -37,20 +41,31 @@ class Points(fb.Spectral):
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
         return (
-            shape.bins * ((shape.channels**2 + 2) * shape.frames + 2 * shape.channels**2 + 1)
+            shape.bins * ((2 * shape.channels + 2) * shape.frames + 2 * shape.channels**2 + 1)
             + ROWS * shape.frames
         )
 
     def sizes(self) -> dict[str, int]:
         return dict(zip(self.axes, (*self.whitening.shape[:2], self.weights.shape[1]), strict=True))
 
+    @property
+    def products(self) -> fb.Real:
+        """z z^H / |z|^2 packed, (bin, channel, channel, frame). `by_band` never holds them all."""
+        return products_of(self.vectors)
+
+    def by_band(self, function: Callable[[slice, fb.Real], fb.Real], bins: int | None = None) -> fb.Real:
+        """Join what a function gives for each few bins and their `products`: of all, or of the lowest `bins`."""
+        z = self.vectors[:bins]
+        return by_band(lambda rows: function(rows, products_of(z[rows])), z)
+
     def like(self, spectra: fb.Spectra) -> Self:
         """Other frames, on the same floor and whitening."""
         x = np.ascontiguousarray(spectra.data[spectra.grid.locate(self.grid)])
         power = total_power(x)
         weights = weights_of(power, self.floor, spectra.spoiled)
-        products = products_of(self.whitening @ x)
-        return replace(self, products=products, weights=weights, power=power, speech=speech_of(spectra))
+        return replace(
+            self, vectors=self.whitening @ x, weights=weights, power=power, speech=speech_of(spectra)
+        )
 
     def picture(self, figure: Any) -> str:
         axes = figure.subplots()
@@ -83,9 +98,9 @@ class PointDirections(fb.Node):
         return points_of(spectra, self.margin)
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
-        if spectra.bins.value != spectra.band.value:
+        if spectra.bins.value != spectra.band.value and SPARSE_BINS not in spectra.facts:
             raise fb.ParameterError("in.spectra", "needs every bin.", "Wire it to an excerpt.")
-        return spectra.but(bins=used_bins(spectra))
+        return spectra.but(bins=used_bins(spectra)).without(SPARSE_BINS)
 
     def finds(self) -> tuple[str, ...]:
         return ("bins",)
@@ -93,8 +108,8 @@ class PointDirections(fb.Node):
     def cost(self, out: fb.Shape) -> fb.Ops:
         return points_cost(out)
 
-    def workspace(self, out: fb.Shape) -> fb.Size:
-        return fb.Spectra.values(out)
+    def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
+        return fb.Spectra.values(out) * (SPARSE_BINS not in spectra.facts)
 
 
 def used_bins(spectra: fb.Shape) -> fb.Formula:
@@ -102,26 +117,36 @@ def used_bins(spectra: fb.Shape) -> fb.Formula:
 
 
 def used_rows(grid: fb.Grid) -> fb.Indices:
-    low, dense, high = np.searchsorted(grid.hertz, (LOW, DENSE, HIGH))
-    return np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])
+    """The positions of the bins that `points` uses."""
+    whole = grid.whole()
+    low, dense, high = np.searchsorted(whole.hertz, (LOW, DENSE, HIGH))
+    return grid.locate(whole.subset(np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])))
+
+
+def by_band(function: Callable[[slice], fb.Real], x: fb.Complex) -> fb.Real:
+    """Join what a function gives for each few bins of x (bin, channel, frame). They run side by side."""
+    bins, channels, frames = x.shape
+    width = max(1, AT_ONCE // (channels**2 * max(1, frames)))
+    bands = [slice(low, min(low + width, bins)) for low in range(0, bins, width)]
+    return np.concatenate(list(fb.side_by_side(function, bands)))
 
 
 def points_of(spectra: fb.Spectra, margin: float = ABOVE, floor: fb.Real | None = None) -> Points:
     """A stream knows its `floor` already."""
-    rows = used_rows(spectra.grid)
-    grid, x = spectra.grid.subset(rows), np.ascontiguousarray(spectra.data[rows])
+    grid = spectra.grid.subset(used_rows(spectra.grid))
+    x = spectra.at(fb.Spectral(grid)).data
     power = total_power(x)
     if floor is None:
         floor = np.float32(margin) * quiet_level(power, frames_in(grid, QUIET_TILE))
     speech = speech_of(spectra)
     floor = np.maximum(floor, unsteady_level(power, speech.pauses(grid), speech.nobody < 0.5))
     weights = weights_of(power, floor, spectra.spoiled)
-    weighted = (x * (weights / power)[:, None]) @ x.conj().mT
-    mean = (near(grid, WHITENED) @ weighted.reshape(len(rows), -1)).reshape(weighted.shape)
+    weighted = by_band(lambda rows: (x[rows] * (weights[rows] / power[rows])[:, None]) @ x[rows].conj().mT, x)
+    mean = (near(grid, WHITENED) @ weighted.reshape(len(x), -1)).reshape(weighted.shape)
     values, vectors = np.linalg.eigh(mean.astype(complex))
     roots = 1 / np.sqrt(values.clip(0) + LOADING * values[:, -1:] + 1e-9)
     whitening = ((vectors * roots[:, None]) @ vectors.conj().mT).astype(np.complex64)
-    return Points(grid, products_of(whitening @ x), weights, power, floor, whitening, speech)
+    return Points(grid, whitening @ x, weights, power, floor, whitening, speech)
 
 
 def near(grid: fb.Grid, hertz: float) -> fb.Real:
@@ -132,7 +157,12 @@ def near(grid: fb.Grid, hertz: float) -> fb.Real:
 
 
 def total_power(x: fb.Complex) -> fb.Real:
-    return np.asarray(squared(x).sum(axis=1) + np.float32(1e-30))
+    """(bin, frame). It takes a channel at a time, and so needs no copy of x."""
+    return np.asarray(sum(map(squared, x.swapaxes(0, 1))) + np.float32(1e-30))
+
+
+def total_power_cost(x: fb.Shape) -> fb.Ops:
+    return x.bins * x.channels * x.frames * fb.Ops(mul=2, add=2)
 
 
 def quiet_level(power: fb.Real, tile: int) -> fb.Real:
@@ -158,11 +188,16 @@ def weights_of(power: fb.Real, floor: fb.Real, spoiled: fb.Real | None) -> fb.Re
     return np.asarray(weights if spoiled is None else np.where(spoiled, 0, weights))
 
 
-def directions_cost(out: fb.Shape) -> fb.Ops:
+def vectors_cost(out: fb.Shape) -> fb.Ops:
     """Of `Points.like`."""
     n = out.channels
     each_frame = fb.ops.matmul(n, n, 1) + fb.Ops(mul=2 * n, add=2 * n + 1, other=1, div=1)
-    return out.bins * (out.frames * each_frame + mixture.directions_cost(n, out.frames).run_as("loop"))
+    return out.bins * out.frames * each_frame
+
+
+def products_cost(points: fb.Shape) -> fb.Ops:
+    """Of `Points.by_band`, without its function."""
+    return points.bins * mixture.directions_cost(points.channels, points.frames).run_as("loop")
 
 
 def points_cost(out: fb.Shape) -> fb.Ops:
@@ -170,7 +205,7 @@ def points_cost(out: fb.Shape) -> fb.Ops:
     mean = fb.ops.matmul(n, out.frames + n, n) + out.frames * fb.Ops(mul=2 * n, add=2, other=1, div=1)
     whitening = fb.ops.matmul(out.bins, 2, n**2, real=True) + fb.ops.eigh(n)
     floor = fb.ops.sort(fb.maximum(1, out.frames / planned_frames(out, QUIET_TILE)))
-    return directions_cost(out) + out.bins * (mean + whitening + floor)
+    return vectors_cost(out) + out.bins * (mean + whitening + floor)
 
 
 @fb.kernel

@@ -11,7 +11,7 @@ from ..spatial import mixture
 from ..spatial.mixture import estimate
 from ..spatial.talkers import Talkers, normalised
 from .fingerprints import Solos
-from .points import Points
+from .points import Points, products_cost
 from .timbre import pitch_cost, pitch_of
 from .timing import frames_in, step
 
@@ -89,7 +89,7 @@ class SeatModels(fb.Node):
             unexplained = (classes[-1] > UNEXPLAINED) & (points.speech.two > SECOND)
             if done < self.rounds and unexplained.sum() >= fewest:
                 alone = np.vstack([alone, unexplained])
-        no_frames = {name: getattr(points, name)[..., :0].copy() for name in ("products", "weights", "power")}
+        no_frames = {name: getattr(points, name)[..., :0].copy() for name in ("vectors", "weights", "power")}
         setting = replace(points, speech=points.speech.at(np.arange(0)), **no_frames)
         classes = normalised(unpack(covariances_of(points, np.vstack([alone, pauses]))).swapaxes(0, 1))
         return Seats(points.grid, classes[:, :-1], shares, alone, classes[:, -1], setting, solos.steadiness)
@@ -118,22 +118,23 @@ def with_noise(seats: fb.Shape) -> fb.Shape:
 
 def covariances_of(points: Points, activity: fb.Real) -> fb.Real:
     """Packed, (bin, channel, channel, seat), under the activity mask (seat, frame)."""
-    bins, size = points.products.shape[:2]
-    b, mask = np.empty((bins, size, size, len(activity)), np.float32), activity.astype(np.float32)
+    size, mask = points.vectors.shape[1], activity.astype(np.float32)
     loading = LOADING / size + DIFFUSE / (step(points.grid) * (points.weights @ mask.T).astype(float) + 1e-6)
-    estimate_all(points.products, mask, points.weights, loading, b)
-    return b
+    return points.by_band(lambda rows, f: estimate_all(f, mask, points.weights[rows], loading[rows]))
 
 
 @fb.kernel
-def estimate_all(products: fb.Real, mask: fb.Real, weights: fb.Real, loading: fb.Real, b: fb.Real) -> None:
-    for k in range(len(b)):
+def estimate_all(products: fb.Real, mask: fb.Real, weights: fb.Real, loading: fb.Real) -> fb.Real:
+    bins, size, _, _ = products.shape
+    b = np.empty((bins, size, size, len(mask)), np.float32)
+    for k in range(bins):
         estimate(products[k], mask * weights[k], loading[k], 1, b[k])
+    return b
 
 
 def covariances_cost(seats: fb.Shape) -> fb.Ops:
     masking = seats.outputs * (seats.frames * fb.Ops(mul=2, add=1) + fb.Ops(div=1))
-    return seats.bins * (
+    return products_cost(seats) + seats.bins * (
         mixture.estimate_cost(seats.channels, seats.outputs, seats.frames, 1).run_as("loop") + masking
     )
 
@@ -141,13 +142,12 @@ def covariances_cost(seats: fb.Shape) -> fb.Ops:
 def shares_of(points: Points, b: fb.Real) -> fb.Real:
     """Each class's share (class, frame). They sum to how much the frame was heard at all, from 0 to 1."""
     anyone = np.ones((b.shape[3], points.weights.shape[1]), np.float32)
-    shares = mixture.frame_priors(
-        points.products, b, anyone, points.weights, frames_in(points.grid, SPAN), ROUNDS
-    )
+    density = points.by_band(lambda rows, f: mixture.all_densities(f, b[rows], anyone))
+    shares = mixture.frame_priors(density, points.weights, frames_in(points.grid, SPAN), ROUNDS)
     weight = points.weights.sum(axis=0)
     return np.asarray(shares * (weight / (weight + EVIDENCE)))
 
 
 def shares_cost(seats: fb.Shape) -> fb.Ops:
     priors = mixture.frame_priors_cost(seats.channels, seats.outputs, seats.frames, seats.bins, ROUNDS)
-    return priors + fb.Ops(add=seats.bins * seats.frames)
+    return products_cost(seats) + priors + fb.Ops(add=seats.bins * seats.frames)

@@ -14,6 +14,7 @@ from .timing import frames_in, step
 SURE = 0.8  # the probability of nobody that makes a frame a pause
 CLEAR = 0.16  # seconds between a pause and the nearest speech, for its onset and its echoes
 MISSED = 0.5  # seconds of speech, more than a word, that show the listener deaf in a window
+SPARSE_BINS = "sparse bins"  # the fact that an excerpt has only the bins that `points` uses
 ROWS = 9  # numbers that `Speech` holds for each frame
 
 
@@ -47,10 +48,13 @@ class Excerpt(fb.Spectra):
     """Short-time spectra from here and there in a recording, with the time and the voices of each frame."""
 
     speech: Speech = field(kw_only=True)
+    power: fb.Real | None = field(
+        default=None, kw_only=True
+    )  # (bin, frame) in every bin, if some are left out
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:
-        return fb.Spectra.values(shape) + ROWS * shape.frames
+        return fb.Spectra.values(shape) + (ROWS + shape.band * (SPARSE_BINS in shape.facts)) * shape.frames
 
 
 def speech_at(voices: Voices | None, grid: fb.Grid, frames: fb.Indices) -> Speech:

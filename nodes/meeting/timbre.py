@@ -8,7 +8,8 @@ import numpy as np
 import flowbss as fb
 
 from ..linalg.vectors import unit
-from .points import DENSE, LOW, Points, total_power
+from .points import DENSE, LOW, Points, total_power, total_power_cost
+from .speech import SPARSE_BINS, Excerpt
 from .timing import step
 
 BANDS, CEPSTRA, VOICE_BAND = 32, 19, (60, 3900)
@@ -56,7 +57,9 @@ class Timbres(NamedTuple):
 
 def timbres_of(spectra: fb.Spectra, points: Points, alone: fb.Real) -> Timbres:
     """`alone` is (seat, frame), true or false."""
-    power, spacing = total_power(spectra.data), spectra.grid.context.rate / spectra.grid.size
+    kept = spectra.power if isinstance(spectra, Excerpt) else None
+    power = total_power(spectra.data) if kept is None else kept
+    spacing = spectra.grid.context.rate / spectra.grid.size
     bands, cosines = _mel_cepstrum(len(power), spacing)
     levels = bands @ power
     cepstra = cosines @ np.log(levels + 1e-12 * levels.max() + 1e-37)
@@ -68,8 +71,8 @@ def timbres_of(spectra: fb.Spectra, points: Points, alone: fb.Real) -> Timbres:
 
 def timbres_cost(spectra: fb.Shape, points: fb.Shape, seats: fb.Size) -> fb.Ops:
     frames = spectra.frames
-    power = spectra.bins * spectra.channels * frames * fb.Ops(mul=2, add=2)
-    cepstra = fb.ops.matmul(BANDS, spectra.bins + CEPSTRA, frames, real=True) + frames * fb.Ops(
+    power = fb.Ops() if SPARSE_BINS in spectra.facts else total_power_cost(spectra)
+    cepstra = fb.ops.matmul(BANDS, spectra.band + CEPSTRA, frames, real=True) + frames * fb.Ops(
         add=BANDS, other=BANDS, div=BANDS
     )
     pitch = pitch_cost(points) + fb.ops.matmul(seats, len(PITCHES), len(PITCHES), real=True)

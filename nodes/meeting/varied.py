@@ -9,8 +9,8 @@ import flowbss as fb
 from ..activity.voices import Voices
 from ..linalg.vectors import unit
 from .fingerprints import TILE, fingerprints, fingerprints_cost
-from .points import points_cost, points_of, used_bins
-from .speech import Excerpt, speech_at, speech_cost
+from .points import points_cost, points_of, total_power, total_power_cost, used_bins, used_rows
+from .speech import SPARSE_BINS, Excerpt, speech_at, speech_cost
 from .timing import frames_in
 
 PIECE = 8  # tiles, or 1.5 s: what is kept or dropped as one
@@ -20,7 +20,8 @@ SPARE = 1.5  # it fills to this many times its size before it is thinned
 
 @dataclass
 class Pieces:
-    chunks: list[fb.Complex] = field(default_factory=list)  # each (frame, channel, bin)
+    chunks: list[fb.Complex] = field(default_factory=list)  # each (bin, channel, frame)
+    powers: list[fb.Real] = field(default_factory=list)  # each (bin, frame) in every bin, if it is sparse
     kept: list[fb.Indices] = field(default_factory=list)  # their frames' numbers in the recording
     done: int = 0
     like: fb.Spectra | None = None
@@ -37,6 +38,10 @@ class VariedExcerpt(fb.StateNode):
     equation = r"\text{drop} \; \arg\max_i \frac{1 + \sum_j \max(0, \, \mathbf{f}_i \cdot \mathbf{f}_j - 0.3)}{\text{steadiness}_i^2}"
 
     seconds: float = Field(90, ge=10, le=600, description="The most that is kept.")
+    sparse: bool = Field(
+        False,
+        description="Keep only the bins that `points` uses, and the power of all. That halves the memory.",
+    )
 
     def start(self) -> Pieces:
         return Pieces()
@@ -47,22 +52,25 @@ class VariedExcerpt(fb.StateNode):
         spectra: Annotated[fb.Spectra, fb.Port(whitened=False)],
         voices: Voices | None = None,
     ) -> None:
-        frames, numbers = spectra.by_frame(), state.done + np.arange(spectra.data.shape[2])
-        state.done += len(frames)
+        x, numbers = spectra.data, state.done + np.arange(spectra.data.shape[2])
+        state.done += len(numbers)
         if spectra.spoiled is not None:
-            frames, numbers = frames[~spectra.spoiled], numbers[~spectra.spoiled]
-        state.like = replace(spectra, data=spectra.data[..., :0].copy())
-        room = self.room(spectra.grid)
-        for first in range(0, len(frames), room):
-            state.chunks.append(frames[first : first + room])
-            state.kept.append(numbers[first : first + room])
-            if sum(map(len, state.chunks)) > SPARE * room:
+            x, numbers = x[..., ~spectra.spoiled], numbers[~spectra.spoiled]
+        rows, room = used_rows(spectra.grid) if self.sparse else np.arange(len(x)), self.room(spectra.grid)
+        state.like = replace(spectra, grid=spectra.grid.subset(rows), data=x[rows, :, :0])
+        for first in range(0, len(numbers), room):
+            frames = slice(first, first + room)
+            state.chunks.append(np.ascontiguousarray(x[rows, :, frames]))
+            state.kept.append(numbers[frames])
+            if self.sparse:
+                state.powers.append(total_power(x[..., frames]))
+            if sum(map(len, state.kept)) > SPARE * room:
                 thin(state, voices, room)
 
     def learn(self, state: Pieces, voices: Voices | None = None) -> Excerpt:
         assert state.like
         room = self.room(state.like.grid)
-        if sum(map(len, state.chunks)) > room:
+        if sum(map(len, state.kept)) > room:
             thin(state, voices, room)
         return joined(state, voices)
 
@@ -71,17 +79,20 @@ class VariedExcerpt(fb.StateNode):
 
     def plan(self, spectra: fb.Shape) -> fb.Shape:
         room = fb.floor(self.parameter("seconds", "T_E") * spectra.rate / spectra.hop)
-        return spectra.but(frames=fb.minimum(spectra.frames, room))
+        out = spectra.but(frames=fb.minimum(spectra.frames, room))
+        return out.but(bins=used_bins(spectra)).given(SPARSE_BINS) if self.sparse else out
 
     def finds(self) -> tuple[str, ...]:
-        return ("frames",)
+        return ("frames", "bins") if self.sparse else ("frames",)
 
     def cost(self, spectra: fb.Shape, voices: fb.Shape | None = None) -> fb.Ops:
         room = fb.floor(self.parameter("seconds", "T_E") * spectra.rate / spectra.hop)
         full = spectra.but(frames=SPARE * room, bins=used_bins(spectra))
         thinnings = fb.ceil(fb.maximum(0, spectra.frames - room) / ((SPARE - 1) * room))
         heard = fb.minimum(spectra.frames, room) + thinnings * SPARE * room
-        return thinnings * (points_cost(full) + fingerprints_cost(full, TILE)) + speech_cost(heard, voices)
+        thinning = points_cost(full) + fingerprints_cost(full, TILE)
+        power = total_power_cost(spectra) if self.sparse else fb.Ops()
+        return power + thinnings * thinning + speech_cost(heard, voices)
 
     def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
         spare = fb.minimum(spectra.frames - out.frames, (SPARE - 1) * out.frames)
@@ -91,9 +102,13 @@ class VariedExcerpt(fb.StateNode):
 def joined(state: Pieces, voices: Voices | None) -> Excerpt:
     like = state.like
     assert like
-    frames = np.concatenate(state.chunks) if len(state.chunks) > 1 else state.chunks[0]
-    speech = speech_at(voices, like.grid, np.concatenate(state.kept))
-    return Excerpt(like.grid, frames.T, like.references, length=like.length, speech=speech)
+    for parts in state.chunks, state.powers, state.kept:
+        if len(parts) > 1:
+            parts[:] = [np.concatenate(parts, axis=-1)]
+    speech, power = speech_at(voices, like.grid, state.kept[0]), next(iter(state.powers), None)
+    return Excerpt(
+        like.grid, state.chunks[0], like.references, length=like.length, speech=speech, power=power
+    )
 
 
 def thin(state: Pieces, voices: Voices | None, room: int) -> None:
@@ -123,4 +138,5 @@ def thin(state: Pieces, voices: Voices | None, room: int) -> None:
         crowding -= likeness[dropped]
         crowding[dropped] = -np.inf
     frames = np.repeat(kept, piece)[: spectra.data.shape[2]]
-    state.chunks, state.kept = [spectra.data.T[frames]], [np.concatenate(state.kept)[frames]]
+    for parts in state.chunks, state.powers, state.kept:
+        parts[:] = [each.compress(frames, axis=-1) for each in parts]

@@ -227,14 +227,12 @@ def fit_cost(size: fb.Size, classes: fb.Size, frames: fb.Size, rounds: fb.Size) 
     return rounds * (each + maximise_cost(size, classes, frames))
 
 
-def frame_priors(
-    f: fb.Real, b: fb.Real, activity: fb.Real, weights: fb.Real, span: int, rounds: int
-) -> fb.Real:
-    """EM for a prior (class, frame) that all bins share, while B is held. Here f, b and the weights have every bin.
+def frame_priors(density: fb.Real, weights: fb.Real, span: int, rounds: int) -> fb.Real:
+    """EM for a prior (class, frame) that all bins share, while B is held. The density is that of `all_densities`.
 
     Each frame pools the evidence of the `span` frames to either side.
     """
-    density, prior = all_densities(f, b, activity), np.full_like(activity, 1 / len(activity))
+    prior = np.full(density.shape[1:], 1 / density.shape[1], np.float32)
     for _ in range(rounds):
         counts = moving_sum(summed_posteriors(density, prior, weights), span) + 1e-6
         prior = prior * (counts / counts.sum(axis=0) / prior) ** OVERRELAXATION
@@ -245,6 +243,7 @@ def frame_priors(
 def frame_priors_cost(
     size: fb.Size, classes: fb.Size, frames: fb.Size, bins: fb.Size, rounds: fb.Size
 ) -> fb.Ops:
+    """With `all_densities`."""
     each_round = expect_cost(classes, frames) + fb.Ops(add=classes * frames)
     each_bin = precisions_cost(size, classes) + densities_cost(size, classes, frames) + rounds * each_round
     return (bins * each_bin).run_as("loop") + rounds * classes * frames * fb.Ops(mul=2, add=6, div=4)

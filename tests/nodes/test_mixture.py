@@ -49,7 +49,8 @@ def test_bins_share_the_prior_of_a_frame():
     z, f, b, activity, weights = problem(3)
     activity[0], other = 1, b[::-1]
     both = np.array([pack(b), pack(other)])
-    found = mixture.frame_priors(np.array([f, f]), both, activity, np.array([weights, 1 - weights]), 0, 1)
+    density = mixture.all_densities(np.array([f, f]), both, activity)
+    found = mixture.frame_priors(density, np.array([weights, 1 - weights]), 0, 1)
     counts = weights * posteriors(z, b, activity) + (1 - weights) * posteriors(z, other, activity)
     expected = counts**mixture.OVERRELAXATION
     np.testing.assert_allclose(found, expected / expected.sum(axis=0), atol=1e-3)
