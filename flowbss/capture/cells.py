@@ -55,7 +55,7 @@ class Cells:
     @staticmethod
     def of(x: Samples, rate: int) -> "Cells":
         size = cell_size(rate)
-        return Cells(size, *_measure(np.ascontiguousarray(x), size))
+        return Cells(size, *measure(np.ascontiguousarray(x), size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ def ramps(spans: list[Fault], first: int, length: int, fade: int) -> Samples:
 
 
 @kernel
-def _measure(x: Samples, size: int) -> Floats:
+def measure(x: Samples, size: int) -> Floats:
     samples, channels = x.shape
     found = np.empty((3, channels, -(-samples // size)))
     for cell in range(found.shape[2]):

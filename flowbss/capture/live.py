@@ -3,7 +3,7 @@
 What a file measures over its whole length, the offset and the level of speech, is tracked here as it goes by.
 """
 
-from collections import Counter, deque
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,78 +13,46 @@ from numpy.typing import NDArray
 from ..audio.recording import Samples, as_recording
 from ..errors import FlowbssError
 from . import bursts
-from .cells import Cells, Fault, Floats, Speech
+from .cells import Cells, Fault, Floats, Speech, cell_size
 from .classifier import PLAYBACK
 from .glitches import find_glitches, silenced
 from .microphones import find_microphones
 from .notes import fault_notes, left_out_notes
 from .outages import AUDIBLE, QUIET
 from .proof import Proof, is_gated
+from .running import FLAT, PEAKS, RECENT, Latest, RunningLevels, Signs, less_offsets
 from .survey import LARGEST, MIN_SECONDS
 
-RECENT = 2.0  # seconds over which the DC offset and the level of speech are measured
-SPAN = 0.032  # seconds: shorter hops are pooled to this, since a voice's own waves would pass for faults
-FADING = 60.0  # seconds in which the remembered level of speech falls by a factor of e
-HEARD = 100.0  # times the quietest span's power: only after this is there speech to measure a bang against
-PEAKS = 2.0  # the loud cells of speech, over the mean of a loud span
-STRAY = (
-    2.5  # times the power of speech: the square of a span's mean stays under this, unless the offset moves
-)
 EVERY = (0.5, 2.0)  # seconds from one judgement of the channels to the next, at first and later on
 JUDGED = 4.0  # seconds that it looks at
-RANGE = 10.0  # the loudest recent span over the quietest: with less, a dead input is like a live one
-FLAT = 0.01  # seconds: a channel that holds one value for this long, while another moves, is out
 MOST_FAULTS = 1000  # that a stream remembers for its notes
 
-
-class RunningLevels:
-    """The mean, power and roughness of each channel: `now`, and for the `recent` spans."""
-
-    def __init__(self, rate: int, channels: int, hop: int) -> None:
-        pooled = max(1, int(SPAN * rate / hop))
-        self._latest = np.zeros((3, channels, pooled))
-        self._spans = np.zeros((3, channels, round(RECENT * rate / (pooled * hop)) + 1))
-        self._hops, self._kept, self._quietest = 0, float(np.exp(-hop / (FADING * rate))), np.inf
-        self.speech = Speech(*np.zeros((2, channels, 1)))
-
-    def add(self, cells: Cells) -> None:
-        """`speech` is the highest level that a quarter of the recent spans has reached, and `offset` their median."""
-        span, place = divmod(self._hops, self._latest.shape[2])
-        self._latest[:, :, place] = np.stack([cells.mean, cells.power, cells.rough]).mean(axis=2)
-        self._hops += 1
-        self.now = self._latest[:, :, : self._hops].mean(axis=2)
-        self._spans[:, :, span % self._spans.shape[2]] = self.now
-        self.recent = self._spans[:, :, : span + 1]
-        ranked, count = np.sort(self.recent, axis=2), self.recent.shape[2]
-        faded = Speech(self._kept * self.speech.power, self._kept * self.speech.rough)
-        self.speech = faded.louder(Speech(*PEAKS * ranked[1:, :, [count * 3 // 4]]))
-        self.offset = (ranked[0, :, count // 2] + ranked[0, :, (count - 1) // 2]) / 2
-        if self._hops >= self._latest.shape[2]:
-            self._quietest = min(self._quietest / self._kept, float(self.now[1].sum()) or np.inf)
-
-    def above_noise(self, live: list[int]) -> bool:
-        return bool(self.speech.power[live].sum() > HEARD * self._quietest)
+Mended = tuple[Samples, NDArray[np.bool_] | None]
 
 
 class LiveCapture:
-    """Mends a hop (sample, channel) at a time, with no look ahead. `live` are the channels to use now."""
+    """Mends sound (sample, channel) as if it came a hop at a time, with no look ahead. `live` are the channels to use."""
 
     def __init__(
         self, rate: int, channels: int, mics: tuple[int, ...] | None, hop: int, playback: int | None = None
     ) -> None:
-        self._named = playback
+        self._named, self._hop = playback, hop
         self.rate, self.mics, self.done, self.bad_samples = rate, mics, 0, 0
         self.chosen = self.live = list(mics or (each for each in range(channels) if each != playback))
         self._levels, self._faults = RunningLevels(rate, channels, hop), list[Fault]()
-        self._past = np.zeros((0, channels), np.float32)  # unwrapped, but with its offset and bursts
+        self._levels.listen_to(self.chosen, self.live)
+        self._signs: Signs | None = None  # of the next hop, which the levels have taken in already
+        self._wary = False  # whether the next hop needs a look, whatever it shows
+        # Unwrapped, but with its offset and bursts.
+        self._past = Latest((bursts.LONGEST + bursts.BESIDE) * cell_size(rate), channels)
         self._offset: Floats = np.zeros(channels)
         self._alarm, self._bang, self._before_bang = False, 0, 0.0
-        self._recent: deque[Samples] = deque(maxlen=round(JUDGED * rate / hop))
+        self._recent = Latest(round(JUDGED * rate / hop) * hop, channels)
         self._due = MIN_SECONDS * rate
         self._why: dict[int, str] = {}
         self._verdicts: dict[tuple[int, str], int] = {}  # and at which sample each first fell
         self._flat: dict[int, int] = {}  # since which sample
-        self._last = self._past  # the hop before, as it came
+        self._last = np.zeros((0, channels), np.float32)  # the hop before, as it came
         self._faded: dict[int, bool] = {}  # whether a channel that went flat was quiet by then
         self._pauses, self._cuts = Counter[int](), Counter[int]()
         self._hears: dict[int, bool] = {}  # of the channels that had sound: whether another ever shared it
@@ -112,42 +80,72 @@ class LiveCapture:
             notes.append(f"{self.bad_samples:,} samples were not finite, and were taken as silence.")
         return notes
 
-    def mend(self, raw: Samples, final: bool) -> tuple[Samples, NDArray[np.bool_] | None]:
-        """Without offset, wraps, bursts and broken samples; and which of its samples learning should not see."""
+    def mend(self, raw: Samples, final: bool) -> Mended:
+        """The first hops without offset, wraps, bursts and broken samples; and the samples that learning should not see.
+
+        It takes as many as show no sign of a fault, or else one. The rest must come again, and only that one hop
+        changes `live` or `playback`.
+        """
         if not len(raw):
             return raw, None
         if (channel := self.playback) is None:
             return self._mended(raw, final)
         played, microphones = raw[:, channel], raw.copy()  # the playback goes round every repair
         microphones[:, channel] = 0
-        hop, spoiled = self._mended(raw if self._named is None else microphones, final)
-        hop = hop.copy()  # the channels are judged again from the one that was kept
-        hop[:, channel] = np.where(abs(played) <= LARGEST, played, 0)
-        return hop, spoiled
+        sound, spoiled = self._mended(raw if self._named is None else microphones, final)
+        sound, played = (
+            sound.copy(),
+            played[: len(sound)],
+        )  # the channels are judged from the one that was kept
+        sound[:, channel] = np.where(abs(played) <= LARGEST, played, 0)
+        return sound, spoiled
 
-    def _mended(self, raw: Samples, final: bool) -> tuple[Samples, NDArray[np.bool_] | None]:
-        hop, good = raw, None
+    def _mended(self, raw: Samples, final: bool) -> Mended:
+        size, good = self._hop, None
+        sound = raw = np.require(raw, np.float32, "CW")
         if not abs(raw).max() <= LARGEST:
-            good = np.asarray((abs(raw[:, self.live]) <= LARGEST).all(axis=1))[:, None]
-            self.bad_samples += int(len(good) - good.sum())
-            hop = np.where(good & (abs(raw) <= LARGEST), raw, self._offset).astype(np.float32)
-        self._levels.add(cells := Cells.of(hop, self.rate))
-        hop, glitched = self._without_glitches(hop, cells)
-        hop, jumped = self._without_offset(hop, Cells.of(hop, self.rate) if glitched else cells)
-        spoiled = jumped or (not glitched and self._in_bang(cells))
+            if whole := int((abs(raw) <= LARGEST).all(axis=1).argmin()) // size:
+                sound = raw[: whole * size]
+            else:
+                good = np.asarray((abs(raw[:size, self.live]) <= LARGEST).all(axis=1))[:, None]
+                self.bad_samples += int(len(good) - good.sum())
+                usable = good & (abs(raw[:size]) <= LARGEST)
+                sound = np.where(usable, raw[:size], self._offset).astype(np.float32, order="C")
+        if self._signs is None:
+            wary = self._wary or final or not self.done or good is not None
+            offsets, self._signs = self._levels.follow(sound, self._due - self.done, wary)
+            if len(offsets):
+                return self._plain(sound[: len(offsets) * size].copy(), offsets), None
+        assert self._signs
+        signs, self._signs = self._signs, None
+        return self._examined(raw[:size], sound[:size], good, signs, final)
+
+    def _plain(self, raw: Samples, offsets: Floats) -> Samples:
+        """Hops that showed no sign lose only their offset."""
+        sound = less_offsets(raw, self._hop, self._offset, offsets)
+        self._past.add(raw)
+        self._recent.add(sound)
+        self._last, self._offset, self.done = raw[-self._hop :], offsets[-1], self.done + len(sound)
+        return sound
+
+    def _examined(
+        self, raw: Samples, hop: Samples, good: NDArray[np.bool_] | None, signs: Signs, final: bool
+    ) -> Mended:
+        hop, glitched = self._without_glitches(hop, signs.rough)
+        if glitched:
+            self._levels.look_again(hop)
+        hop, jumped = self._without_offset(hop)
+        spoiled = jumped or (not glitched and self._in_bang(signs.bang, len(hop)))
         hop = hop if good is None else hop * good
-        if not final:
-            self._choose_channels(raw, hop)
+        settled = final or self._choose_channels(raw, hop, signs.judge)
+        self._wary = self._alarm or self._bang > 0 or not settled
         self.done += len(hop)
         return hop, np.ones(len(hop), bool) if spoiled else None
 
-    def _without_glitches(self, hop: Samples, cells: Cells) -> tuple[Samples, bool]:
-        x, past, speech = np.concatenate([self._past, hop]), len(self._past), self._levels.speech
+    def _without_glitches(self, hop: Samples, alarm: bool) -> tuple[Samples, bool]:
+        x, past, speech = np.concatenate([self._past.sound(), hop]), len(self._past), self._levels.speech
         faults: list[Fault] = []
-        earlier_alarm = self._alarm  # a fault may reach over from the hop before
-        self._alarm = bool(
-            (cells.rough > np.minimum(bursts.ABOVE_SPEECH * speech.rough, 1 / cells.size)).any()
-        )
+        earlier_alarm, self._alarm = self._alarm, alarm  # a fault may reach over from the hop before
         if self._alarm or earlier_alarm:
             if self.done <= RECENT * self.rate and not self._levels.above_noise(self.live):
                 # With no speech yet to compare with, a wrap can be told, but not a burst.
@@ -156,34 +154,31 @@ class LiveCapture:
                 )
             x, faults = find_glitches(x, self.rate, speech, settled=past, full=1)
             faults = [fault for fault in faults if fault.channel in self.live and fault.stop > past]
-        self._past = x[-(bursts.LONGEST + bursts.BESIDE) * cells.size :]
+        self._past.add(x[past:])
         for fault in faults:
             self._remember(fault.moved(self.done - past))
         return silenced(x, self.rate, faults, together=True)[past:], bool(faults)
 
-    def _without_offset(self, hop: Samples, cells: Cells) -> tuple[Samples, bool]:
+    def _without_offset(self, hop: Samples) -> tuple[Samples, bool]:
         """An offset that leaves its median far behind is followed cell by cell, and the hop is not learned from."""
-        levels, usual = self._levels, self._levels.offset
-        start = self._offset if self.done else usual
-        offsets = start + np.arange(len(hop))[:, None] * ((usual - start) / max(1, len(hop) - 1))
-        reach = np.maximum(levels.speech.power[:, 0], cells.power.mean(axis=1))
-        mean = levels.now[0] if len(hop) <= SPAN * self.rate / 2 else cells.mean.mean(axis=1)
-        moved = (mean - usual) ** 2 > STRAY * reach + (1e-6 * usual) ** 2
-        for channel in np.flatnonzero(moved).tolist():
+        levels = self._levels
+        levelled = less_offsets(
+            hop, self._hop, self._offset if self.done else levels.offset, levels.offset[None]
+        )
+        for channel in np.flatnonzero(levels.moved).tolist():
+            cells = Cells.of(hop[:, [channel]], self.rate)
             centres = (np.arange(cells.mean.shape[1]) + 0.5) * cells.size
-            offsets[:, channel] = np.interp(np.arange(len(hop)), centres, cells.mean[channel])
-            usual[channel] = levels.recent[0, channel] = hop[len(hop) // 2 :, channel].mean()
+            levelled[:, channel] = hop[:, channel] - np.interp(np.arange(len(hop)), centres, cells.mean[0])
+            levels.move_offset(channel, hop[len(hop) // 2 :, channel].mean())
             self._remember(Fault("offset", channel, self.done, self.done + self.rate))
-        self._offset = usual
-        return (hop - offsets).astype(np.float32), bool(moved[self.live].any())
+        self._offset = levels.offset.copy()
+        return levelled, bool(levels.moved[self.live].any())
 
-    def _in_bang(self, cells: Cells) -> bool:
-        speech, count = self._levels.speech, cells.mean.shape[1]
-        level, least = speech.power[self.live].sum(), bursts.TAIL if self._bang else 1
-        known = self.done > RECENT * self.rate and self._levels.above_noise(self.live)
-        if known and bursts.bang_level(cells, speech, self.live, count)[0] > least:
+    def _in_bang(self, bang: float, samples: int) -> bool:
+        level, least = self._levels.speech.power[self.live].sum(), bursts.TAIL if self._bang else 1
+        if bang > least and self.done > RECENT * self.rate and self._levels.above_noise(self.live):
             self._before_bang = self._before_bang if self._bang else level
-            self._bang += count * cells.size
+            self._bang += samples
             return bool(self._bang <= bursts.LONGEST_BANG * self.rate)
         # Speech that sets in louder than before lifts its own level, which a bang is too brief to do.
         if self._bang and level < PEAKS * self._before_bang:
@@ -191,12 +186,15 @@ class LiveCapture:
         self._bang = 0
         return False
 
-    def _choose_channels(self, raw: Samples, hop: Samples) -> None:
-        """A channel that goes flat leaves at once, and returns at once. The rest waits for the next judgement."""
-        self._recent.append(hop)
+    def _choose_channels(self, raw: Samples, hop: Samples, judge: bool) -> bool:
+        """A channel that goes flat leaves at once, and returns at once. The rest waits for the next judgement.
+
+        It says whether all is settled, so that more hops like this one would change nothing.
+        """
+        self._recent.add(hop)
         tail = raw[-round(FLAT * self.rate) :]
         flat = (tail == tail[0]).all(axis=0)
-        others_move = not flat[[each for each in self.chosen if each not in self._why]].all()
+        others_move = self._any_moves(flat)
         for channel in np.flatnonzero(flat).tolist():
             self._note_fading(channel, np.concatenate([self._last[:, channel], raw[:, channel]]))
         self._last = raw.copy()
@@ -215,11 +213,19 @@ class LiveCapture:
                 self._why = {
                     each: what for each, what in self._why.items() if each != channel or _lasts(what)
                 }
-        if (now := self.done + len(hop)) >= self._due:
-            self._judge(now)
+        if judge:
+            self._judge(self.done + len(hop))
         dead = {*self._flat, *(each for each, what in self._why.items() if what == "is dead")}
         out = {*self._flat, *self._why} - {each for each in dead if self._only_silent(each)}
         self.live = [each for each in self.chosen if each not in out] or self.live
+        self._levels.listen_to(self.chosen, self.live)
+        self._levels.held[:] = np.where(flat, raw[-1], np.nan)
+        holding = [each for each in self.chosen if flat[each]]
+        awaited = any(each not in self._flat or each in self._faded for each in holding)
+        return bool((raw[:, holding] == raw[-1, holding]).all()) and not (awaited and self._any_moves(flat))
+
+    def _any_moves(self, flat: NDArray[np.bool_]) -> bool:
+        return not flat[[each for each in self.chosen if each not in self._why]].all()
 
     def _note_fading(self, channel: int, sound: Samples) -> None:
         if len(moving := np.flatnonzero(sound != sound[-1])):
@@ -231,13 +237,8 @@ class LiveCapture:
         return not self._hears.get(channel, True) or is_gated(self._pauses[channel], self._cuts[channel])
 
     def _judge(self, now: int) -> None:
-        power = self._levels.recent[1, self.chosen].sum(axis=0)
-        if power.max() <= RANGE * power.min():
-            return
         self._due = now + min(max(EVERY[0] * self.rate, now / 4), EVERY[1] * self.rate)
-        recent = replace(
-            as_recording(np.concatenate(self._recent), self.rate), mics=self.mics, playback=self._named
-        )
+        recent = replace(as_recording(self._recent.sound(), self.rate), mics=self.mics, playback=self._named)
         with suppress(FlowbssError):  # silence, which shows nothing
             lasting = {channel: what for channel, what in self._why.items() if _lasts(what)}
             found = find_microphones(recent)

@@ -1,8 +1,6 @@
 """Causal separation of a live stream."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,22 +9,25 @@ from numpy.typing import ArrayLike
 from ..audio.recording import MAX_CHANNELS, MAX_RATE, MIN_RATE, full_scale
 from ..capture import LiveCapture, checked_mics, checked_playback
 from ..capture.bypass import output_for
+from ..capture.running import Latest
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers
 from ..graph.run import unused_playback
-from ..outputs.turns import LiveLevels
-from ..signals import Context, Real, Speaking
+from ..signals import Context, Real
 from ..signals.turns import Event, Turn, TurnLog
 from .runner import StreamRunner
+from .speakers import LiveLevels
 
 WARMING = 2  # seconds of noise: enough for a first pass
+LONGEST_STEP = 1  # seconds that go through the nodes at once: more is no faster, and takes memory
 
 
 class Stream:
     """Takes chunks (sample, channel) of any size, and gives as many samples (sample, talker), `delay` later.
 
-    The work is done one hop at a time, so the output is the same however the input is cut. So are the `turns`.
+    The hops that are at hand go through the graph together, up to the next pass or sign of a fault. The output is the
+    same however the input is cut, and so are the `turns`.
     `on_event`, if it is set, is called as each of them starts and ends.
     """
 
@@ -62,14 +63,13 @@ class Stream:
         self._waiting = np.zeros((0, self.channels), np.float32)
         self._ready = [np.zeros((self.delay, self.talkers), np.float32)]
         remembered = round(self.pipeline.stream.window * self.rate / self._hop) + self.delay // self._hop
-        self._heard: deque[Real] = deque(maxlen=remembered)
-        self._said: deque[Real] = deque(maxlen=remembered)
+        self._heard = Latest(remembered * self._hop, self.channels)
+        self._said = Latest(remembered * self._hop, self.talkers)
         self._passed = np.zeros((0, self.talkers), np.float32)  # what went round the graph, and waits for it
         self._unsuited: dict[tuple[int, ...], str] = {}
         self._share, self._ended = 0.0, False
         needs_levels = not self.runner.says_who or self.runner.context.array
-        self._levels = LiveLevels(self.runner.context, self.runner.live) if needs_levels else None
-        self._azimuths = np.full((self.talkers, 1), np.nan)  # by the levels, for a graph that gives none
+        self._levels = LiveLevels(self.runner) if needs_levels else None
         self._log, self._samples = TurnLog(), 0
         self.on_event: Callable[[Event], None] | None = None
 
@@ -117,6 +117,7 @@ class Stream:
         noise = noise_talkers(Context(self.rate, self.channels), WARMING * self.rate, images=False).data.T
         for _ in range(2):  # a store of selected bins chooses them in its first pass
             runner.step(noise, None, learn=True)
+        LiveCapture(self.rate, self.channels, self._mics, self._hop).mend(noise, final=False)
 
     def process(self, chunk: ArrayLike) -> Real:
         samples = np.asarray(chunk)
@@ -126,10 +127,10 @@ class Stream:
             message = f"a chunk of shape {samples.shape} and type {samples.dtype} is not (sample, {self.channels}) numbers."
             raise FlowbssError(message, "Transpose it, or give `channels` when you start the stream.")
         waiting = np.concatenate([self._waiting, full_scale(samples)])
-        whole = len(waiting) // self._hop * self._hop
-        for start in range(0, whole, self._hop):
-            self._step(waiting[start : start + self._hop], final=False)
-        self._waiting = waiting[whole:]
+        while whole := min(len(waiting), max(self._hop, LONGEST_STEP * self.rate)) // self._hop * self._hop:
+            room = min(whole, self.runner.room, self._levels.room if self._levels else whole)
+            waiting = waiting[self._step(waiting[:room], final=False) :]
+        self._waiting = waiting.copy()
         return self._take(len(samples))
 
     def flush(self) -> Real:
@@ -149,41 +150,42 @@ class Stream:
             if self.on_event:
                 self.on_event(event)
 
-    def _step(self, raw: Real, final: bool) -> None:
-        hop, spoiled = self._capture.mend(raw, final)
+    def _step(self, raw: Real, final: bool) -> int:
+        """Take as many of these hops as can go together, and say how many samples they were."""
+        sound, spoiled = self._capture.mend(raw, final)
         live = self._capture.live
         if self._capture.playback != self.runner.playback:
             self.runner.listen_to(self._capture.playback)
         if live != self.runner.live and tuple(live) not in self._unsuited:
             self._regroup(live)
-        # While the graph lacks microphones, it hears silence, and the first live microphone goes straight to an output.
-        share = np.linspace(
-            self._share, wanted := float(live != self.runner.live), len(hop), dtype=np.float32
-        )
-        self._share, passed = wanted, np.zeros((len(hop), self.talkers), np.float32)
-        passed[:, output_for(live[0], self.runner.references)] = share * hop[:, live[0]]
-        talkers = self.runner.step(hop * (1 - share[:, None]), spoiled, final)
-        passed, self._passed = np.split(np.concatenate([self._passed, passed]), [len(talkers)])
-        self._heard.append(hop)
-        self._said.append(talkers)
-        self._ready.append(talkers + passed)
-        self._samples += len(hop)
-        if who := self._who(hop, final):
+        heard, passed = self._bypass(sound, live)
+        talkers = self.runner.step(heard, spoiled, final)
+        passed = np.concatenate([self._passed, passed])
+        self._ready.append(talkers + passed[: len(talkers)])
+        self._passed = passed[len(talkers) :]
+        self._heard.add(sound)
+        self._said.add(talkers)
+        self._samples += len(sound)
+        who = self.runner.speaking
+        if self._levels:
+            who = self._levels.add(self._ready[-1], sound, who, final)
+            self._levels = None if self._levels.needless else self._levels
+        if who:
             self._tell(self._log.add(who, self._samples / self.rate))
+        return len(sound)
 
-    def _who(self, hop: Real, final: bool) -> Speaking | None:
-        """The graph's own word on who speaks. The levels give whatever it does not."""
-        own = self.runner.speaking
-        by_level = self._levels.add(self._ready[-1], hop, final) if self._levels else None
-        if not self.runner.says_who:
-            return by_level
-        if by_level and by_level.azimuth.size:
-            self._azimuths = by_level.azimuth[:, -1:]
-        if own and np.isfinite(own.azimuth).any():
-            self._levels = None
-        elif own and self._levels:
-            return replace(own, azimuth=np.broadcast_to(self._azimuths, own.azimuth.shape))
-        return own
+    def _bypass(self, sound: Real, live: list[int]) -> tuple[Real, Real]:
+        """What the graph hears, and what goes round it.
+
+        While it lacks microphones, it hears silence, and the first live microphone goes straight to an output.
+        """
+        before, self._share = self._share, float(live != self.runner.live)
+        passed = np.zeros((len(sound), self.talkers), np.float32)
+        if not (before or self._share):
+            return sound, passed
+        share = np.linspace(before, self._share, len(sound), dtype=np.float32)
+        passed[:, output_for(live[0], self.runner.references)] = share * sound[:, live[0]]
+        return sound * (1 - share[:, None]), passed
 
     def _regroup(self, live: list[int]) -> None:
         """Go on with other microphones, if the graph can."""
@@ -197,10 +199,10 @@ class Stream:
             return
         runner.listen_to(self.runner.playback)
         if self._heard:
-            said, learned = np.concatenate(self._said), self.passes or not self.runner.waits
-            runner.take_over(np.concatenate(self._heard), said if learned else said[:0])
+            said, learned = self._said.sound(), self.passes or not self.runner.waits
+            runner.take_over(self._heard.sound(), said if learned else said[:0])
         if runner.says_who:
-            self._log.restart((self._samples - sum(map(len, self._heard))) / self.rate, runner.replayed)
+            self._log.restart((self._samples - len(self._heard)) / self.rate, runner.replayed)
         self.runner = runner
 
     def _take(self, count: int) -> Real:

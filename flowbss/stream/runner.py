@@ -1,4 +1,4 @@
-"""The stream runner: one graph on one set of microphones, a hop at a time. Exported C keeps the same schedule."""
+"""The stream runner: one graph on one set of microphones, in whole hops. Exported C keeps the same schedule."""
 
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
@@ -65,6 +65,11 @@ class StreamRunner:
         return hops % self.block_hops == 0
 
     @property
+    def room(self) -> int:
+        """The most samples that the next step may take. The hop of a pass goes alone: it is the first to be filtered anew."""
+        return self.hop * max(1, self.block_hops - 1 - self._hops % self.block_hops)
+
+    @property
     def waits(self) -> bool:
         """Whether its sound waits for a pass. If not, it learns in its frame nodes, and misses none."""
         learned = {wire for step in self.steps if step.learns for wire in step.outputs}
@@ -75,8 +80,9 @@ class StreamRunner:
         return self.run.notes if self.waits else list(self.run.trace.notes)
 
     def step(self, samples: Real, spoiled: Real | None, final: bool = False, learn: bool = False) -> Real:
-        """(sample, channel) to (sample, talker)."""
-        data, self._hops = np.ascontiguousarray(samples.T[self.live]), self._hops + 1
+        """(sample, channel) to (sample, talker). With `learn`, a pass follows samples of any length."""
+        self._hops += 1 if learn or final else len(samples) // self.hop
+        data = samples.T.take(self.live, axis=0)
         played = None if self.playback is None else samples.T[[self.playback]]
         audio = Audio(
             self.context, data, tuple(range(len(data))), final=final, spoiled=spoiled, played=played
@@ -92,9 +98,10 @@ class StreamRunner:
             message = f"{self.pipeline.name}: the output `speaking` does not say who of its talkers speaks."
             raise FlowbssError(message, "Wire it to a flowbss.Speaking with a row for each, or rename it.")
         if isinstance(who, Speaking):
-            self.speaking = replace(who, active=who.active[self._order], azimuth=who.azimuth[self._order])
+            active, azimuth = who.active.take(self._order, axis=0), who.azimuth.take(self._order, axis=0)
+            self.speaking = replace(who, active=active, azimuth=azimuth)
         self.references = [self.live[audio.references[output]] for output in self._order]
-        return audio.data[self._order].T
+        return audio.data.take(self._order, axis=0).T
 
     def take_over(self, heard: Real, said: Real) -> None:
         """Replay the last seconds `heard`. `said` is what the runner before separated from them, if anything."""

@@ -41,6 +41,31 @@ def test_chunking_does_not_matter_and_nothing_depends_on_the_future(name):
     assert not np.array_equal(changed, whole)
 
 
+@pytest.mark.parametrize("name", ["mobile-instant", "mobile-live", "speakerphone-pair"])
+def test_faults_are_met_alike_hop_by_hop_and_in_one_chunk(name):
+    mix, noise = scene().mix[: 5 * RATE].astype(np.float32), np.random.default_rng(0).uniform(-1, 1, 50)
+    mix[18000:18050, 0], mix[20005:20300, 1], mix[24000:27000, 1] = noise, np.nan, 0
+    mix[29000:31000], mix[34000:, 0] = 0, mix[34000:, 0] + 0.5
+
+    def run(size):
+        stream, events = fb.load(name).stream(RATE), []
+        stream.on_event = events.append
+        parts = [stream.process(part) for part in np.split(mix, range(size, len(mix), size))]
+        return np.concatenate([*parts, stream.flush()]), events, stream.notes
+
+    (whole, *told), (hopwise, *also_told) = run(len(mix)), run(32)
+    np.testing.assert_array_equal(whole, hopwise)
+    assert told == also_told and len(told[1]) >= 3
+
+
+def test_hops_at_hand_go_through_the_nodes_together(monkeypatch):
+    stream, steps = fb.load("mobile-instant").stream(RATE), []
+    step = stream.runner.step
+    monkeypatch.setattr(stream.runner, "step", lambda *given: steps.append(1) or step(*given))
+    stream.process(scene().mix)
+    assert 2 * stream.passes < len(steps) < 0.1 * len(scene().mix) / stream.runner.hop
+
+
 def test_until_it_has_learned_the_first_microphone_passes_through():
     mix = scene().mix[:3000] + 0.2
     talkers, _ = streamed(fb.load("mobile-plus"), mix, RATE)
