@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
+from itertools import chain, islice
 from threading import Event, Lock
 from typing import Any, TypeVar
 
@@ -113,9 +114,12 @@ def pipelined(stations: Sequence[Callable[[Piece], Piece]], pieces: Iterable[Pie
 
 
 def _in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
-    threads = min(cores(), MOST_THREADS)
+    pieces = iter(pieces)
+    first = deque(islice(pieces, min(cores(), MOST_THREADS)))
+    threads = len(first)
+    pieces = chain((first.popleft() for _ in range(threads)), pieces)
     with one_blas_thread:  # here, since threadpoolctl lets only one thread change it
-        if threads == 1:
+        if threads <= 1:
             yield from map(work, pieces)
             return
 

@@ -12,18 +12,22 @@ import sys
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from .cores import side_by_side
 from .errors import FlowbssError
 
 Listing = dict[str, str | None]  # each file's checksum by name; None where it is not known
 
 ELSEWHERE = "Choose another folder with -o"
 BLOCK = 1 << 20  # bytes
+
+drafting = ContextVar[Path | None]("drafting", default=None)  # the folder that this run has claimed
 
 
 @dataclass(frozen=True)
@@ -134,10 +138,12 @@ def claimed(
         claim.check(names)
         if claim.earlier and not force:
             raise already_there(folder, next(iter(claim.earlier)))
+        before = drafting.set(folder)
         try:
             claim.staged.mkdir(parents=True)
             yield claim
         finally:
+            drafting.reset(before)
             shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -176,7 +182,9 @@ def already_there(folder: Path, name: str) -> FlowbssError:
 def listing(folder: Path, record: Record) -> Listing:
     """Every file in a folder but its record."""
     paths = sorted((path for path in folder.rglob("*") if path.is_file()), key=natural_order)
-    return {p.relative_to(folder).as_posix(): checksum(p) for p in paths if p != folder / record.name}
+    paths = [path for path in paths if path != folder / record.name]
+    names = (path.relative_to(folder).as_posix() for path in paths)
+    return dict(zip(names, side_by_side(checksum, paths), strict=True))
 
 
 def checksum(path: Path) -> str:

@@ -16,10 +16,11 @@ from .chunks import TAGS, read_at
 from .containers import Layout, after_id3, another_follows, declared_end, layout_of
 from .pipes import Pcm, PipeReader, is_raw
 from .recording import Reading, Recording, Samples
-from .sound import PIECE, Excerpt, Sound, changing, damaged, in_turn, joined, opened, understated
+from .sound import Excerpt, Sound, changing, damaged, in_turn, joined, opened, piece_size, understated
 from .tracks import open_tracks
 
 RAW_SUFFIXES = (".raw", ".pcm")
+OPUS_RATE = 48_000  # Hz: FFmpeg decodes Opus at no other, but three times as fast as libsndfile
 UNKNOWN_LENGTH = 2**63 - 1
 # libsndfile opens these, but guesses the length of MPEG audio, and takes VOC's block headers for sound.
 MISREAD = ("MPEG", "VOC")
@@ -46,7 +47,15 @@ def open_file(path: Path, reading: Reading | None = None) -> Recording:
     sound = _sound(path, reading or Reading())
     sizes = sound.rate, sound.channels, sound.samples
     timecodes = dict.fromkeys(range(sound.channels), sound.timecode) if sound.timecode else {}
-    return Recording(str(path), *sizes, sound.blocks, (path,), notes=sound.notes, timecodes=timecodes)
+    return Recording(
+        str(path),
+        *sizes,
+        sound.blocks,
+        (path,),
+        notes=sound.notes,
+        timecodes=timecodes,
+        slow=sound.compressed,
+    )
 
 
 def _sound(path: Path, reading: Reading) -> Sound:
@@ -97,11 +106,9 @@ def _laid_out(path: Path, whole: range, layout: Layout) -> Sound:
 
 
 def _plain_wav(path: Path, whole: range, layout: Layout) -> Sound | None:
-    """What programs write to a pipe, and libsndfile misreads: no length, or 24 bits in four bytes."""
+    """numpy is faster than libsndfile, which also misreads a file of no length, and 24 bits in four bytes."""
     with suppress(FlowbssError):
-        form = _pipe_format(path, whole, Reading())
-        if layout.declared is None or form.encoding == "s24_32":
-            return _pcm(path, layout.sound, form)
+        return _pcm(path, layout.sound, _pipe_format(path, whole, Reading()))
     return None
 
 
@@ -120,7 +127,7 @@ def _uncompressed(path: Path, layout: Layout) -> Sound | None:
                 pieces = partial(_sndfile_pieces, path, None)
             else:
                 pieces = partial(_sndfile_pieces, path, layout.sound, **raw)
-            return Sound(path, header.samplerate, header.channels, samples, pieces)
+            return Sound(path, header.samplerate, header.channels, samples, pieces, compressed=False)
     return None
 
 
@@ -130,8 +137,9 @@ def _link(path: Path, link: ogg.Link) -> Sound:
             sound = _sndfile_sound(path, link.span)
             with opened(path) as file:
                 headers = read_at(file, link.span.start, min(len(link.span), TAGS))
-            order, notes = ogg.channel_order(path, headers, sound.channels)
-            return replace(sound, pieces=partial(_reordered, sound, order), notes=notes)
+            if sound.channels > 2 or sound.rate != OPUS_RATE or b"OpusHead" not in headers:
+                order, notes = ogg.channel_order(path, headers, sound.channels)
+                return replace(sound, pieces=partial(_reordered, sound, order), notes=notes)
     return open_tracks(path, link.span)
 
 
@@ -164,13 +172,14 @@ def _raw(path: Path, size: int, reading: Reading) -> Sound:
 
 def _pcm(path: Path, span: range, form: Pcm) -> Sound:
     pieces = partial(_pcm_pieces, path, span, form)
-    return Sound(path, form.rate, form.channels, len(span) // form.frame, pieces)
+    return Sound(path, form.rate, form.channels, len(span) // form.frame, pieces, compressed=False)
 
 
 def _pcm_pieces(path: Path, span: range, form: Pcm) -> Iterator[Samples]:
+    size = piece_size(form.channels) * form.frame
     with opened(path) as file:
-        for start in span[:: PIECE * form.frame]:
-            data = read_at(file, start, min(PIECE * form.frame, span.stop - start))
+        for start in span[::size]:
+            data = read_at(file, start, min(size, span.stop - start))
             yield form.decode(data[: len(data) - len(data) % form.frame])
 
 
@@ -212,5 +221,5 @@ def _sndfile_sound(path: Path, span: range | None) -> Sound:
 
 def _sndfile_pieces(path: Path, span: range | None, **raw: Any) -> Iterator[Samples]:
     with _sndfile(path, span, **raw) as sound:
-        while len(piece := sound.read(PIECE, dtype="float32", always_2d=True)):
+        while len(piece := sound.read(piece_size(sound.channels), dtype="float32", always_2d=True)):
             yield piece

@@ -58,20 +58,24 @@ class Pcm:
         if self.encoding[0] == "f":
             with np.errstate(over="ignore"):
                 return np.frombuffer(data, f"<f{self.width}").astype(np.float32).reshape(-1, self.channels)
-        words, used = np.zeros((len(data) // self.width, 4), np.uint8), self.bits // 8
-        words[:, 4 - used :] = np.frombuffer(data, np.uint8).reshape(-1, self.width)[:, :used]
         if self.encoding == "u8":
-            words[:, 3] ^= np.uint8(0x80)
-        return np.asarray(words.view("<i4") / 2**31, np.float32).reshape(-1, self.channels)
+            whole = (np.frombuffer(data, np.uint8) ^ np.uint8(0x80)).view(np.int8)
+        elif self.bits == 24:  # each with the byte before it, which is then shifted out
+            whole = np.ndarray(len(data) // self.width, "<i4", b"\0" + data, strides=self.width) >> 8
+        else:
+            whole = np.frombuffer(data, f"<i{self.width}")
+        return np.multiply(whole, 2.0 ** (1 - self.bits), dtype=np.float32).reshape(-1, self.channels)
 
     def encode(self, samples: Samples) -> bytes:
         if self.encoding[0] == "f":
-            return samples.astype(f"<f{self.width}").tobytes()
+            return np.ascontiguousarray(samples, f"<f{self.width}").tobytes()
         top = 2 ** (self.bits - 1)
         whole = np.clip(np.rint(samples.astype(float) * top), -top, top - 1)
         if self.encoding == "u8":
             whole += top
-        return np.ascontiguousarray(whole, "<i4").view(np.uint8).reshape(-1, 4)[:, : self.width].tobytes()
+        return np.ndarray(
+            whole.size, f"V{self.width}", np.ascontiguousarray(whole, "<i4"), strides=4
+        ).tobytes()
 
     def header(self) -> bytes:
         """Of a WAV stream of unknown length."""
@@ -232,19 +236,31 @@ def _wav_format(form: bytes, timecode: Timecode | None) -> Pcm:
     )
 
 
+class Limiter:
+    """Keeps each channel of live sound under the `CEILING`: it turns down at once, and recovers slowly."""
+
+    def __init__(self, rate: int, channels: int) -> None:
+        self.rate, self._excess = rate, np.zeros(channels)
+
+    def limited(self, samples: Samples) -> Samples:
+        if not len(samples):
+            return samples
+        fall = np.arange(1, len(samples) + 1)[:, None] / (RELEASE * self.rate)
+        over = np.log(np.maximum(abs(samples) / CEILING, 1))
+        excess = np.maximum(np.maximum.accumulate(over + fall), self._excess) - fall
+        self._excess = excess[-1]
+        return np.asarray(samples * np.exp(-excess), np.float32)
+
+
 class PipeWriter:
     """Integer output passes a limiter, since a talker can peak higher than the mixture did."""
 
     def __init__(self, pipe: BufferedIOBase, format: Pcm) -> None:
-        self._pipe, self.format, self._excess = pipe, format, np.zeros(format.channels)
+        self._pipe, self.format, self._limiter = pipe, format, Limiter(format.rate, format.channels)
         if format.wav:
             pipe.write(format.header())
 
     def write(self, samples: Samples) -> None:
-        if self.format.encoding[0] != "f" and len(samples):
-            fall = np.arange(1, len(samples) + 1)[:, None] / (RELEASE * self.format.rate)
-            over = np.log(np.maximum(abs(samples) / CEILING, 1))
-            excess = np.maximum(np.maximum.accumulate(over + fall), self._excess) - fall
-            samples, self._excess = (samples * np.exp(-excess)).astype(np.float32), excess[-1]
-        self._pipe.write(self.format.encode(samples))
+        floats = self.format.encoding[0] == "f"
+        self._pipe.write(self.format.encode(samples if floats else self._limiter.limited(samples)))
         self._pipe.flush()

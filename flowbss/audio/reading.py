@@ -11,6 +11,7 @@ from ..confinement import permitted
 from ..errors import FlowbssError
 from ..files import natural_order
 from .decoding import open_file
+from .keeping import kept
 from .recording import MAX_CHANNELS, Reading, Recording
 from .sound import Sound, in_turn, side_by_side
 from .truth import read_turns
@@ -20,12 +21,12 @@ SIZES = {"rate": "sample rate", "channels": "channel count", "samples": "length 
 
 
 def open_recording(inputs: Sequence[str | Path], reading: Reading | None = None) -> Recording:
-    """The recording that `inputs` name. Its samples stay on disk until they are asked for."""
+    """The recording that `inputs` name. Its samples stay on disk until they are asked for, and are decoded once."""
     paths = [Path(inputs)] if isinstance(inputs, str | Path) else [Path(each) for each in inputs]
     if not paths:
         raise FlowbssError("no recording was given.", "Name an audio file, mono files or a scene folder.")
     reading = reading or Reading()
-    opened = _open([permitted(path) for path in paths], reading)
+    opened = kept(_open([permitted(path) for path in paths], reading))
     return replace(
         opened, mics=reading.mics, playback=opened.playback if reading.playback is None else reading.playback
     )
@@ -71,6 +72,7 @@ def _microphones(paths: list[Path], reading: Reading) -> Recording:
         notes=tuple(note for track in tracks for note in track.notes),
         lengths=lengths if len(set(lengths)) > 1 else (),
         timecodes={channel: track.timecodes[0] for channel, track in enumerate(tracks) if track.timecodes},
+        slow=any(track.slow for track in tracks),
     )
 
 
@@ -98,6 +100,7 @@ def _parts(paths: list[Path], reading: Reading) -> Recording:
         blocks=whole.blocks,
         paths=tuple(paths),
         notes=tuple(note for part in parts for note in part.notes),
+        slow=any(part.slow for part in parts),
     )
 
 

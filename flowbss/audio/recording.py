@@ -48,7 +48,8 @@ class Recording:
     `notes` tell the user what reading did. `mics` are the channels chosen by hand, not yet checked or
     applied. `lengths` is set only where mono files of unequal length were padded with zeros to the longest.
     `turns` says who really spoke when, where that is known. `timecodes` are by channel, for those that have one.
-    `playback` is the channel that a loudspeaker played, which is no microphone.
+    `playback` is the channel that a loudspeaker played, which is no microphone. It is `slow` if each reading
+    must decode or compute its blocks.
     """
 
     name: str
@@ -64,6 +65,7 @@ class Recording:
     turns: tuple[Turn, ...] = ()
     timecodes: dict[int, Timecode] = field(default_factory=dict)
     playback: int | None = None
+    slow: bool = False
 
     def __post_init__(self) -> None:
         if not MIN_RATE <= self.rate <= MAX_RATE:

@@ -15,7 +15,11 @@ from ..errors import FlowbssError
 from .recording import Recording, Samples
 from .timecode import Timecode
 
-PIECE = 8192  # samples decoded at a time
+PIECE_VALUES = 1 << 17  # samples times channels, decoded at a time: they fit a core's cache
+
+
+def piece_size(channels: int) -> int:
+    return max(4096, PIECE_VALUES // channels)
 
 
 def damaged(path: Path, evidence: str) -> FlowbssError:
@@ -83,6 +87,7 @@ class Sound:
     pieces: Callable[[], Iterator[Samples]]
     notes: tuple[str, ...] = ()
     timecode: Timecode | None = None
+    compressed: bool = True
 
     def blocks(self, size: int) -> Iterator[Samples]:
         """Exactly `samples` samples, in blocks of `size`."""
@@ -101,7 +106,7 @@ class Sound:
 
 
 def in_turn(parts: Sequence[Sound | Recording]) -> Iterator[Samples]:
-    return (block for part in parts for block in part.blocks(PIECE))
+    return (block for part in parts for block in part.blocks(piece_size(part.channels)))
 
 
 def side_by_side(tracks: Sequence[Sound | Recording], size: int) -> Iterator[Samples]:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import FlowbssError
 from .recording import MAX_CHANNELS, Samples
-from .sound import PIECE, Excerpt, Sound, changing, damaged, opened, side_by_side
+from .sound import Excerpt, Sound, changing, damaged, opened, piece_size, side_by_side
 
 MONO = 1e-4  # of a stereo track's power: a codec's errors leave less beside one panned sound
 AAC_PADDING = 2048  # samples that may follow the declared end
@@ -67,7 +67,14 @@ def open_tracks(path: Path, span: range) -> Sound:
         return replace(sounds[0], notes=notes)
     sounds = [replace(sound, channels=1, pieces=partial(_mixed_down, sound)) for sound in sounds]
     samples = max(sound.samples for sound in sounds)
-    return Sound(path, sounds[0].rate, len(sounds), samples, partial(side_by_side, sounds, PIECE), notes)
+    return Sound(
+        path,
+        sounds[0].rate,
+        len(sounds),
+        samples,
+        partial(side_by_side, sounds, piece_size(len(sounds))),
+        notes,
+    )
 
 
 def _others(streams: list[Any], chosen: list[int]) -> list[int]:
@@ -218,10 +225,19 @@ def _placed(path: Path, span: range, track: Track, origin: float, named: bool) -
 def _pieces(path: Path, span: range, stream: int, gaps: dict[int, int]) -> Iterator[Samples]:
     import av
 
-    interleave = av.AudioResampler("flt")
+    interleave, waiting = av.AudioResampler("flt"), av.AudioFifo()
+
+    def joined_frames() -> Iterator[Samples]:
+        """A frame holds a few milliseconds, and costs more to convert by itself than to decode."""
+        if waiting.samples:
+            for packed in interleave.resample(waiting.read()):
+                yield np.asarray(packed.to_ndarray(), np.float32).reshape(-1, packed.layout.nb_channels)
+
     with _container(path, span) as container:
         for number, frame in enumerate(_frames(path, container, stream)):
-            channels = frame.layout.nb_channels
-            yield np.broadcast_to(np.float32(0), (gaps.get(number, 0), channels))
-            for packed in interleave.resample(frame):
-                yield np.asarray(packed.to_ndarray(), np.float32).reshape(-1, channels)
+            channels, frame.pts = frame.layout.nb_channels, None  # or the FIFO would refuse a gap
+            if (gap := gaps.get(number, 0)) or waiting.samples >= piece_size(channels):
+                yield from joined_frames()
+                yield np.broadcast_to(np.float32(0), (gap, channels))
+            waiting.write(frame)
+        yield from joined_frames()

@@ -4,11 +4,12 @@ The header is packed here because libsndfile stamps float files with the time, a
 between WAV and RF64 before the length is known.
 """
 
+import math
 import shutil
 import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from io import BytesIO, FileIO
+from io import FileIO
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Self
@@ -17,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import FlowbssError
-from .pipes import CEILING, Pcm, PipeWriter
+from .pipes import CEILING, Limiter, Pcm
 from .recording import Encoding, Samples
 from .timecode import Timecode
 
@@ -71,8 +72,11 @@ class TalkerWriter:
         self.timecode, self._stamp = timecode, timecode.chunks() if timecode else b""
         self._start = HEADER_BYTES + len(self._stamp)
         self.written, self._given, self._peak = 0, 0, 0.0
-        self._waits, self._encoded = bits != 32 and samples is not None, BytesIO()
-        self._encoder = PipeWriter(self._encoded, Pcm(rate, self._columns, encoding_for(bits), wav=False))
+        self._waits, self._form = (
+            bits != 32 and samples is not None,
+            Pcm(rate, channels, encoding_for(bits), False),
+        )
+        self._limiter = Limiter(rate, self._columns) if bits != 32 and not self._waits else None
 
     @property
     def gain(self) -> float:
@@ -112,7 +116,8 @@ class TalkerWriter:
             values = np.asarray(block, np.float32)
         if values.shape[1:] != (self._columns,):
             raise ValueError(f"expected a block of shape (sample, {self._columns}), got {values.shape}")
-        if not np.isfinite(values).all():
+        peak = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+        if not math.isfinite(peak):
             sample, column = np.argwhere(~np.isfinite(values))[0]
             time = (self._given + sample) / self.rate
             raise FlowbssError(
@@ -120,12 +125,12 @@ class TalkerWriter:
                 "Check the graph's parameters, such as a step size, and any node of your own.",
             )
         self._given += len(values)
-        self._peak = max(self._peak, float(abs(values).max(initial=0)))
+        self._peak = max(self._peak, peak)
         with on_disk(self.folder):
             if self._spool:
                 self._spool.write(values.tobytes())
             else:
-                self._append(values)
+                self._append(self._limiter.limited(values) if self._limiter else values)
 
     def __exit__(self, failure: object, *_: object) -> None:
         with on_disk(self.folder), self._open:
@@ -137,16 +142,14 @@ class TalkerWriter:
                     )
 
     def _append(self, values: Samples) -> None:
-        self._encoded.seek(0)
-        self._encoded.truncate()
-        self._encoder.write(values)
-        columns = np.frombuffer(self._encoded.getvalue(), f"V{self._width}").reshape(-1, len(self.paths)).T
-        last = np.flatnonzero(values.any(axis=0)).max(initial=0) // self.channels
-        for path in self.paths[self.used : last + 1]:  # what lies before its first write reads as silence
-            self._files.append(self._closing.enter_context(FileIO(path, "w")))
+        sounds = np.split(values, len(self.paths), axis=1)
+        while any(
+            sound.any() for sound in sounds[self.used :]
+        ):  # what lies before its first write reads as silence
+            self._files.append(self._closing.enter_context(FileIO(self.paths[self.used], "w")))
             self.used += 1
-        for file, column in zip(self._files, columns, strict=False):
-            _put(file, self._start + self._width * self.written, column.tobytes())
+        for file, sound in zip(self._files, sounds, strict=False):
+            _put(file, self._start + self._width * self.written, self._form.encode(sound))
         self.written += len(values)
         self._describe()
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..audio.recording import Recording, Samples
+from ..cores import side_by_side
 from .baseline import find_wander, levelled, usual_offset
 from .bursts import find_bursts
 from .cells import Cells, Fault, Speech, ramps
@@ -49,14 +50,7 @@ def mend_glitches(recording: Recording, bursts: bool = True) -> Mended:
     """A first pass finds the level of speech and looks for signs. Without any, the recording comes back as it is."""
     speech = Speech(*np.zeros((2, recording.channels, 1)))
     offset, suspect, wander = None, False, dict[int, Fault]()
-    for window in windows(recording):
-        cells = Cells.of(window.samples, recording.rate)
-        if not (abs(cells.mean).max() <= LARGEST and cells.power.max() <= LARGEST**2):
-            raise not_audio(recording, window.samples, window.first)
-        heard = Speech.of(cells)
-        x, wraps = unwrapped(window.samples, cells, heard.power)
-        if wraps:
-            heard = Speech.of(cells := Cells.of(x, recording.rate))
+    for window, cells, heard, wraps in side_by_side(partial(_measured, recording), windows(recording)):
         speech = heard.louder(speech)
         offset = usual_offset(cells) if offset is None else offset
         for fault in find_wander(cells, speech.power, offset):
@@ -67,12 +61,27 @@ def mend_glitches(recording: Recording, bursts: bool = True) -> Mended:
     # Faults are judged again against the speech of the whole recording, which a quiet start does not show.
     faults, level = list(wander.values()), bool(wander)
     usual = speech if bursts else replace(speech, rough=speech.rough + np.inf)
-    for window in windows(recording):
-        for fault in find_glitches(window.samples, recording.rate, usual, level)[1]:
-            if window.core.start <= max(fault.start, 0) < window.core.stop:
-                faults.append(fault.moved(window.first))
+    for own in side_by_side(partial(_faults_in, recording.rate, usual, level), windows(recording)):
+        faults += own
     mended = changed(recording, partial(_mend, recording.rate, usual, level))
     return Mended(mended if faults else recording, faults, speech)
+
+
+def _measured(recording: Recording, window: Window) -> tuple[Window, Cells, Speech, list[Fault]]:
+    """The cells and the level of speech once the wraps are undone, and those wraps."""
+    cells = Cells.of(window.samples, recording.rate)
+    if not (abs(cells.mean).max() <= LARGEST and cells.power.max() <= LARGEST**2):
+        raise not_audio(recording, window.samples, window.first)
+    heard = Speech.of(cells)
+    x, wraps = unwrapped(window.samples, cells, heard.power)
+    if wraps:
+        heard = Speech.of(cells := Cells.of(x, recording.rate))
+    return window, cells, heard, wraps
+
+
+def _faults_in(rate: int, speech: Speech, level: bool, window: Window) -> list[Fault]:
+    faults, core = find_glitches(window.samples, rate, speech, level)[1], window.core
+    return [fault.moved(window.first) for fault in faults if core.start <= max(fault.start, 0) < core.stop]
 
 
 def _mend(rate: int, speech: Speech, level: bool, window: Window) -> Samples:

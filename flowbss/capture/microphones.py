@@ -12,8 +12,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
+from ..audio.keeping import kept
 from ..audio.recording import Recording, Samples
-from ..cores import one_blas_thread
+from ..cores import one_blas_thread, side_by_side
 from ..errors import FlowbssError
 from .bursts import find_bangs
 from .bypass import Bypass, withheld
@@ -74,6 +75,7 @@ def capture(recording: Recording) -> Microphones:
     clocks = find_clocks(mended.recording, live, check)
     if clocks or recording.lengths:
         mended, offset = _aligned(recording, mended, clocks, live[0], offset), 0 * offset
+    mended = replace(mended, recording=_made_once(mended.recording, recording))
     outages, bangs = _outages_and_bangs(mended, live)
     proof = Proof(mended.recording, live)
     failures = proof.failures(outages)
@@ -84,6 +86,7 @@ def capture(recording: Recording) -> Microphones:
     glitches = [fault for fault in mended.faults if fault.channel in live]
     glitched = {fault.channel for fault in glitches} | {each for each in clocks if clocks[each].slips}
     sound, filled, alone = fill_outages(mended.recording, failures, live, offset, glitched)
+    sound = _made_once(sound, mended.recording)
     notes = [
         *recording.notes,
         *left_out_notes(found.why),
@@ -156,6 +159,11 @@ def checked_playback(playback: int, mics: Sequence[int] | None, channels: int, n
     return int(playback)
 
 
+def _made_once(repaired: Recording, before: Recording) -> Recording:
+    """A repair is worked out whenever it is read, and a run reads its recording many times."""
+    return repaired if repaired.blocks is before.blocks else kept(replace(repaired, slow=True))
+
+
 def _with_playback(mended: Recording, given: Recording, found: Survey) -> Recording:
     """The playback channel as it was recorded, whether named or found. Of several found, the first gets their mean."""
     played = (
@@ -178,7 +186,9 @@ def _restored(mended: Recording, given: Recording, played: list[int], size: int)
 
 def _outages_and_bangs(mended: Mended, live: list[int]) -> tuple[list[Fault], list[Fault]]:
     outages, bangs, floors, sound = list[Fault](), list[Fault](), dict[int, float](), mended.recording
-    measured = ((Cells.of(window.samples, sound.rate), window.first) for window in windows(sound))
+    measured = side_by_side(
+        lambda window: (Cells.of(window.samples, sound.rate), window.first), windows(sound)
+    )
     for cells, first in [(mended.cells, 0)] if mended.cells else measured:
         outages += [each.moved(first) for each in find_outages(cells, live, mended.speech.power, floors)]
         bangs += [each.moved(first) for each in find_bangs(cells, mended.speech, live)]

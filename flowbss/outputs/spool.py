@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryFile
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -11,10 +12,11 @@ from ..signals import Real
 
 
 class Spool:
-    """Takes blocks (sample, talker), and gives any stretch back."""
+    """Takes blocks (sample, talker), and gives any stretch back. Talkers lie one after the other, as nodes hold them."""
 
     def __init__(self, folder: Path, samples: int) -> None:
-        self.folder, self.samples, self.talkers = folder, samples, 0
+        self.folder, self.samples, self.talkers, self._written = folder, samples, 0, 0
+        self._lock = Lock()
 
     def __enter__(self) -> Self:
         with on_disk(self.folder):
@@ -26,15 +28,20 @@ class Spool:
             self._file.close()
 
     def write(self, block: Real) -> None:
-        with on_disk(self.folder):
+        with self._lock, on_disk(self.folder):
             if not self.talkers:  # how many there are is known only with the first block
                 self.talkers = block.shape[1]
                 check_room(self.folder, 4 * self.talkers * self.samples)
-            self._file.write(np.asarray(block, np.float32).tobytes())
+            for talker, sound in enumerate(block.T):
+                self._file.seek(4 * (talker * self.samples + self._written))
+                self._file.write(np.ascontiguousarray(sound, np.float32).data)
+            self._written += len(block)
 
     def read(self, first: int, last: int) -> Real:
         """(talker, sample)"""
-        with on_disk(self.folder):
-            self._file.seek(4 * self.talkers * first)
-            data = self._file.read(4 * self.talkers * (last - first))
-        return np.frombuffer(data, np.float32).reshape(-1, self.talkers).T
+        stretch = np.empty((self.talkers, max(0, min(last, self._written) - first)), np.float32)
+        with self._lock, on_disk(self.folder):
+            for talker, sound in enumerate(stretch):
+                self._file.seek(4 * (talker * self.samples + first))
+                self._file.readinto(sound)
+        return stretch

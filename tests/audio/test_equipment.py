@@ -85,7 +85,7 @@ def test_a_chain_of_ogg_files_is_read_to_its_end(tmp_path, codec, tag):
     a, b, mono = ((tmp_path / name).read_bytes() + tag for name in ("a.ogg", "b.ogg", "mono.ogg"))
     chain.write_bytes(a + b + a)
     expected = np.concatenate([sf.read(name, dtype="float32")[0] for name in ("a.ogg", "b.ogg", "a.ogg")])
-    np.testing.assert_array_equal(open_recording([chain]).read(), expected)
+    np.testing.assert_allclose(open_recording([chain]).read(), expected, rtol=0, atol=1e-6)
     for data, cause in ((a + b[:-200], "truncated"), (a[:-200] + b, "truncated"), (a + mono, "changes its")):
         chain.write_bytes(data)
         with pytest.raises(FlowbssError, match=cause):

@@ -134,7 +134,9 @@ def test_a_variable_rate_mp3_without_a_header_reads_whole(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["16.wav", "a.mp3", "a.m4a"])
-def test_blocks_do_not_hold_the_file(tmp_path, name):
+def test_blocks_do_not_hold_the_file(tmp_path, name, monkeypatch):
+    monkeypatch.setattr("flowbss.audio.sound.PIECE_VALUES", 8192)
+    monkeypatch.setattr("flowbss.audio.keeping.IN_MEMORY", 65536)
     recording = open_recording([make(tmp_path, name, np.tile(AUDIO, (4, 1)))])
     tracemalloc.start()
     count = sum(map(len, recording.blocks(1000)))
