@@ -158,7 +158,10 @@ def near(grid: fb.Grid, hertz: float) -> fb.Real:
 
 def total_power(x: fb.Complex) -> fb.Real:
     """(bin, frame). It takes a channel at a time, and so needs no copy of x."""
-    return np.asarray(sum(map(squared, x.swapaxes(0, 1))) + np.float32(1e-30))
+    power = squared(x[:, 0]) + np.float32(1e-30)
+    for channel in range(1, x.shape[1]):
+        power += squared(x[:, channel])
+    return power
 
 
 def total_power_cost(x: fb.Shape) -> fb.Ops:
