@@ -146,6 +146,7 @@ __all__ = [
     "minimum",
     "nearest",
     "node_types",
+    "on_demand",
     "one_core",
     "ops",
     "parse",

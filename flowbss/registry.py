@@ -1,4 +1,7 @@
-"""Node types by name. Defining a node registers it; packages are found through `flowbss.nodes` entry points."""
+"""Node types by name. Defining a node registers it; packages are found through `flowbss.nodes` entry points.
+
+The built-in package lists its types, and a class of its own is imported only when that type is needed.
+"""
 
 import importlib.util
 import logging
@@ -16,13 +19,15 @@ from .lazy import uncollected
 from .networks import warn_of_sessions
 from .signals.metrics import METRICS
 
+BUILT_IN = "flowbss_nodes"
+
 _types: dict[str, Any] = {}
 
 
 def register(node: Any) -> None:
     """Defining a class again, as notebooks do, replaces it. Another class may not take its name."""
-    _load_packages()
-    taken = _types.get(node.type, node)
+    built_in = node.__module__.startswith(f"{BUILT_IN}.")
+    taken = (_types.get(node.type) if built_in else node_type(node.type)) or node
     if (taken.__module__, taken.__qualname__) != (node.__module__, node.__qualname__):
         raise FlowbssError(
             f"the node type {node.type} belongs to {taken.__module__}.", "Choose another name."
@@ -32,14 +37,25 @@ def register(node: Any) -> None:
             raise FlowbssError(f"the node {node.type} has no `{method}` method.", "Every node declares one.")
     if reserved := {"type", "in"} & set(node.model_fields):
         raise FlowbssError(f"the node {node.type} has a parameter `{reserved.pop()}`.", "Rename it.")
-    if not node.__module__.startswith("flowbss_nodes."):  # a test holds those to it
+    if not built_in:  # a test holds those to it
         warn_of_sessions(node)
     _types[node.type] = node
 
 
-def registered() -> dict[str, Any]:
+def node_type(name: str) -> Any:
+    """The class of this type, or None if there is none."""
     _load_packages()
-    return dict(sorted(_types.items()))
+    if name not in _types and name in (package := importlib.import_module(BUILT_IN)).NODE_TYPES:
+        getattr(package, package.NODE_TYPES[name])
+    return _types.get(name)
+
+
+def registered(beginning: str = "") -> dict[str, Any]:
+    """The classes of all types whose names begin so."""
+    _load_packages()
+    names = sorted({*_types, *importlib.import_module(BUILT_IN).NODE_TYPES})
+    with uncollected():
+        return {name: node_type(name) for name in names if name.startswith(beginning)}
 
 
 _started = False
@@ -50,13 +66,11 @@ def _load_packages() -> None:
     if _started:
         return
     _started = True
-    for entry in sorted(entry_points(group="flowbss.nodes"), key=lambda entry: entry.name != "builtin"):
+    for entry in entry_points(group="flowbss.nodes"):
         try:
             with uncollected():
                 entry.load()
         except Exception as error:  # one broken package must not take the others down
-            if entry.name == "builtin":
-                raise
             logging.getLogger("flowbss").warning("The node package %s did not load: %s", entry.value, error)
 
 

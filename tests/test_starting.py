@@ -1,12 +1,15 @@
 """A job imports only what it needs. Each runs in a process of its own."""
 
 import gc
+import pkgutil
 import subprocess
 import sys
+from importlib import import_module
 
 import pytest
 
 import flowbss as fb
+import flowbss_nodes
 from flowbss.lazy import uncollected
 from flowbss.networks import warn_of_sessions
 
@@ -73,6 +76,28 @@ def test_public_names_and_modules_are_there_on_demand():
     assert all(getattr(fb, name) is not None for name in fb.__all__)
     assert not hasattr(fb, "seperate")
     assert "flowbss.audio" in imported("import flowbss; flowbss.audio.Reading")
+
+
+def test_a_graph_imports_only_its_own_nodes():
+    stages = {name.split(".")[1] for name in imported(command("validate mobile")) if "flowbss_nodes." in name}
+    assert "stft" in stages and not stages & {"meeting", "echo", "persons", "fastmnmf"}
+
+
+def test_every_built_in_node_is_listed_under_its_type():
+    for module in pkgutil.walk_packages(flowbss_nodes.__path__, "flowbss_nodes."):
+        import_module(module.name)
+    own = {
+        name: node for name, node in fb.node_types().items() if node.__module__.startswith("flowbss_nodes")
+    }
+    assert own == {name: getattr(flowbss_nodes, each) for name, each in flowbss_nodes.NODE_TYPES.items()}
+
+
+def test_the_name_of_a_node_that_is_not_imported_yet_is_taken_too():
+    code = "import flowbss\nclass Mine(flowbss.Node):\n    type = 'duet'"
+    assert (
+        "belongs to flowbss_nodes"
+        in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    )
 
 
 def test_the_garbage_collector_is_left_as_it_was():

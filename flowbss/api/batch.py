@@ -14,7 +14,7 @@ from ..audio import Reading, Recording, open_recording
 from ..errors import FlowbssError
 from ..files import natural_order, staged_folder
 from ..graph.run import Progress
-from ..node import node_types
+from ..registry import node_type
 from ..signals import Context
 from .graph import reading_with
 from .records import RUN
@@ -139,7 +139,7 @@ def separate_folder(
 def _settled(model: str | Path | None) -> str | None:
     """The model as a batch's workers are to name it, so that none of them waits for it or says that it is missing."""
     named = str(model) if model else None
-    choice = node_types()["choice.model"].model_validate({"model": named}).run(Context(16_000, 2))
+    choice = node_type("choice.model").model_validate({"model": named}).run(Context(16_000, 2))
     for note in choice.notes:
         logging.getLogger("flowbss").warning(note)
     if choice.name == "fallback":

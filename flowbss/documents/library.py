@@ -1,7 +1,6 @@
 """Finding, reading and writing YAML files, the bundled ones included."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from functools import cache
 from importlib.resources import files
 from io import StringIO
@@ -32,9 +31,7 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def read(path: Path) -> Document:
     """Read a YAML file that holds a mapping."""
-    document = (
-        deepcopy(_bundled(path)) if path.is_relative_to(_bundle()) else parse(read_bytes(path), str(path))
-    )
+    document = _bundled(path).copy() if path.is_relative_to(_bundle()) else parse(read_bytes(path), str(path))
     if not isinstance(document.data, dict):
         raise document.refuse((), "the file holds no `key: value` pairs.", "Start it with `version: 1`.")
     return document

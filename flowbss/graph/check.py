@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from itertools import compress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,7 +14,8 @@ from ..cost.profile import Profile, load_profile
 from ..documents import Document, Keys
 from ..errors import DocumentError, FlowbssError, suggest
 from ..files import natural_order
-from ..node import Node, call
+from ..node import Node, call, node_types
+from ..registry import node_type
 from ..signals import Audio, Signal, Turns
 from .branches import relevant
 from .format import (
@@ -138,7 +139,7 @@ class _Checker(Wiring):
         }
 
     def class_of(self, id: str, spec: dict[str, Any]) -> type[Node] | None:
-        keys, words, known = ("nodes", id), id.split("."), self.known
+        keys, words = ("nodes", id), id.split(".")
         holder = self.specs.get(scope_of(id))
         if (
             not all(re.fullmatch(NODE_ID, word) for word in words)
@@ -151,10 +152,10 @@ class _Checker(Wiring):
             self.build(Group, spec, keys)
         elif is_choice(spec):
             return self.switch(id, spec)
-        elif str(spec.get("type")) in known:
-            return known[spec["type"]]
+        elif known := node_type(str(spec.get("type"))):
+            return cast(type[Node], known)
         elif "type" in spec:
-            fix = f"{suggest(str(spec['type']), known)} For a node of your own, pass its file with --nodes."
+            fix = f"{suggest(str(spec['type']), node_types())} For a node of your own, pass its file with --nodes."
             self.fault((*keys, "type"), f"{spec['type']} is not a node type.", fix)
         else:
             fix = "Add one, or correct the id if you meant a node of the graph that this one extends."

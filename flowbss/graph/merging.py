@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from ..documents import Document, Keys
-from ..node import node_types
+from ..registry import node_type
 from .format import is_choice
 
 REPLACED_WHOLE = (("input", "array"), ("profile",))
@@ -13,7 +14,7 @@ REPLACED_WHOLE = (("input", "array"), ("profile",))
 
 def merge(base: Document, changes: Document) -> Document:
     """Mappings merge key by key and null removes. A node whose type changes keeps only wiring that fits."""
-    merged = Document(changes.name, deepcopy(base.data), dict(base.places))
+    merged = replace(base.copy(), name=changes.name)
 
     def overlay(target: dict[str, Any], source: Mapping[str, Any], keys: Keys) -> None:
         if keys[:1] == ("nodes",) and len(keys) == 2 and _retyped(target, source):
@@ -96,7 +97,7 @@ def _retyped(spec: dict[str, Any], changes: Mapping[str, Any]) -> bool:
         return True
     if changes.get("type") in (None, spec.get("type")):
         return False
-    wiring, node = section(spec, "in"), node_types().get(str(changes["type"]))
+    wiring, node = section(spec, "in"), node_type(str(changes["type"]))
     spec.clear()
     if wiring:
         spec["in"] = {port: source for port, source in wiring.items() if not node or port in node.inputs()}

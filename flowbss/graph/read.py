@@ -10,7 +10,7 @@ from .. import documents
 from ..confinement import OutsideError, named_path
 from ..documents import Document, Keys
 from ..errors import FlowbssError, suggest
-from ..node import node_types
+from ..registry import node_type
 from .format import MAX_NESTING, MAX_NODES, RESERVED, GraphFile, Group, Nested, is_group
 from .merging import dotted, merge, section
 from .nesting import inherited, laid_out
@@ -99,7 +99,7 @@ def _changed(base: Document, changes: Document, trail: Trail) -> Document:
 
 def _nests(spec: Any, old: Mapping[str, Any]) -> bool:
     """Whether it makes a node a graph. A node of the user's may also have a parameter of that name."""
-    node = node_types().get(str(old.get("type"))) if "graph" in section(spec) else None
+    node = node_type(str(old.get("type"))) if "graph" in section(spec) else None
     return "graph" in section(spec) and "type" not in spec and not (node and "graph" in node.model_fields)
 
 

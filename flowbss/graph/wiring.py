@@ -7,7 +7,8 @@ from typing import Any
 
 from ..documents import Document, Keys
 from ..errors import Problem, suggest
-from ..node import FrameNode, Node, Port, node_types
+from ..node import FrameNode, Node, Port
+from ..registry import registered
 from ..signals import Audio, Signal, Spectra, Spectral
 from .format import MAX_NODES
 from .merging import section
@@ -18,7 +19,7 @@ from .switch import DECIDER
 
 class Wiring:
     def __init__(self, document: Document, unsuited: frozenset[tuple[str, str]]) -> None:
-        self.document, self.unsuited, self.known = document, unsuited, node_types()
+        self.document, self.unsuited = document, unsuited
         self.undecided: set[tuple[str, str]] = set()  # ports that have another default to try
         self.problems: list[Problem] = []
         nodes = section(document.data, "nodes")
@@ -87,7 +88,7 @@ class Wiring:
         if id not in self.classes or name != kind.kind() or name in self.outputs(id):
             return False
         stage = self.classes[id].type.partition(".")[0]
-        return any(key.startswith(f"{stage}.") and name in node.outputs() for key, node in self.known.items())
+        return any(name in node.outputs() for node in registered(f"{stage}.").values())
 
     def wiring(self, id: str) -> dict[str, Wire]:
         ports, written = self.classes[id].inputs(), self.written.get(id) or self.specs[id].get("in", {})

@@ -6,7 +6,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class Cache(NullCache):
                 symbols, parts = pickle.loads(zlib.decompress(data))
                 if not all(map(_linked, symbols)):
                     context.refresh()
-                return CompileResult._rebuild(context, *parts)
+                return _rebuilt(context, *parts)
         return None
 
     @private_api()
@@ -58,6 +58,19 @@ class Cache(NullCache):
         types = [(str(each), getattr(each, "fields", ())) for each in signature]
         checked = getattr(config, "BOUNDSCHECK", None)
         return f"{self.name}-{digest(self.key, types, codegen.magic_tuple(), TOOLS, checked)}"
+
+
+def _rebuilt(context: Any, library: Any, function: Any, *others: Any) -> Any:
+    """Only its machine code is loaded. Its bitcode is read if ever a new kernel is compiled around it."""
+    name, kind, (machine_code, bitcode) = library
+    context.codegen()._engine._defined_symbols |= {
+        function.llvm_func_name,
+        function.llvm_cpython_wrapper_name,
+    }
+    bare = name, kind, (machine_code, llvm.parse_assembly("").as_bitcode())
+    result = CompileResult._rebuild(context, bare, function, *others)
+    result.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
+    return result
 
 
 def _outside_symbols(module: Any) -> list[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from types import MethodType
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,8 @@ MAX_BYTES = 1 << 30  # of the file. Larger weights are kept beside it, as extern
 BYTES_PER_VALUE = 4  # so an 8-bit weight is a quarter of a value
 CURVED = 0.01  # half a second difference below this share of the first comes from rounding to strides
 
+_loading = Lock()
+
 
 @dataclass(frozen=True)
 class Network:
@@ -44,7 +47,8 @@ class Network:
 
     def run(self, *inputs: ArrayLike) -> list[NDArray[Any]]:
         """The model's outputs, for its inputs in their order. Real inputs take the model's precision."""
-        session = _session(self._file(), self.threads, os.getpid())
+        with _loading:  # windows that run side by side share one session
+            session = _session(self._file(), self.threads, os.getpid())
         declared = session.get_inputs()
         try:
             feed = {
@@ -146,6 +150,7 @@ def _session(file: tuple[Path, int], threads: int, process: int) -> Any:
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4  # errors are raised, not printed
+    options.enable_mem_pattern = False  # it holds a second copy of the activations, and saves no time
     try:
         return runtime.InferenceSession(file[0], options, providers=["CPUExecutionProvider"])
     except Exception as error:

@@ -5,7 +5,7 @@ import inspect
 import logging
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
-from functools import cache
+from functools import cache, cached_property, partial, partialmethod
 from types import CodeType
 from typing import Any
 
@@ -58,10 +58,7 @@ def _named_by(node: type) -> Iterator[str]:
         waiting += [private.default, private.default_factory]
     seen, modules = set(), {base.__module__ for base in bases}
     while waiting:
-        member = waiting.pop()
-        for holder in ("fget", "func", "__wrapped__"):  # properties, cached ones, and decorated functions
-            if inspect.getattr_static(member, holder, None):
-                member = getattr(member, holder)
+        member = _unwrapped(waiting.pop())
         kind = member if isinstance(member, type) else type(member)
         if kind.__module__.startswith(("onnxruntime", "flowbss.networks")):
             yield kind.__name__
@@ -70,6 +67,15 @@ def _named_by(node: type) -> Iterator[str]:
             names, known = set(_names(member.__code__)), member.__globals__
             yield from names - known.keys()
             waiting += [known[name] for name in names & known.keys()]
+
+
+def _unwrapped(member: Any) -> Any:
+    """The function behind a property or a decorator."""
+    if isinstance(member, property):
+        member = member.fget
+    if isinstance(member, cached_property | partial | partialmethod):
+        member = member.func
+    return getattr(member, "__wrapped__", member) if callable(member) or inspect.isroutine(member) else member
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -17,6 +17,7 @@ from ..graph.read import override
 from ..graph.schedule import structure
 from ..graph.switch import DECIDER
 from ..node import Relearning, StateNode, node_types
+from ..registry import node_type
 from ..shapes import Shape
 from ..signals import Spectra
 
@@ -47,7 +48,7 @@ def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
         id for id, step in kept.items() if not step.node.causal and (relearning.live or not step.folds)
     ]:
         raise FlowbssError(f"{late[0]} must hear the whole recording.", "Record it, and use `run`.")
-    memory = node_types().get(pipeline.stream.memory)
+    memory = node_type(pipeline.stream.memory)
     if not (memory and issubclass(memory, StateNode)):
         known = [name for name, node in node_types().items() if "install" in vars(node)]
         message = f"{pipeline.stream.memory} is not a memory."

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from ..graph.pipeline import INPUT, Pipeline
-from ..node import Node, node_types
+from ..node import Node
+from ..registry import node_type
 from ..signals.metrics import METRICS
 
 
@@ -95,8 +96,8 @@ def _of_source(definition: Any) -> str:
 
 def of_code(graph: Mapping[str, Any]) -> str:
     """Everything that a graph runs, given as its file's data."""
-    known, types = node_types(), {node["type"] for node in graph["nodes"].values() if "type" in node}
-    return digest(of_engine(), [_of_source(known[name]) if name in known else None for name in sorted(types)])
+    types = {node["type"] for node in graph["nodes"].values() if "type" in node}
+    return digest(of_engine(), [node and _of_source(node) for node in map(node_type, sorted(types))])
 
 
 def _of_package(name: str) -> str:
