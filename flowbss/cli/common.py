@@ -23,7 +23,10 @@ Inputs = Annotated[
     list[Path],
     Argument(metavar="INPUT...", help="An audio file, one mono file a channel, or a scene folder."),
 ]
-Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Like selector.bins=32.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting, like selector.bins=32. May be repeated."),
+]
 NodeFiles = Annotated[
     list[Path] | None, Option("--nodes", metavar="FILE", help="A Python file of your own nodes.")
 ]
@@ -34,7 +37,11 @@ ProfileName = Annotated[
     str | None, Option("--profile", help="A profile file or name. By default the graph's.")
 ]
 ModelName = Annotated[
-    CostModel, Option("--model", help="What the code executes, or the dissertation's formulas.")
+    CostModel,
+    Option(
+        "--model",
+        help="counted: the operations that the code executes. published: the dissertation's formulas.",
+    ),
 ]
 Load = Annotated[float, Option("--load", help="The share of the processor that the graph may take.")]
 Streamed = Annotated[bool, Option("--stream", help="Take the graph as it runs on a live stream.")]

@@ -40,7 +40,9 @@ def cost(
     formulas: Annotated[
         bool, Option("--formulas", help="Also print the formulas and their symbols.")
     ] = False,
-    format: Annotated[Literal["table", "json", "csv", "markdown"], Option("--format")] = "table",
+    format: Annotated[
+        Literal["table", "json", "csv", "markdown"], Option("--format", help="How to print the costs.")
+    ] = "table",
     json: common.Json = False,
     nodes: common.NodeFiles = None,
 ) -> None:

@@ -107,7 +107,7 @@ def lessons(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the pages.")],
     force: common.Force = False,
 ) -> None:
-    """Build ten short pages that teach the method by eye and by ear."""
+    """Build short pages that teach the method by eye and by ear."""
     from ..api.lessons import lessons as write_lessons
 
     with common.progress_bar() as progress:

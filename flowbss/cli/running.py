@@ -64,7 +64,7 @@ def run(
         str | None, Option(metavar="PROFILE", help="Write report.html, with the graph on this emulated chip.")
     ] = None,
     save: Annotated[
-        list[str] | None, Option("--save", metavar="NODE", help="Write its output as NODE.npz.")
+        list[str] | None, Option("--save", metavar="NODE", help="Also write this node's output, as NODE.npz.")
     ] = None,
     filters: common.Filters = False,
     force: common.Force = False,

@@ -28,7 +28,7 @@ def separate(
         Option(
             "--model",
             metavar="FILE",
-            help="The network that knows voices, or none. By default, downloaded once.",
+            help="A copy of the speaker segmentation model, or none. By default, downloaded once.",
         ),
     ] = None,
     settings: common.Settings = None,
