@@ -32,13 +32,13 @@ class Onsets(NamedTuple):
 
 
 class SecondTalker(fb.StateNode):
-    """Second-talker detection by the phase of onsets. It holds a stream's filters back, so that a lone talker stays whole.
+    """Second-talker detection by the phase of onsets. It withholds a stream's filters, so that a lone talker is not split.
 
     ICA would split one talker into direct sound and echoes. But their onsets, weighted by g, all come from one
     direction. So in each bin the phase between the microphones hardly scatters (s), and what deviation there is
     (delta, in units of the bin's usual one) is unrelated from bin to bin (rho): echoes and noise turn each bin in its
     own way, while another talker turns all bins of a frame alike. Neither measure needs the geometry.
-    Once either fails, it passes everything: the store remembers both talkers through a monologue.
+    Once either shows a second talker, it passes all filters on: the store remembers both talkers through a monologue.
     """
 
     type = "counter.second"

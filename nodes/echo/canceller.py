@@ -35,7 +35,7 @@ class Cancelling(fb.FrameNode):
         0,
         ge=0,
         le=120,
-        description="For files: it learns from this many seconds first, and then starts again.",
+        description="For files: it first adapts on this many seconds, and then starts from the beginning.",
     )
 
     def start(self) -> Running:

@@ -9,7 +9,8 @@ import flowbss as fb
 class Channels(fb.FrameNode):
     """Channel selection: a few of a large array's microphones, evenly spread by number and with the first among them.
 
-    A spatial covariance grows with the square of their number, and beyond a handful a turn is too short to fill it.
+    A spatial covariance grows with the square of their number, and beyond a handful a turn is too short to estimate
+    it.
     """
 
     type = "channels"

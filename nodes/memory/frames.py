@@ -22,7 +22,7 @@ class Labels(fb.Signal):
     talkers: fb.Indices  # (frame,), or -1 if none does
     margins: fb.Real  # (frame,): by how many dB
     serial: int  # that of the stored frames
-    probes: int = 0  # the bins that were listened to
+    probes: int = 0  # the bins that the labels were taken from
 
     @classmethod
     def values(cls, shape: fb.Shape) -> fb.Size:

@@ -37,16 +37,16 @@ class Worth(fb.Signal):
 class Gate(fb.FrameNode):
     """An energy VAD with a minimum-statistics noise floor: it marks the frames that a stream learns from.
 
-    The floor is the quietest recent frame. So a pause adds nothing to a store, and pushes nothing out of it.
+    The noise floor is the quietest recent frame. So a pause adds nothing to a store, and pushes nothing out of it.
     Nor does a frame in which a microphone has dropped out.
     """
 
     type = "gate"
     equation = r"p(l) = \sum_{k \in \text{speech}} \|\mathbf{x}(k,l)\|^2 > \theta \min_{l' \le l} p(l')"
 
-    threshold: float = Field(2, ge=0, le=1e6, description="Times the floor that a frame must exceed.")
+    threshold: float = Field(2, ge=0, le=1e6, description="Times the noise floor that a frame must exceed.")
     window: float = Field(
-        3, ge=0.1, le=60, description="Seconds over which the floor and dropouts are judged."
+        3, ge=0.1, le=60, description="Seconds over which the noise floor and dropouts are measured."
     )
 
     def start(self) -> dict[str, fb.Real]:

@@ -39,9 +39,9 @@ class Tracked(NamedTuple):
 class Tracker(fb.StateNode):
     """Permutation alignment between blocks: it keeps each talker in their output from one pass to the next.
 
-    It labels each stored frame with the output that dominates it, and the store remembers the labels. New filters
-    take the order that agrees with them most. Filters that have lost a talker are not taken at all. In a file,
-    nor are filters that put two known talkers in one output to make room for a further voice, unless it stays.
+    It labels each stored frame with the output that dominates it, and the store remembers the labels. New filters are
+    permuted to agree with them best. Filters that have lost a talker are not taken at all. In a file, nor are filters
+    that put two known talkers in one output to make room for a further voice, unless it stays.
     """
 
     type = "tracker"

@@ -45,8 +45,8 @@ class LeakageLevel(fb.Node):
     """Crosstalk estimation: how much of each talker the linear filters leave in the other's output.
 
     The other output outweighs this one most when only the other talker speaks, and by just as much as the
-    filter cancels. The root mean square of their ratio is ruled by those frames. Of more than two
-    outputs, each is set against the sum of the others.
+    filter cancels. Those frames dominate the root mean square of their ratio. Of more than two outputs, each is set
+    against the sum of the others.
     """
 
     type = "leakage"
