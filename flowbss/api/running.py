@@ -22,7 +22,9 @@ def run_decided(
     if not is_long(job):
         return Result(job, run_clip(job, progress, begun or run))
     blocks: list[Real] = []
-    job, long = run_long(job, lambda block: blocks.append(block.copy()), progress, run, shown=True)
+    job, long = run_long(
+        job, lambda block: blocks.append(block.copy()), progress, run, True, decision.counted
+    )
     separated = np.concatenate(blocks)
     blocks.clear()
     return Result(job, long.trace, long, separated)
@@ -42,7 +44,7 @@ def write_decided(
         result.notes += result.write(folder, extras)
         return result
     with Spool(folder, job.recording.samples) as spool:
-        job, long = run_long(job, spool.write, progress, run, extras.report)
+        job, long = run_long(job, spool.write, progress, run, extras.report, decision.counted)
         result = Result(job, long.trace, long, spool)
         result.notes += result.write(folder, extras)
     return result

@@ -11,9 +11,9 @@ from ..graph.execute import Execution, Trace, Wanted
 from ..graph.idle import idle_notes
 from ..graph.pipeline import INPUT, INPUTS, Pipeline, Wire
 from ..graph.run import Job, Progress, prepare, unused_playback
-from ..graph.schedule import relearns, stages
+from ..graph.schedule import relearns, sparing, stages
 from ..graph.switch import DECIDER
-from ..signals import Choice
+from ..signals import Audio, Choice
 from .long import needs_blocks, read_through, sampled
 
 
@@ -27,6 +27,12 @@ class Decision:
     ids: Mapping[str, str]  # the nodes whose values still hold, by what they were called then
     chosen: tuple[str, ...] = ()  # each nested graph that was picked, outermost last
     reason: str = ""
+    talkers: int | None = None  # how many outputs it gave on a sample of a long recording, if it ran on one
+
+    @property
+    def counted(self) -> int | None:
+        """The `talkers`, unless settings have changed the graph since."""
+        return self.talkers if self.ids else None
 
     def begin(self) -> tuple[Job, Execution]:
         """The job, and a run that holds what it need not compute again."""
@@ -63,7 +69,8 @@ def decide(pipeline: Pipeline, found: Microphones, progress: Progress | None = N
     notes = [note for choice in asking.choices.values() for note in choice.notes]
     ids = {id: id for id in plain.steps if id not in asking.sampled}
     found = replace(found, notes=[*found.notes, *notes]) if notes else found
-    return Decision(plain, found, asking.trace, ids, tuple(chosen), " ".join(reasons))
+    talkers = asking.outputs.get(plain.head.output)
+    return Decision(plain, found, asking.trace, ids, tuple(chosen), " ".join(reasons), talkers)
 
 
 # A graph goes the same few ways for every recording, so what follows from its structure is kept.
@@ -92,6 +99,7 @@ class _Asking:
         self.pipeline, self.found, self.progress = pipeline, found, progress
         self.picks, self.choices, self.trace = fixed(pipeline), dict[str, Choice](), Trace()
         self.sampled = set[str]()  # nodes that heard only a sample of a long recording
+        self.outputs = dict[Wire, int]()  # and the channels of the sounds that they made
 
     def settle(self, wires: Iterable[Wire]) -> None:
         """Make every choice that these values wait for."""
@@ -122,7 +130,8 @@ class _Asking:
             run.trace.values = known
             run.advance(steps, known[INPUT] if INPUT in known else job.whole())  # type: ignore[arg-type]
         elif relearns(part, steps) or not steps[-1].learns:
-            run.advance(steps, sampled(job).whole())
+            run.advance(sparing(steps, run.trace.values), sampled(job).whole())
+            self.outputs |= {w: len(v.data) for w, v in run.trace.values.items() if isinstance(v, Audio)}
             known[part.output] = run.trace.values[part.output]
             self.sampled.update(step.id for step in steps)
         else:

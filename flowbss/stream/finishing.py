@@ -11,7 +11,7 @@ import numpy as np
 
 from ..documents import Document
 from ..graph.check import check
-from ..graph.execute import Execution, Trace
+from ..graph.execute import Execution, Trace, inputs_of
 from ..graph.merging import merge
 from ..graph.pipeline import INPUT, PLAYBACK, Pipeline, Step, Wire
 from ..graph.read import read_graph
@@ -19,6 +19,7 @@ from ..graph.run import Job
 from ..graph.schedule import stages
 from ..signals import Audio, Images, Queue, Real, Signal, Turns
 from .long import block_seconds, chunks
+from .reading import read
 
 Read = Callable[[int, int], Real]  # (talker, sample), from one sample to another
 ADDED = "added"  # the prefix of the nodes that a graph is given for the outputs that it lacks
@@ -104,14 +105,16 @@ class Finishing:
         wanted = [wire.node for wire in wires if wire != self.separated]
         readings = stages(self.pipeline, wanted, {*known, self.separated})
         for reading in readings:
-            for heard, talkers in self._chunks(reading, whole):
-                known[self.separated] = talkers
-                run.advance(reading, heard, learn=talkers.final)
+            inputs = (
+                inputs_of(heard) | {self.separated: talkers}
+                for heard, talkers in self._chunks(reading, whole)
+            )
+            for values in read(run, reading, inputs, whole=True):
                 if reading is readings[-1]:
-                    yield known
+                    yield values
             made = (wire for step in reading if whole or step.learns for wire in step.outputs)
-            self.trace.values |= {wire: known[wire] for wire in made if wire in known}
-            run.states.clear()
+            self.trace.values |= (new := {wire: values[wire] for wire in made if wire in values})
+            run.trace.values |= new
             self.trace.notes |= dict.fromkeys(run.notes)
 
     def _chunks(self, reading: list[Step], whole: bool) -> Iterator[tuple[Audio, Audio]]:

@@ -4,7 +4,7 @@ A graph that folds its sound in reads the recording once for each stage, and see
 each block and what came before, and then separates that block.
 """
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -14,12 +14,14 @@ from ..audio import as_recording
 from ..capture import Microphones
 from ..errors import FlowbssError
 from ..graph.branches import results
-from ..graph.execute import Execution, Trace
-from ..graph.pipeline import INPUT, INPUTS, Pipeline, Step, Wire
+from ..graph.execute import Execution, Trace, inputs_of
+from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
-from ..node import Relearning, node_types
+from ..node import Relearning
+from ..registry import node_type
 from ..signals import Audio, Images, Real
+from .reading import read
 from .showcase import Scout, Showcase
 from .streamed import outputs_of, with_memory
 
@@ -115,7 +117,7 @@ class _Sampler:
 
 def sampled(job: Job) -> Job:
     """The same job on a clip of pieces with speech from all over the recording."""
-    node = node_types()["sample"].model_validate({"seconds": min(SAMPLED, 3 * block_seconds(job))})
+    node = node_type("sample").model_validate({"seconds": min(SAMPLED, 3 * block_seconds(job))})
     step, run = Step("sample", node, {"audio": INPUT}), Execution()
     for chunk in chunks(job):
         if chunk.played is not None:  # it is cut alike, as a last channel
@@ -129,11 +131,11 @@ def sampled(job: Job) -> Job:
     return replace(job, recording=whole, live=found.channels, offset=found.offset, microphones=found)
 
 
-def _counted(job: Job) -> Job:
+def _counted(job: Job, count: int | None) -> Job:
     """The job with a fixed number of outputs: as many as its graph gives on a sample, if that may vary."""
     if job.context.sources or job.context.microphones == 2:
         return job
-    count = len(output_of(job.pipeline, run_clip(sampled(job))).data)
+    count = count or len(output_of(job.pipeline, run_clip(sampled(job))).data)
     shape = job.shape.but(sources=count).without("uncounted")
     return replace(job, context=replace(job.context, sources=count), shape=shape)
 
@@ -165,10 +167,9 @@ def read_through(
         nothing = job.audio(
             np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
         )
-        for chunk in chunks(job, False, progress, number, total) if hears else [nothing]:
-            run.advance(reading, chunk, learn=chunk.final)
-            run.forget(job.pipeline.steps.values())
-        run.states.clear()
+        heard = chunks(job, False, progress, number, total) if hears else [nothing]
+        deque(read(run, reading, map(inputs_of, heard)), maxlen=0)
+        run.forget(job.pipeline.steps.values())
 
 
 def run_long(
@@ -177,43 +178,47 @@ def run_long(
     progress: Progress | None = None,
     run: Execution | None = None,
     shown: bool = False,
+    talkers: int | None = None,
 ) -> tuple[Job, LongRun]:
     """Hand the talkers to `write`, as blocks (sample, talker). The job comes back with its talkers counted.
 
     Only a run that is to be `shown` keeps a block's values, which take half as much memory again.
+    `talkers` is the number that the graph gave on a sample, if it has run on one.
     """
     head = job.pipeline.head
     steps, known = _blind(head), run.trace.values if run else {}
     later = [step for id, step in job.pipeline.steps.items() if id not in head.steps and step.learns]
     for_finishing = {wire: known[wire] for step in later for wire in step.outputs if wire in known}
     if again := relearns(head, steps):
-        job, block = _counted(job), block_seconds(job)
+        job, block = _counted(job, talkers), block_seconds(job)
         outputs = outputs_of(head, job.shape)
         pipeline = with_memory(head, Relearning(block, 2 * block, 1, outputs, False))
         readings, run = [list(pipeline.steps.values())], Execution(outputs, relearns=True)
     else:
         run, pipeline = run or Execution(), head
         run.forget(steps)
-        read = {wire.node for step in steps for wire in step.wires.values()} - {head.output.node}
-        ends = [s.id for s in steps if s.id not in read and not (s.learns and s.id in run.trace.seconds)]
+        used = {wire.node for step in steps for wire in step.wires.values()} - {head.output.node}
+        ends = [s.id for s in steps if s.id not in used and not (s.learns and s.id in run.trace.seconds)]
         readings = stages(head, ends, run.trace.values)
     read_through(job, run, readings[:-1], progress, len(readings))
     heard, made, bypass, energy = _Sampler(job), _Sampler(job), job.microphones.bypass(), np.zeros(1)
-    played, scout = _Sampler(job), Scout(pipeline, job.context.rate, again)
-    for chunk in chunks(job, True, progress, len(readings) - 1, len(readings)):
-        before = dict(run.trace.values) if shown else {}
-        run.advance(readings[-1], chunk, learn=again or chunk.final)
-        audio = output_of(job.pipeline, run.trace)
+    played, scout = _Sampler(job), Scout(pipeline, job.context.rate, again, run.trace.values)
+    last = map(inputs_of, chunks(job, True, progress, len(readings) - 1, len(readings)))
+    for values in read(run, readings[-1], last, whole=shown):
+        chunk, playback = values[INPUT], values[PLAYBACK]
+        assert isinstance(chunk, Audio) and isinstance(playback, Audio)
+        audio = output_of(job.pipeline, Trace(values))
         audio = replace(audio, data=bypass.add(audio.data, job.live[list(audio.references)].tolist()))
         if shown:
-            scout.see(chunk, audio.data, run.trace.values, before)
-        run.forget([*steps, *readings[-1]])
+            scout.see(chunk, audio.data, values)
+        values.clear()
         write(audio.data.T)
         energy = energy + np.vecdot(audio.data, audio.data)
         if chunk.images:
             heard.add(np.array([chunk.data, *chunk.images]))
-            played.add(chunk.data[:0] if chunk.played is None else chunk.played)
+            played.add(playback.data)
             made.add(np.array([audio.data, *audio.images]))
+    run.forget([*steps, *readings[-1]])
     passes, run.trace.notes = run.passes if again else 1, job.notes | dict.fromkeys(run.notes)
     if job.recording.images:
         scoring = Execution()
@@ -221,8 +226,8 @@ def run_long(
         finished = (step.outputs[0] for step in job.pipeline.steps.values() if step.node.finishing)
         sounds = {head.output, job.pipeline.output, *(w for w in finished if job.pipeline.kind(w) is Audio)}
         scoring.trace.values |= dict.fromkeys(sounds, made.audio(audio))
-        playback = np.hstack(played.pieces) if job.context.playback else None
-        scoring.advance(scorers, replace(heard.audio(chunk), played=playback))
+        loudspeaker = np.hstack(played.pieces) if job.context.playback else None
+        scoring.advance(scorers, replace(heard.audio(chunk), played=loudspeaker))
         run.trace.values |= {w: v for w, v in scoring.trace.values.items() if w not in (*INPUTS, *sounds)}
         run.trace.notes |= dict.fromkeys(
             [*scoring.notes, "The scores are of two-second pieces spread over the recording."]

@@ -1,7 +1,7 @@
 """The one block of a long recording that is kept as it ran, to be heard and pictured."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,6 @@ import numpy as np
 
 from ..graph.execute import Execution, Trace
 from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Wire
-from ..node import StateNode
 from ..outputs.judging import liveliness, opinion
 from ..outputs.turns import Levels
 from ..signals import Audio, Images, Real, Scores, Signal, Spectra
@@ -30,20 +29,20 @@ class Showcase:
 class Scout:
     """Watches the blocks go by, and keeps the liveliest of those in which the most was learned."""
 
-    def __init__(self, pipeline: Pipeline, rate: int, relearns: bool) -> None:
+    def __init__(self, pipeline: Pipeline, rate: int, relearns: bool, known: Mapping[Wire, Signal]) -> None:
+        self._learned = dict(known)  # until the block before
         self.pipeline, self.rate, self._relearns = pipeline, rate, relearns
         self.best: Showcase | None = None
         self.opinions = Counter[bool | None]()  # of the passes
         self._merit, self._given = (-1, 0.0), Counter[Wire]()  # samples
         self._waiting = np.zeros(0, np.float32)  # input whose output is still to come
 
-    def see(
-        self, chunk: Audio, talkers: Real, values: Mapping[Wire, Signal], before: Mapping[Wire, Signal]
-    ) -> None:
-        """`values` are the run's after this chunk, and `before` what it had learned until then."""
-        steps = self.pipeline.steps.values()
+    def see(self, chunk: Audio, talkers: Real, values: Mapping[Wire, Signal]) -> None:
+        """`values` are the run's after this chunk."""
+        steps, before = self.pipeline.steps.values(), self._learned
         learned = {wire for step in steps if step.learns for wire in step.outputs}
         renewed = [value for w, value in values.items() if w in learned and value is not before.get(w)]
+        self._learned = {w: v for w, v in values.items() if w in learned and not isinstance(v, Spectra)}
         self.opinions[opinion(renewed)] += 1
         mixture, self._waiting = np.split(np.append(self._waiting, chunk.data[0]), [talkers.shape[1]])
         lengths = {w: _samples(v) for w, v in values.items() if w not in learned}
@@ -53,17 +52,10 @@ class Scout:
         merit = len(renewed) * bool(lively and self._relearns), lively
         if merit > self._merit and len(mixture):
             starts = {wire: self._given[wire] / self.rate for wire, length in lengths.items() if length}
-            start, kept = self._given[self.pipeline.output] / self.rate, self._kept(values, before)
+            start = self._given[self.pipeline.output] / self.rate
+            kept = {wire: _without_images(value) for wire, value in values.items()}
             self._merit, self.best = merit, Showcase(start, mixture, talkers, self.pipeline, kept, starts)
         self._given.update(lengths)
-
-    def _kept(self, values: Mapping[Wire, Signal], before: Mapping[Wire, Signal]) -> dict[Wire, Signal]:
-        """Without the talkers' images, and with copies of what a node's state will overwrite."""
-        stateful = {step.id for step in self.pipeline.steps.values() if isinstance(step.node, StateNode)}
-        new = {wire: value for wire, value in values.items() if value is not before.get(wire)}
-        shared = [a for wire, value in new.items() if wire.node in stateful for a in value.arrays().values()]
-        twins = {id(value): _detached(value, shared) for value in new.values()}
-        return {wire: twins.get(id(value), value) for wire, value in values.items()}
 
 
 def completed(shown: Showcase, trace: Trace, relearned: bool) -> Showcase:
@@ -81,17 +73,9 @@ def completed(shown: Showcase, trace: Trace, relearned: bool) -> Showcase:
     return replace(shown, values=run.trace.values | shown.values | trace.values)
 
 
-def _detached(value: Signal, shared: Sequence[Real]) -> Signal:
-    """The value itself if nothing in it need change, since a separator may wrap it."""
-    changes: dict[str, object] = {
-        name: array.copy()
-        for name, array in value.arrays().items()
-        if any(np.may_share_memory(array, each) for each in shared)
-    }
+def _without_images(value: Signal) -> Signal:
     if isinstance(value, Audio | Spectra) and value.images:
-        changes["images"] = Images()
-    if changes:
-        vars(value := copy(value)).update(changes)
+        vars(value := copy(value))["images"] = Images()
     return value
 
 
