@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from itertools import groupby
 from pathlib import PurePath
 
-import numpy as np
-
-from ..node import FrameNode, StateNode, node_types
-from ..signals import Audio, Context, Real, Speaking, Turn
+from ..node import StateNode
+from ..registry import node_type
+from ..signals import Audio, Context, Real, Turn
 
 RTTM = "talkers.rttm"
 JOINERS = "\u200c\u200d"  # part of a word's spelling in Persian and in Indic scripts
@@ -19,7 +18,7 @@ class Levels:
     """The `turns` node, fed with blocks (talker, sample) of any size."""
 
     def __init__(self, rate: int, talkers: int) -> None:
-        node = node_types()["turns"]()
+        node = node_type("turns")()
         assert isinstance(node, StateNode)
         self._node, self._state, self._context = node, node.start(), Context(rate, talkers)
 
@@ -28,28 +27,6 @@ class Levels:
 
     def turns(self) -> list[Turn]:
         return list(self._node.learn(self._state).turns)
-
-
-class LiveLevels:
-    """The `speaking.level` node beside a stream. It is called for a tenth of a second at a time: a hop may be tiny."""
-
-    def __init__(self, context: Context, channels: list[int]) -> None:
-        node = node_types()["speaking.level"]()
-        assert isinstance(node, FrameNode)
-        self._node, self._state, self._context, self._channels = node, node.start(), context, channels
-        self._talkers, self._heard = list[Real](), list[Real]()
-
-    def add(self, talkers: Real, heard: Real, final: bool) -> Speaking | None:
-        """The next (sample, talker) and (sample, channel). Both begin where the stream does."""
-        self._talkers.append(talkers)
-        self._heard.append(heard)
-        if not final and 10 * len(self._heard) * len(heard) < self._context.rate:
-            return None
-        sounds = np.concatenate(self._talkers).T, np.concatenate(self._heard).T[self._channels]
-        self._talkers, self._heard = [], []
-        chunks = (Audio(self._context, data, tuple(range(len(data))), final=final) for data in sounds)
-        speaking: Speaking = self._node.step(self._state, *chunks)
-        return speaking
 
 
 def within(turns: Iterable[Turn], seconds: float) -> list[Turn]:
