@@ -8,7 +8,7 @@ from ..cost.estimate import Budget, CostModel, Estimate, StreamEstimate
 from ..cost.profile import Profile
 from ..errors import FlowbssError, suggest
 from ..formula import Formula
-from ..graph.branches import branch, fixed, possible
+from ..graph.branches import branch, possible
 from ..graph.check import check
 from ..graph.costing import estimate, handing_over
 from ..graph.pipeline import Pipeline
@@ -66,13 +66,20 @@ def streamable(pipeline: Pipeline) -> Pipeline:
     if pipeline.choices:
         picks, *others = possible(pipeline, plan(pipeline).shapes)
         if others:
+            taken = {
+                decider: {way.get(decider, pick) for way in (picks, *others)}
+                for decider, pick in picks.items()
+            }
             choice = next(
-                step for step in pipeline.choices.values() if step.wires[DECIDER].node not in fixed(pipeline)
+                step for step in pipeline.choices.values() if len(taken.get(step.wires[DECIDER].node, ())) > 1
             )
+            names = ", ".join(sorted(taken[choice.wires[DECIDER].node]))
             message = (
                 f"{pipeline.name} cannot run on a stream: it chooses only once it has heard the recording."
             )
-            raise FlowbssError(message, f"Choose for it, with --set {choice.id}.pick=NAME.")
+            raise FlowbssError(
+                message, f"Choose for it, with --set {choice.id}.pick=NAME. The names are {names}."
+            )
         pipeline = branch(pipeline, picks)
     head = pipeline.head
     return replace(head, short=()).part(head.steps, head.output) if head.short else head

@@ -213,6 +213,15 @@ def test_evidence_is_computed_once_and_only_if_asked_for(monkeypatch):
     assert made.set({"pair.pick": "a"}).stream(RATE).talkers == 2
 
 
+def test_a_stream_asks_for_a_pick_only_where_there_is_a_choice():
+    graph = fb.load("separate", {"meeting.voices.pick": "fallback"})
+    with pytest.raises(
+        fb.FlowbssError, match=r"separated.pick=NAME. The names are babble, meeting, sides, together"
+    ):
+        graph.streamed()
+    assert "pair.ica" in graph.set({"separated.pick": "together"}).streamed().nodes
+
+
 def test_a_long_recordings_evidence_is_a_sample(monkeypatch):
     monkeypatch.setattr(long, "LONGEST_CLIP", 10)
     monkeypatch.setattr(long, "SAMPLED", 6)
