@@ -13,11 +13,14 @@ from typing import Any
 @contextmanager
 def uncollected() -> Iterator[None]:
     """For imports. What they make all stays, so looking through it for garbage is time lost."""
-    collecting = gc.isenabled()
+    collecting, modules = gc.isenabled(), len(sys.modules)
     gc.disable()
     try:
         yield
     finally:
+        if len(sys.modules) > modules and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()  # together, they make every object old without looking at any
         if collecting:
             gc.enable()
 
