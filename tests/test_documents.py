@@ -1,3 +1,4 @@
+import os
 import pickle
 
 import pytest
@@ -75,3 +76,16 @@ def test_errors_cross_a_process_boundary():
     with pytest.raises(DocumentError, match="given twice") as refusal:
         documents.parse("a: 1\na: 2", "f")
     assert str(pickle.loads(pickle.dumps(refusal.value))) == str(refusal.value)
+
+
+@pytest.mark.parametrize("kind", ["graphs", "profiles", "arrays", "scenes", "studies"])
+def test_a_bundled_file_reads_as_a_users_copy_of_it_would(kind):
+    for path in documents.bundled(kind).values():
+        assert repr(documents.read(path)) == repr(documents.parse(path.read_bytes(), path.name))
+
+
+def test_a_path_that_leaves_the_bundle_keeps_the_limit_on_nesting(tmp_path):
+    (tmp_path / "deep.yaml").write_text("[" * 100 + "]" * 100)
+    bundle = documents.bundled("graphs")["mobile"].parent
+    with pytest.raises(DocumentError, match="nesting is deeper"):
+        documents.read(bundle / os.path.relpath(tmp_path / "deep.yaml", bundle.resolve()))

@@ -31,7 +31,8 @@ def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
 
 def read(path: Path) -> Document:
     """Read a YAML file that holds a mapping."""
-    document = _bundled(path).copy() if path.is_relative_to(_bundle()) else parse(read_bytes(path), str(path))
+    ours = path.is_relative_to(_bundle()) and ".." not in path.parts
+    document = _bundled(path).copy() if ours else parse(read_bytes(path), str(path))
     if not isinstance(document.data, dict):
         raise document.refuse((), "the file holds no `key: value` pairs.", "Start it with `version: 1`.")
     return document
@@ -48,7 +49,7 @@ def dump(data: Mapping[str, Any]) -> str:
 
 @cache
 def _bundled(path: Path) -> Document:
-    return parse(read_bytes(path), path.name)
+    return parse(read_bytes(path), path.name, trusted=True)
 
 
 @cache

@@ -24,8 +24,8 @@ def _no_break(place: str) -> Problem:
 class _Reader:
     """Walks the YAML node tree itself, since loaders lose positions and expand aliases without limit."""
 
-    def __init__(self, name: str) -> None:
-        self.yaml = YAML(typ="safe", pure=True)
+    def __init__(self, name: str, trusted: bool) -> None:
+        self.yaml = YAML(typ="safe", pure=not trusted)
         self.yaml.max_depth = MAX_DEPTH
         self.document = Document(name)
         self.problems: list[Problem] = []
@@ -92,7 +92,7 @@ class _Reader:
 def _syntax_problem(error: MarkedYAMLError, name: str) -> Problem:
     """Text pasted from a page brings no-break spaces and fences, and the parser stumbles only further on."""
     mark = error.problem_mark
-    for number, line in enumerate(mark.buffer.splitlines()[: mark.line + 1], 1):
+    for number, line in enumerate((mark.buffer or "").splitlines()[: mark.line + 1], 1):
         if found := re.match(f" *{NO_BREAK}|[^#]*?[:,-]{NO_BREAK}", line):
             return _no_break(f"{name}:{number}:{found.end()}")
         if line.startswith("```"):
@@ -104,9 +104,12 @@ def _syntax_problem(error: MarkedYAMLError, name: str) -> Problem:
     )
 
 
-def parse(text: str | bytes, name: str) -> Document:
-    """Read YAML text. `name` stands for it in messages."""
-    reader = _Reader(name)
+def parse(text: str | bytes, name: str, trusted: bool = False) -> Document:
+    """Read YAML text. `name` stands for it in messages.
+
+    Only `trusted` text goes to the library's parser in C, which is quick but sets no limit on nesting.
+    """
+    reader = _Reader(name, trusted)
     try:
         roots = [root for root in reader.yaml.compose_all(text) if root.value != ""]
         if len(roots) > 1:
