@@ -56,6 +56,11 @@ class Separator(Spectral):
         """
         raise NotImplementedError(f"{type(self).__name__} must say how it separates, in `filter`.")
 
+    def filter_within(self, mixture: Complex, first: int, wanted: slice) -> Filter:
+        """The same, giving only the `wanted` frames. One with a long reach can override it, to skip the others."""
+        separate = self.filter(mixture, first)
+        return lambda x: separate(x)[wanted]
+
     def powers(self, spectra: Spectra, bins: Indices) -> Real:
         """(bin, output, frame): how loud each output is, in those of these bins that it can judge."""
         x = spectra.by_frame()

@@ -63,17 +63,17 @@ class Voices(fb.Signal):
 
     def hear(self, clips: Iterable[fb.Real]) -> list["Voices"]:
         """The voices in each clip (sample,) at the recording's rate. Up to 10 s is one window."""
-        heard, rate = [], self.context.rate
-        for clip in clips:
+        rate = self.context.rate
+
+        def voices_in(clip: fb.Real) -> Voices:
             frames = frames_in(len(clip), rate)
             count = -(-frames // WINDOW)
             edges = [frames * n // count for n in range(count + 1)]
             pieces = [clip[None, sample_at(a, rate) : sample_at(b, rate)] for a, b in pairwise(edges)]
             classes = np.hstack([self.listener.classes(piece, rate) for piece in pieces])
-            heard.append(
-                Voices(self.context, classes, np.repeat(range(count), np.diff(edges)), self.listener)
-            )
-        return heard
+            return Voices(self.context, classes, np.repeat(range(count), np.diff(edges)), self.listener)
+
+        return list(fb.side_by_side(voices_in, clips))
 
     @staticmethod
     def hearing(voices: fb.Shape, seconds: fb.Size) -> fb.Ops:

@@ -28,10 +28,13 @@ class LevelVoices(Listening):
     equation = r"P(\text{speech}) = \frac{p^2}{p^2 + (4 \, \text{floor})^2}, \quad P(\text{two} \mid \text{speech}) = 2 \, \langle 1 - \text{tr} R^2 / \text{tr}^2 R \rangle"
     weight: ClassVar[float] = 0
 
+    def channels(self, sound: fb.Real, rate: int) -> fb.Real:
+        return sound[:: max(1, len(sound) // MICROPHONES)][:MICROPHONES]
+
     def classes(self, sound: fb.Real, rate: int) -> fb.Real:
         frames, size = frames_in(sound.shape[1], rate), sample_at(BLOCK, rate)
         blocks, fft = -(-frames // BLOCK), 1 << (size - 1).bit_length()
-        sound = sound[:: max(1, len(sound) // MICROPHONES)][:MICROPHONES, : blocks * size]
+        sound = self.channels(sound, rate)[:, : blocks * size]
         sound = np.pad(sound, ((0, 0), (0, blocks * size - sound.shape[1]))).reshape(len(sound), blocks, size)
         low, high = (hertz * fft // rate for hertz in SPEECH_BAND)
         spectra = np.fft.rfft(sound * np.hanning(size).astype(np.float32), n=fft)[..., low:high].astype(

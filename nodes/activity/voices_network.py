@@ -46,6 +46,9 @@ class NetworkVoices(Listening):
 
     model: str | None = Field(None, description=MODEL)
 
+    def channels(self, sound: fb.Real, rate: int) -> fb.Real:
+        return one_channel(sound, rate)[None]
+
     def classes(self, sound: fb.Real, rate: int) -> fb.Real:
         frames, seconds = frames_in(sound.shape[1], rate), math.ceil(sound.shape[1] / rate + GUARD)
         mono = one_channel(sound, rate)
@@ -53,7 +56,8 @@ class NetworkVoices(Listening):
             return np.repeat(np.eye(CLASSES, 1, dtype=np.float32), frames, axis=1)
         gains = high_pass(seconds, min(rate, RATE))
         # Whole seconds hold whole samples at both rates, so cutting or padding the spectrum resamples exactly.
-        spectrum = np.fft.rfft(mono / abs(mono).max(), n=seconds * rate)[: len(gains)] * gains
+        # numpy keeps to single precision only when it normalises, which is more than twice as fast.
+        spectrum = np.fft.rfft(mono / abs(mono).max(), seconds * rate, norm="forward")[: len(gains)] * gains
         wave = np.roll(np.fft.irfft(spectrum, n=seconds * RATE), (FIELD - HOP) // 2)
         wave = wave[: FIELD + (frames - 1) * HOP]
         logarithms = fb.Network(SEGMENTATION.path(self.model)).run(wave[None, None] / wave.std())[0]

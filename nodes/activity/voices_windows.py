@@ -15,12 +15,16 @@ STEADY = 2.0  # the most that the power of hiss or hum swings from block to bloc
 PAUSE = 15  # blocks, or a second: a steady stretch this long is not listened to
 LEAD = 3  # blocks of it that are, so that no soft onset is lost
 AHEAD = 2 * WINDOW  # frames that wait, so that the last two windows can share what is left
+TOGETHER = 4  # windows that wait for each other, to be heard side by side
 
 
 @dataclass
 class Heard:
     sound: fb.Real | None = None  # (channel, sample): what waits
     coming: fb.Queue = field(default_factory=fb.Queue)
+    ready: dict[int, fb.Real] = field(
+        default_factory=dict
+    )  # windows (channel, sample) that are still to be heard
     windows: dict[int, fb.Real] = field(default_factory=dict)  # (class, frame), by its first frame
     frame: int = 0  # the first that waits
     samples: int = 0
@@ -31,6 +35,10 @@ class Listening(fb.StateNode):
     """Windows start where the level begins to change, so silence and hiss around the talk move and cost nothing."""
 
     weight: ClassVar[float]
+
+    def channels(self, sound: fb.Real, rate: int) -> fb.Real:
+        """(channel, sample): the one or two that `classes` needs of a window."""
+        raise NotImplementedError
 
     def classes(self, sound: fb.Real, rate: int) -> fb.Real:
         raise NotImplementedError
@@ -59,7 +67,7 @@ class Listening(fb.StateNode):
         state.sound = sound
 
     def _advance(self, state: Heard, sound: fb.Real, rate: int) -> int:
-        """Pass over a pause or listen to one window, and say how many frames that was."""
+        """Pass over a pause or cut off one window, and say how many frames that was."""
         frames = min(frames_in(sound.shape[1], rate), frames_in(state.samples, rate) - state.frame)
         power = levels(sound, sample_at(BLOCK, rate)).sum(axis=1)
         leading, trailing = steady_blocks(power), steady_blocks(power[:, ::-1])
@@ -68,11 +76,19 @@ class Listening(fb.StateNode):
         if trailing >= PAUSE:
             frames = (power.shape[1] - trailing + LEAD) * BLOCK
         frames = frames if frames <= WINDOW else (frames + 1) // 2
-        state.windows[state.frame] = self.classes(sound[:, : sample_at(frames, rate)], rate)
+        state.ready[state.frame] = self.channels(sound[:, : sample_at(frames, rate)], rate).copy()
+        if len(state.ready) == TOGETHER:
+            self._hear(state, rate)
         return frames
+
+    def _hear(self, state: Heard, rate: int) -> None:
+        heard = fb.side_by_side(lambda sound: self.classes(sound, rate), list(state.ready.values()))
+        state.windows.update(zip(state.ready, heard, strict=True))
+        state.ready.clear()
 
     def learn(self, state: Heard) -> Voices:
         assert state.context
+        self._hear(state, state.context.rate)
         frames = frames_in(state.samples, state.context.rate)
         classes, windows = np.zeros((CLASSES, frames), np.float32), np.full(frames, -1)
         classes[0] = 1
@@ -92,7 +108,11 @@ class Listening(fb.StateNode):
         return gate + count * self.window_cost(audio.channels, out.frames / count, audio.rate)
 
     def workspace(self, audio: fb.Shape, out: fb.Shape) -> fb.Size:
-        return audio.channels * fb.minimum(audio.samples, AHEAD * STEP * audio.rate) + CLASSES * out.frames
+        waiting = audio.channels * fb.minimum(audio.samples, AHEAD * STEP * audio.rate)
+        ready = fb.minimum(audio.channels, 2) * fb.minimum(
+            audio.samples, TOGETHER * WINDOW * STEP * audio.rate
+        )
+        return waiting + ready + CLASSES * out.frames
 
 
 def steady_blocks(power: fb.Real) -> int:

@@ -1,4 +1,6 @@
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,9 +17,11 @@ from .cast import PIECE, Cast
 from .solo import LOADING, Room, accumulate, accumulate_cost
 from .timing import planned_frames, quarter_window, step
 
-WIDTH = 1000.0  # Hz of a band that is fitted together. Its matrices then stay in the processor's cache
-VOICED = 4  # of those bands hold nearly all of speech's power.
-FEW = 2  # updates are enough in the higher ones, and where there is only the noise to tell a talker from
+VOICED = 4000.0  # Hz below which nearly all of speech's power lies
+ENTRIES = (
+    16  # of a matrix: with more, so wide a band is split, for its matrices to stay in the processor's cache
+)
+FEW = 2  # updates are enough above it, and where there is only the noise to tell a talker from
 DOUBT = 0.3  # of their usual power is where one starts who is only suspected of speaking
 APART = 1e-3  # of a talker's level: if all else at their microphone is fainter, a filter would only do harm
 
@@ -61,28 +65,52 @@ class TurnFilter(fb.Separator):
         )
 
     def filter(self, mixture: fb.Complex, first: int) -> fb.Filter:
+        return self.filter_within(mixture, first, slice(0, len(mixture)))
+
+    def filter_within(self, mixture: fb.Complex, first: int, wanted: slice) -> fb.Filter:
         channels = np.array([self.room.microphones.index(mic) for mic in self.references])
         if self.whole.all():
-            return lambda x: x[:, channels]
+            return lambda x: x[wanted, channels]
+        begin, end, own = first + wanted.start, first + wanted.stop, mixture[wanted]
+
+        def work(piece: tuple[int, int]) -> int:
+            talkers = np.count_nonzero(self.cast.seats[:, piece[0]] >= 0)
+            return int(talkers * (min(piece[1], end) - max(piece[0], begin)))
+
+        # Those that run side by side should take equally long.
+        pieces = sorted(self.cast.pieces(begin, end), key=work, reverse=True)
 
         def separate(x: fb.Complex) -> fb.Complex:
-            y = np.zeros((len(channels), len(x), x.shape[2]), np.complex64).swapaxes(0, 1)
-            for start, stop in self.cast.pieces(first, first + len(x)):
+            sound = x[wanted]
+            y = np.zeros((len(channels), len(sound), x.shape[2]), np.complex64).swapaxes(0, 1)
+
+            def separate_piece(piece: tuple[int, int]) -> None:
+                start, stop = piece
                 people = np.flatnonzero(self.cast.seats[:, start] >= 0)
-                seats, frames = self.cast.seats[people, start], slice(max(start - first, 0), stop - first)
-                r = self.covariances[[*seats, -1]]
-                if len(seats) > 1:
-                    low, high = max(start - self.cast.piece, first), stop + self.cast.piece
-                    self._follow(r[:-1], seats, mixture[low - first : high - first], low)
-                own, sure = mixture[frames], self.cast.sure[people, start]
-                usual = starting_powers(self.room.spectra[[*seats, -1]], self.room.weights[seats], sure)
-                model = Model(r, usual, self.room.bounds, self.grid)
-                parts = model.parts(channels[people], self.updates, own, own if x is mixture else x[frames])
-                y[frames, people[sure]] = parts[:, sure]
-            y[:, self.whole] = x[:, channels[self.whole]]
+                frames, sure = slice(max(start - begin, 0), stop - begin), self.cast.sure[people, start]
+                model, mixed = self._model(people, start, stop, mixture, first), own[frames]
+                parts = model.parts(
+                    channels[people], self.updates, mixed, mixed if x is mixture else sound[frames]
+                )
+                for number in np.flatnonzero(sure):
+                    y[frames, people[number]] = parts[:, number]
+
+            for _ in fb.side_by_side(separate_piece, pieces):
+                pass
+            y[:, self.whole] = sound[:, channels[self.whole]]
             return y
 
         return separate
+
+    def _model(self, people: fb.Indices, start: int, stop: int, mixture: fb.Complex, first: int) -> "Model":
+        """Of one piece. The mixture begins at the frame `first`."""
+        seats, sure = self.cast.seats[people, start], self.cast.sure[people, start]
+        r = self.covariances[[*seats, -1]]
+        if len(seats) > 1:
+            low, high = max(start - self.cast.piece, first), stop + self.cast.piece
+            self._follow(r[:-1], seats, mixture[low - first : high - first], low)
+        usual = starting_powers(self.room.spectra[[*seats, -1]], self.room.weights[seats], sure)
+        return Model(r, usual, self.room.bounds, self.grid)
 
     def _follow(self, r: fb.Real, seats: fb.Indices, nearby: fb.Complex, first: int) -> None:
         """Lean the seats' covariances, in place, to their solo frames among these."""
@@ -106,12 +134,14 @@ class Model(NamedTuple):
     def parts(self, channels: fb.Indices, updates: int, mixture: fb.Complex, x: fb.Complex) -> fb.Complex:
         """(frame, talker, bin): the talkers' parts of x at their channels, by the filter that suits the mixture."""
         spacing = self.grid.context.rate / self.grid.size
-        width, blur = max(1, round(WIDTH / spacing)), round(BLUR / spacing)
+        voiced, blur = math.ceil(x.shape[1] ** 2 / ENTRIES), round(BLUR / spacing)  # bands, and bins
+        width = max(2, round(VOICED / spacing / voiced))
+        edges = [*range(0, x.shape[2] - 1, width), x.shape[2]]  # the last bin gets no band to itself
         heard, y = rows(self.r, channels), np.empty((len(x), len(channels), x.shape[2]), np.complex64)
-        for number, low in enumerate(range(0, x.shape[2], width)):
-            band = np.s_[..., low : low + width]
+        for number, (low, high) in enumerate(pairwise(edges)):
+            band = np.s_[..., low:high]
             within, z, bounds = self.r[band].copy(), vectors(mixture[band]), self.bounds[band].copy()
-            rounds = updates if len(channels) > 1 and number < VOICED else min(updates, FEW)
+            rounds = updates if len(channels) > 1 and number < voiced else min(updates, FEW)
             powers = fit_powers(within, z, self.usual[band].copy(), bounds, rounds, blur)
             y[band] = extract(within, heard[band].copy(), powers, z if x is mixture else vectors(x[band]))
         return y
@@ -120,7 +150,7 @@ class Model(NamedTuple):
 def parts_cost(spectra: fb.Shape, talkers: fb.Size, updates: fb.Size) -> fb.Ops:
     """Of `Model.parts`, for a point. `updates` are those of the voiced bands."""
     n, few = spectra.channels, fb.minimum(updates, FEW)
-    voiced = fb.minimum(1, VOICED * WIDTH * spectra.fft / (spectra.rate * spectra.bins))
+    voiced = fb.minimum(1, VOICED * spectra.fft / (spectra.rate * spectra.bins))
     blur = fb.floor(BLUR * spectra.fft / spectra.rate + 0.5)
     fitting = fit_powers_cost(n, talkers + 1, few + voiced * (updates - few), blur)
     return fitting + extract_cost(n, talkers + 1, talkers)

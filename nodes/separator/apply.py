@@ -42,14 +42,14 @@ class Apply(fb.FrameNode):
             x, *alone = map(np.concatenate, zip(state.tails, chunks, strict=True)) if state.tails else chunks
             images = fb.Images.of(alone)
         last = len(x) if spectra.length is not None else max(first, len(x) - ahead)
-        separate = separator.filter(x, state.done - first)
+        separate = separator.filter_within(x, state.done - first, slice(first, last))
         state.done, state.waiting = state.done + last - first, len(x) - last
         state.tails = [each[max(0, last - back) :].copy() for each in (x, *images)] if back or ahead else []
         return replace(
             spectra,
-            data=separate(x)[first:last].T,
+            data=separate(x).T,
             references=separator.references,
-            images=images.map(lambda image: separate(image)[first:last].T),
+            images=images.map(lambda image: separate(image).T),
             spoiled=None if ahead else spectra.spoiled,
         )
 
