@@ -118,7 +118,7 @@ class Fingerprints(fb.Node):
         )
 
     def workspace(self, points: fb.Shape) -> fb.Size:
-        return 3 * _features(points) * points.frames / planned_frames(points, self.tile)
+        return 2 * _features(points) * points.frames / planned_frames(points, self.tile)
 
 
 def _features(points: fb.Shape) -> fb.Formula:
@@ -146,14 +146,16 @@ def fingerprints(points: Points, tile: int) -> fb.Real:
         return np.asarray(np.einsum("kdnt,knt->kdn", tiled, weights[rows]))
 
     sums, weight = points.by_band(tile_sums, low), weights.sum(axis=2)
-    smooth = (band @ sums.reshape(low, -1)).reshape(sums.shape) / (band @ weight + np.float32(1e-6))[:, None]
-    diffuse = np.eye(channels, dtype=np.float32).reshape(-1, 1) / channels
-    baseline = smooth - DIRECTION * (smooth - diffuse)
-    ripple = (sums - weight[:, None] * baseline) / (weight[:, None] + SHRINKAGE * tile)
-    ripple = (ripple * metric(channels)[:, None]).reshape(-1, tiles).T
-    heard = weight.mean(axis=0) > HEARD * tile
-    prints = unit(ripple[:-2] + ripple[1:-1] + ripple[2:])
-    prints[~(heard[:-2] & heard[1:-1] & heard[2:])] = 0
+    around, shrunk = band @ weight + np.float32(1e-6), weight + SHRINKAGE * tile
+    diffuse, gains = np.eye(channels, dtype=np.float32).ravel() / channels, metric(channels)
+    prints = np.empty((tiles - 2, channels**2, low), np.float32)
+    for entry, total in enumerate(sums.swapaxes(0, 1)):  # each (bin, tile)
+        smooth = band @ total / around
+        baseline = smooth - DIRECTION * (smooth - diffuse[entry])
+        ripple = (gains[entry] * (total - weight * baseline) / shrunk).T
+        prints[:, entry] = ripple[:-2] + ripple[1:-1] + ripple[2:]
+    prints, heard = prints.reshape(tiles - 2, -1), weight.mean(axis=0) > HEARD * tile
+    prints *= ((heard[:-2] & heard[1:-1] & heard[2:]) / (np.sqrt(np.vecdot(prints, prints)) + 1e-30))[:, None]
     return prints
 
 

@@ -87,7 +87,9 @@ class SoloCovariances(fb.StateNode):
         unheard = np.flatnonzero(~weights[:-1].any(axis=1))  # never alone, so taken to be like the loudest
         weights[unheard], levels[unheard] = weights.max(axis=0), levels.max(axis=0)
         spectra, bounds = powers(weights, state.noise / frames[-1], grid)
-        covariances = normalised(unpack(state.totals) + 1e-30 * np.eye(n), LOADING)
+        covariances = np.empty((len(grid.bins), cast.count + 1, n, n), np.complex64)
+        for number, total in enumerate(state.totals):  # one at a time, since all would take several copies
+            covariances[:, number] = normalised(unpack(total) + 1e-30 * np.eye(n), LOADING)
         weights, spectra, bounds = (each.astype(np.float32) for each in (weights, spectra, bounds / n))
         seats, noise = covariances[:, :-1], covariances[:, -1]
         return Room(grid, seats, noise, weights, spectra, bounds, levels, state.like.references)

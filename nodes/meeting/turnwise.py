@@ -212,7 +212,7 @@ class Turnwise(fb.Node):
             levels = room.levels[[*seats, -1]][:, channels] * np.append(speaks, True)[:, None]
             others = (levels * (1 - np.eye(len(levels), len(seats)))).max(axis=0)
             whole = (others < APART * levels.diagonal()) & (speaks.sum() > 1)
-        covariances = pack(np.concatenate([room.covariances, room.noise[:, None]], axis=1))
+        covariances = np.array([pack(each) for each in (*room.covariances.swapaxes(0, 1), room.noise)])
         references = tuple(room.microphones[channel] for channel in channels)
         return TurnFilter(room.grid, references, room, cast, covariances, whole, self.updates, self.inertia)
 
