@@ -205,7 +205,7 @@ class Turnwise(fb.Node):
         band = slice(*np.searchsorted(room.grid.hertz, BAND))
         seats = np.array([np.bincount(row[row >= 0], minlength=1).argmax() for row in cast.seats])
         speaks = cast.sure.sum(axis=1) > 0
-        heard = np.diagonal(room.covariances[band][:, seats], axis1=2, axis2=3).real
+        heard = np.diagonal(room.covariances[band][:, seats], axis1=2, axis2=3).real.astype(float)
         channels = clearest(np.where(speaks[:, None], heard, 0).swapaxes(1, 2))
         whole = np.array([not cast.noise])
         if len(seats) > 1:
