@@ -18,7 +18,7 @@ from ..graph.read import read_graph
 from ..graph.run import Job
 from ..graph.schedule import stages
 from ..signals import Audio, Images, Queue, Real, Signal, Turns
-from .long import block_seconds, chunks
+from .long import chunk_size, chunks
 from .reading import read
 
 Read = Callable[[int, int], Real]  # (talker, sample), from one sample to another
@@ -120,9 +120,9 @@ class Finishing:
     def _chunks(self, reading: list[Step], whole: bool) -> Iterator[tuple[Audio, Audio]]:
         """The input and the talkers, side by side. A long recording is read again only if a node hears it."""
         job, samples = self.job, self.job.recording.samples
-        size = samples if whole else round(block_seconds(job) * job.context.rate)
+        size = samples if whole else chunk_size(job)
         hears = any(step.hears_input for step in reading)
-        recorded = self._with_passed(chunks(job)) if hears and not self._clip else None
+        recorded = self._with_passed(chunks(job, size)) if hears and not self._clip else None
         for first in range(0, samples, size):
             data, final = self.read(first, first + size), first + size >= samples
             spoiled = job.microphones.spoiled(first, data.shape[1])

@@ -28,6 +28,7 @@ from .streamed import outputs_of, with_memory
 LONGEST_CLIP = 45.0  # seconds; with many channels, three blocks
 BLOCK = (4.0, 10.0)  # seconds: the least and the most
 BLOCK_VALUES = 4_000_000  # samples times channels
+SHORTEST_CHUNK, CHUNK_VALUES = 1.0, 500_000  # seconds and values at a time, where the cut changes no result
 SAMPLED = 30.0  # seconds spread over the recording, on which talkers are counted and scores taken
 
 
@@ -46,6 +47,12 @@ class LongRun:
 
 def block_seconds(job: Job) -> float:
     return float(np.clip(BLOCK_VALUES / (job.context.rate * job.context.microphones), *BLOCK))
+
+
+def chunk_size(job: Job, block: bool = False) -> int:
+    """In samples. A whole `block` is learned from or shown. Any other chunk is smaller, to save memory."""
+    small = max(SHORTEST_CHUNK, CHUNK_VALUES / (job.context.rate * job.context.microphones))
+    return round(min(block_seconds(job), np.inf if block else small) * job.context.rate)
 
 
 def needs_blocks(job: Job) -> bool:
@@ -119,7 +126,7 @@ def sampled(job: Job) -> Job:
     """The same job on a clip of pieces with speech from all over the recording."""
     node = node_type("sample").model_validate({"seconds": min(SAMPLED, 3 * block_seconds(job))})
     step, run = Step("sample", node, {"audio": INPUT}), Execution()
-    for chunk in chunks(job):
+    for chunk in chunks(job, chunk_size(job)):
         if chunk.played is not None:  # it is cut alike, as a last channel
             chunk = replace(chunk, data=np.vstack([chunk.data, chunk.played]), played=None)
         run.advance([step], chunk, learn=chunk.final)
@@ -141,10 +148,15 @@ def _counted(job: Job, count: int | None) -> Job:
 
 
 def chunks(
-    job: Job, images: bool = False, progress: Progress | None = None, stage: int = 0, readings: int = 1
+    job: Job,
+    size: int,
+    images: bool = False,
+    progress: Progress | None = None,
+    stage: int = 0,
+    readings: int = 1,
 ) -> Iterator[Audio]:
-    """The graph's input in blocks. For `progress`, this is reading number `stage` of so many."""
-    size, alone = round(block_seconds(job) * job.context.rate), job.recording.images if images else ()
+    """The graph's input, `size` samples at a time. For `progress`, this is reading number `stage` of so many."""
+    alone = job.recording.images if images else ()
     offsets = [sum(b.sum(axis=0, dtype=float) for b in each.blocks(size)) / each.samples for each in alone]
     for number, (mix, *parts) in enumerate(
         zip(*(r.blocks(size) for r in (job.recording, *alone)), strict=True)
@@ -167,7 +179,7 @@ def read_through(
         nothing = job.audio(
             np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
         )
-        heard = chunks(job, False, progress, number, total) if hears else [nothing]
+        heard = chunks(job, chunk_size(job), False, progress, number, total) if hears else [nothing]
         deque(read(run, reading, map(inputs_of, heard)), maxlen=0)
         run.forget(job.pipeline.steps.values())
 
@@ -203,7 +215,10 @@ def run_long(
     read_through(job, run, readings[:-1], progress, len(readings))
     heard, made, bypass, energy = _Sampler(job), _Sampler(job), job.microphones.bypass(), np.zeros(1)
     played, scout = _Sampler(job), Scout(pipeline, job.context.rate, again, run.trace.values)
-    last = map(inputs_of, chunks(job, True, progress, len(readings) - 1, len(readings)))
+    last = map(
+        inputs_of,
+        chunks(job, chunk_size(job, again or shown), True, progress, len(readings) - 1, len(readings)),
+    )
     for values in read(run, readings[-1], last, whole=shown):
         chunk, playback = values[INPUT], values[PLAYBACK]
         assert isinstance(chunk, Audio) and isinstance(playback, Audio)

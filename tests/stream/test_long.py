@@ -82,3 +82,18 @@ def test_every_node_is_costed_although_the_blocks_had_shorter_frames_than_the_wh
     assert result["filler"].grid.size == 512  # the plan for all 10 s has 1024
     assert [node.id for node in result.cost.nodes] == list(graph.nodes)
     assert result.cost.operations == pytest.approx(planned.operations)
+
+
+@pytest.mark.parametrize("graph", ["mobile-plus", pytest.param("meeting", marks=pytest.mark.slow)])
+def test_the_same_bytes_come_out_on_any_number_of_cores(tmp_path, monkeypatch, graph):
+    monkeypatch.setattr("flowbss.stream.long.LONGEST_CLIP", 1)
+    monkeypatch.setattr("flowbss.stream.long.BLOCK", (2, 2))
+    monkeypatch.setattr("flowbss.stream.long.BLOCK_VALUES", 1)
+    soundfile.write(tmp_path / "long.flac", scene(seconds=11).mix / 8, RATE)
+    records = []
+    for count in (1, 4):
+        monkeypatch.setattr("os.sched_getaffinity", lambda _, count=count: range(count), raising=False)
+        assert fb.load(graph).run_files(tmp_path / "long.flac", tmp_path / str(count)).long
+        records.append(json.loads((tmp_path / str(count) / "run.json").read_text()))
+        assert min(records[-1].pop("timings").values()) >= 0
+    assert records[0] == records[1] and len(records[0]["files"]) > 2  # which holds their checksums
