@@ -60,6 +60,7 @@ if TYPE_CHECKING:
         Subspace,
         Turn,
         Turns,
+        assign,
         demix,
     )
     from .signals.metrics import METRICS, metric
@@ -122,6 +123,7 @@ __all__ = [
     "Turn",
     "TurnLog",
     "Turns",
+    "assign",
     "calibrate",
     "catalogue",
     "ceil",

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..signals.assignment import assign
 from . import prelude, scalars
 from .arrays import (
     Array,
@@ -299,7 +300,7 @@ def eigh(a: Array) -> Any:
 
 
 def assignment(cost: Array, maximize: bool = False) -> tuple[Array, Array]:
-    columns = writer().call(prelude.assign, each(scalars.negative, cost) if maximize else cost)
+    columns = writer().call(assign, each(scalars.negative, cost) if maximize else cost)
     rows = writer().call(prelude.marked, operate("lt", columns, cost.shape[1]))
     return rows, view(columns, rows)
 

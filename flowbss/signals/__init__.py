@@ -1,5 +1,6 @@
 """The kinds of value that travel on edges. Arrays are ordered (bin, channel, frame)."""
 
+from .assignment import assign
 from .base import Complex, Context, Grid, Images, Indices, Real, Signal, Spectral
 from .choice import Choice
 from .learned import Covariance, Directions, Scores, Selection
@@ -37,5 +38,6 @@ __all__ = [
     "Subspace",
     "Turn",
     "Turns",
+    "assign",
     "demix",
 ]

@@ -93,7 +93,7 @@ class Tracker(fb.StateNode):
         """
         old, new = np.fft.rfft(before, axis=0), np.fft.rfft(now, axis=0)
         peaks = abs(np.fft.irfft(old[:, :, None] * new[:, None].conj(), axis=0)).max(axis=0)
-        return np.asarray(fb.library("scipy.optimize").linear_sum_assignment(peaks, maximize=True)[1])
+        return fb.assign(-peaks.astype(float))
 
     def plan(self, separator: fb.Shape, spectra: fb.Shape) -> tuple[fb.Shape, fb.Shape]:
         speech = (SPEECH_BAND[1] - SPEECH_BAND[0]) * spectra.fft / spectra.rate
@@ -144,10 +144,8 @@ def continuing_order(before: fb.Indices, now: fb.Indices, outputs: int, found: i
             votes[before[t], now[t]] += len(before) - t
     # Where nothing is known, the graph's own order stands, from the first output on.
     votes = votes + (np.eye(outputs, found) - np.arange(outputs)[:, None] / outputs**2) / (2 * outputs)
-    order = np.full(outputs, -1)
-    rows, columns = fb.library("scipy.optimize").linear_sum_assignment(votes, maximize=True)
-    order[rows] = columns
-    return order
+    order = fb.assign(-votes)
+    return np.where(order < found, order, -1)
 
 
 def merges(before: fb.Indices, now: fb.Indices) -> bool:
