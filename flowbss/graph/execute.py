@@ -16,6 +16,7 @@ from ..node import FrameNode, StateNode, call
 from ..signals import Audio, Demixing, Images, Scores, Separator, Signal, Spectra
 from .pipeline import INPUT, PLAYBACK, Step, Wire
 
+SOUND = (Audio, Spectra)
 UNSCORED = "Nothing is scored: "
 STALE = "changed the sound but not the talkers' images alike."
 FILTER_ALIKE = (
@@ -47,6 +48,8 @@ class Execution:
     If it `relearns`, a pass that fails leaves all as it was, and only what most passes say is noted.
     """
 
+    weighs = True  # whether the trace gets the bytes that each node gave
+
     def __init__(self, outputs: int = 1, relearns: bool = False) -> None:
         self.trace, self.outputs, self.relearns = Trace(), outputs, relearns
         self.states: dict[str, Any] = {}
@@ -65,16 +68,18 @@ class Execution:
             node = step.node
             if step.learns and not (learn or step.folds):
                 continue
-            ports = ports_of(step, values) | {port: before.get(wire) for port, wire in step.previous.items()}
+            ports = ports_of(step, values)
+            for port, wire in step.previous.items():
+                ports[port] = before.get(wire)
             absent = {port for port, wire in step.needs.items() if wire not in values}
             if node.needs_images and self._refuses(step, ports):
                 missed.update(step.outputs)
                 continue
-            if isinstance(node, FrameNode) and not step.learns:
+            if not step.learns and isinstance(node, FrameNode):
                 applied |= not renewed.isdisjoint(step.wires.values())
                 values |= self._flow(step, node, ports, absent)
                 continue
-            if isinstance(node, StateNode) and step.folds:
+            if step.folds and isinstance(node, StateNode):
                 applied = (
                     False  # a pass counts only if the last nodes that learn from the sound gave something
                 )
@@ -133,8 +138,8 @@ class Execution:
         self, step: Step, node: FrameNode, ports: dict[str, Any], absent: set[str]
     ) -> dict[Wire, Signal]:
         """A frame node that waits for anything else than a separator is passed by."""
-        sound = next((value for value in ports.values() if isinstance(value, Audio | Spectra)), None)
         for port in absent:
+            sound = next(iter(_sounds(ports)), None)
             if issubclass(node.inputs()[port].kind, Separator) and isinstance(sound, Spectra):
                 ports[port] = Demixing.passing(sound.grid, self.outputs)
             elif not node.inputs()[port].optional:
@@ -142,7 +147,8 @@ class Execution:
                     {step.outputs[0]: sound} if isinstance(sound, next(iter(node.outputs().values()))) else {}
                 )
         made = self._record(step, ports, self.call(step, node.step, ports, self._state(step)))
-        self.trace.notes |= dict.fromkeys(note for value in made.values() for note in value.notes)
+        for value in made.values():
+            self.trace.notes |= dict.fromkeys(value.notes)
         return made
 
     def _learn(self, step: Step, ports: dict[str, Any]) -> dict[Wire, Signal]:
@@ -173,14 +179,14 @@ class Execution:
         if not culprit:
             return False
         message = f"{culprit} {STALE}"
-        if any(kind is not Scores for kind in step.node.outputs().values()):
+        if any(kind is not Scores for kind in step.kinds):
             raise FlowbssError(f"{step.id} cannot run: {message}", FILTER_ALIKE)
         self.trace.notes[f"{UNSCORED}{message} {FILTER_ALIKE}"] = None
         return True
 
     def _marked(self, wire: Wire, ports: dict[str, Any], value: Any) -> Any:
         """Sound whose images were left behind, here or earlier, says by which node."""
-        if not isinstance(value, Audio | Spectra):
+        if not isinstance(value, SOUND):
             return value
         for given in _sounds(ports):
             if given.images.stale and (given.images or not value.images):
@@ -199,8 +205,9 @@ class Execution:
             return {}
         _check_result(step, result)
         made = {w: self._marked(w, ports, v) for w, v in step.scatter(result).items() if v is not None}
-        held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
-        self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
+        if self.weighs:
+            held = sum(array.nbytes for value in made.values() for array in value.arrays().values())
+            self.trace.bytes[step.id] = max(self.trace.bytes.get(step.id, 0), held)
         return made
 
 
@@ -221,7 +228,7 @@ def ports_of(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
     for port, wire in step.wires.items() if step.node.needs_images else ():
         if wire == INPUT and ports[port].context.playback:  # it is part of the truth, like the images
             ports[port] = replace(ports[port], played=cast(Audio, values[PLAYBACK]).data)
-    for port in step.wires.keys() - step.needs.keys():
+    for port in step.indirect:
         if step.node.inputs()[port].takes == "function":
             ports[port] = partial(value, step.wires[port])
         else:
@@ -236,12 +243,12 @@ def _own_time() -> float:
 
 
 def _sounds(ports: dict[str, Any]) -> list[Audio | Spectra]:
-    return [value for value in ports.values() if isinstance(value, Audio | Spectra)]
+    return [value for value in ports.values() if isinstance(value, SOUND)]
 
 
 def _check_result(step: Step, result: Any) -> None:
     """A wrong value is laid at the node that made it, before another trips over it."""
-    values, kinds = result if isinstance(result, tuple) else (result,), step.node.outputs().values()
+    values, kinds = result if isinstance(result, tuple) else (result,), step.kinds
     if len(values) != len(kinds):
         message = f"{step.id}: it returned {len(values)} values, but declares {len(kinds)}."
         raise FlowbssError(message, "Return what its annotation says.")

@@ -54,6 +54,20 @@ class Step:
         """The wires whose values must be there before it runs."""
         return {port: wire for port, wire in self.wires.items() if self.node.inputs()[port].takes == "value"}
 
+    @cached_property
+    def indirect(self) -> list[str]:
+        """The ports that take a function or a context in place of the value."""
+        return [port for port in self.wires if port not in self.needs]
+
+    @cached_property
+    def kinds(self) -> list[type[Signal]]:
+        """Of its outputs."""
+        return list(self.node.outputs().values())
+
+    @cached_property
+    def _ports(self) -> list[tuple[str, Any]]:
+        return list((dict.fromkeys(self.node.inputs()) | self.wires).items())
+
     @property
     def hears_input(self) -> bool:
         return any(wire in INPUTS for wire in self.needs.values())
@@ -69,9 +83,7 @@ class Step:
 
     def gather(self, known: dict[Wire, Any]) -> dict[str, Any]:
         """Its inputs by port, from values or shapes by wire. A port with nothing there gets None."""
-        return dict.fromkeys(self.node.inputs()) | {
-            port: known.get(wire) for port, wire in self.wires.items()
-        }
+        return {port: known.get(wire) for port, wire in self._ports}
 
     def scatter(self, result: Any) -> dict[Wire, Any]:
         """What `run` or `plan` returned, by wire."""

@@ -62,7 +62,7 @@ class Speaking(Signal):
 
     def arrays(self) -> dict[str, Real]:
         """An unknown azimuth is no fault, as NaN is in other kinds."""
-        return {"active": self.active, "azimuth": np.nan_to_num(self.azimuth)}
+        return {"active": self.active, "azimuth": np.where(np.isnan(self.azimuth), 0, self.azimuth)}
 
     def picture(self, figure: Any) -> str:
         axes, (outputs, frames) = figure.subplots(), self.active.shape

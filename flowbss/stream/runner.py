@@ -1,5 +1,6 @@
 """The stream runner: one graph on one set of microphones, in whole hops. Exported C keeps the same schedule."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
@@ -8,10 +9,10 @@ import numpy as np
 from ..errors import FlowbssError
 from ..graph.costing import delays
 from ..graph.execute import Execution
-from ..graph.pipeline import Pipeline
+from ..graph.pipeline import Pipeline, Step, Wire
 from ..graph.plan import Plan, input_shape, plan
 from ..graph.run import geometry, output_of
-from ..signals import Audio, Context, Indices, Real, Speaking
+from ..signals import Audio, Context, Indices, Real, Signal, Speaking
 from .streamed import block_shape, changed, outputs_of, streamable, streamed
 
 
@@ -48,6 +49,9 @@ class StreamRunner:
         self.delay = round(delays(self.steps, planned)[pipeline.output.node].value)
         self.hop = int(np.gcd.reduce(_first_hops(self.pipeline, planned) or [rate // 100]))
         self.run = Execution(self.talkers, True)
+        self.run.weighs = False
+        self._heard = {step.id: _chunk_wires(step) for step in self.steps if step.folds or not step.learns}
+        self._idle: dict[str, dict[Wire, Signal]] = {}  # what a node gave for chunks without a frame
         self.context = Context(rate, len(live), pipeline.input.sources, array)
         self.playback: int | None = None
         self.block_hops, self._hops = max(1, round(pipeline.stream.block * rate / self.hop)), 0
@@ -59,6 +63,7 @@ class StreamRunner:
     def listen_to(self, playback: int | None) -> None:
         """From now on, this channel of the stream is `input.playback`."""
         self.playback, self.context = playback, replace(self.context, playback=playback is not None)
+        self._idle.clear()
 
     def pass_due(self, hops: int) -> bool:
         """Whether a learning pass follows, once so many hops have been heard."""
@@ -87,7 +92,8 @@ class StreamRunner:
         audio = Audio(
             self.context, data, tuple(range(len(data))), final=final, spoiled=spoiled, played=played
         )
-        self.run.advance(self.steps, audio, learn or self.pass_due(self._hops))
+        learn = learn or self.pass_due(self._hops)
+        self.run.advance(self.steps if learn or final else self._busy(), audio, learn)
         audio = output_of(self.pipeline, self.run.trace)
         who = self.run.trace.values.get(self.pipeline.outputs["speaking"]) if self.says_who else None
         self.run.forget(self.steps)
@@ -103,6 +109,22 @@ class StreamRunner:
         self.references = [self.live[audio.references[output]] for output in self._order]
         return audio.data.take(self._order, axis=0).T
 
+    def _busy(self) -> Iterator[Step]:
+        """The nodes that have anything to do. Most hops complete no long frame, and what hears only those rests."""
+        values, empty = self.run.trace.values, set[Wire]()
+        for id, heard in self._heard.items():
+            step, rests = self.pipeline.steps[id], bool(heard) and heard <= empty
+            if rests and id in self._idle:
+                values |= self._idle[id]
+                empty.update(self._idle[id])
+                continue
+            yield step
+            outputs = [] if step.learns else step.outputs
+            made = {w: values[w] for w in outputs if w in values and values[w].sizes().get("frames") == 0}
+            empty.update(made)
+            if rests and len(made) == len(outputs):
+                self._idle[id] = made
+
     def take_over(self, heard: Real, said: Real) -> None:
         """Replay the last seconds `heard`. `said` is what the runner before separated from them, if anything."""
         blocks = np.split(heard, range(size := self.block_hops * self.hop, len(heard), size))
@@ -115,6 +137,11 @@ class StreamRunner:
         for step in self.steps:
             if length and isinstance(step.node, KeepsOrder):
                 self._order = step.node.resumed_order(said[-length:], now[-length:])
+
+
+def _chunk_wires(step: Step) -> set[Wire]:
+    """What a node hears between passes."""
+    return {wire for port, wire in step.wires.items() if port in step.folds or not step.learns}
 
 
 def _first_hops(pipeline: Pipeline, planned: Plan) -> list[int]:

@@ -10,6 +10,7 @@ from ..counter.decay import decay_per_frame
 
 WIDTH = 125  # Hz of a band. Band b is centred on b times this, so an FFT over the bands gives delays.
 LOWEST, BANDS = 2, 30  # speech lies in the bands from the one up to the other
+EDGES = WIDTH * (np.maximum(np.arange(BANDS + 1), LOWEST) - 0.5)  # Hz
 ECHO_DECAY = 75.0  # dB a second, as in a room of 0.8 s: fast enough for the next syllable to rise again
 RISE = 2.5  # times a bin's fading trace: above it, the direct sound outweighs the echoes
 NOISE = 5.0  # times a band's least power: steady noise hardly ever reaches this
@@ -42,8 +43,7 @@ class Past:
 
 def band_edges(grid: fb.Grid) -> fb.Indices:
     """The first bin of each band, and the end of the last. Bands below speech, or above the grid, are empty."""
-    hertz = WIDTH * (np.maximum(np.arange(BANDS + 1), LOWEST) - 0.5)
-    return np.searchsorted(grid.hertz, hertz)
+    return np.searchsorted(grid.hertz, EDGES)
 
 
 def speech_bins(spectra: fb.Shape) -> fb.Size:
