@@ -14,7 +14,7 @@ from ..cost.profile import Profile, load_profile
 from ..documents import Document, Keys
 from ..errors import DocumentError, FlowbssError, suggest
 from ..files import natural_order
-from ..node import Node, call, node_types
+from ..node import Node, node_types
 from ..registry import node_type
 from ..signals import Audio, Signal, Turns
 from .branches import relevant
@@ -34,6 +34,7 @@ from .nesting import scope_of
 from .pipeline import INPUT, PLAYBACK, Nest, Pipeline, Step, Wire
 from .plan import Plan, plan
 from .read import override
+from .reuse import ask, once
 from .switch import DECIDER, switch_among
 from .wiring import Wiring
 
@@ -81,7 +82,7 @@ def check(document: Document, unsuited: frozenset[tuple[str, str]] = frozenset()
 def _suited(step: Step, planned: Plan) -> Step:
     """A node whose work depends on facts, which values do not carry, learns them through a method `suited`."""
     if hasattr(step.node, "suited") and step.outputs[0] in planned.shapes:
-        return replace(step, node=call(step.node.suited, planned.arguments(step)))
+        return replace(step, node=ask(step.node.suited, planned.arguments(step)))
     return step
 
 
@@ -104,7 +105,7 @@ def _sized(pipeline: Pipeline, applying: tuple[bool, ...]) -> Pipeline:
 class _Checker(Wiring):
     def build(self, model: type[M], data: Any, keys: Keys) -> M | None:
         try:
-            return model.model_validate(data)
+            return once(lambda: model.model_validate(data), (model, keys, repr(data)))
         except ValidationError as error:
             node = str(keys[1]) if keys[:1] == ("nodes",) else None
             self.problems += [replace(each, node=node) for each in self.document.problems(error, model, keys)]
@@ -115,7 +116,7 @@ class _Checker(Wiring):
         try:
             if isinstance(value, dict):
                 return self.build(model, value, keys)
-            return by_name(value) if isinstance(value, str) else None
+            return once(lambda: by_name(value), (model, value)) if isinstance(value, str) else None
         except DocumentError as error:
             self.problems += error.problems
         except FlowbssError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ..cost.estimate import Budget, CostModel, Estimate, NodeCost
 from ..cost.operations import Ops
@@ -9,17 +10,19 @@ from ..cost.profile import Profile
 from ..errors import DocumentError, FlowbssError
 from ..formula import Formula, maximum, minimum
 from ..networks import runs_network
-from ..node import FrameNode, StateNode, call
+from ..node import FrameNode, StateNode
 from ..shapes import Shape
 from .branches import branch, labelled, possible, relevant
 from .check import sized
 from .pipeline import INPUT, PLAYBACK, Pipeline, Step, Wire
 from .plan import Plan, input_shape, lasting, plan
+from .reuse import ask, once, reusing
 from .schedule import lifetimes
 
 COMPLEX_FACTOR = 4  # the dissertation counts four multiplications for a complex one
 
 
+@reusing()
 def estimate(
     pipeline: Pipeline,
     model: CostModel = "counted",
@@ -49,7 +52,7 @@ def estimate(
             each[name] = estimate(way, model, profile, budget, source, real)
         worst = max(each, key=lambda name: (not each[name].fits, each[name].load))
         return replace(each[worst], branch=worst, branches=each)
-    source = source.given("unpadded") if model == "published" else source
+    source = once(partial(source.given, "unpadded"), "unpadded", [source]) if model == "published" else source
     real = _found(pipeline, real or {})
     block = plan(pipeline, source, real)
     period = minimum(block.seconds, _longest_period(pipeline, block))
@@ -91,7 +94,7 @@ def untimed(real: Mapping[Wire, Mapping[str, int]]) -> dict[Wire, dict[str, int]
 
 
 def _period(step: Step, planned: Plan) -> Formula | None:
-    seconds = call(step.node.period, planned.arguments(step)) if step.outputs[0] in planned.shapes else None
+    seconds = ask(step.node.period, planned.arguments(step)) if step.outputs[0] in planned.shapes else None
     return None if seconds is None else Formula.of(seconds)
 
 
@@ -102,10 +105,10 @@ def _longest_period(pipeline: Pipeline, planned: Plan) -> Formula:
 
 def _operations(step: Step, model: CostModel, planned: Plan) -> tuple[Ops, dict[str, Formula] | None]:
     arguments = planned.arguments(step)
-    if model == "published" and (stages := call(step.node.published, arguments)):
+    if model == "published" and (stages := ask(step.node.published, arguments)):
         stages = {name: COMPLEX_FACTOR * Formula.of(formula) for name, formula in stages.items()}
         return Ops(mul=sum(stages.values()), work="loop"), stages
-    return call(step.node.cost, arguments), None
+    return ask(step.node.cost, arguments), None
 
 
 def node_cost(pipeline: Pipeline, step: Step, model: CostModel, block: Plan, steady: Plan) -> NodeCost:
@@ -113,7 +116,7 @@ def node_cost(pipeline: Pipeline, step: Step, model: CostModel, block: Plan, ste
     each_period = ops if steady is block else _operations(step, model, steady)[0]
     source, framewise = steady.shapes[INPUT], not step.learns
     lag = (
-        call(step.node.delay, steady.arguments(step)) if framewise and isinstance(step.node, FrameNode) else 0
+        ask(step.node.delay, steady.arguments(step)) if framewise and isinstance(step.node, FrameNode) else 0
     )
     return NodeCost(
         id=step.id,
@@ -162,15 +165,19 @@ def handing_over(pipeline: Pipeline, model: CostModel, block: Plan) -> dict[str,
 
 
 def _workspace(step: Step, planned: Plan) -> Formula:
-    return Formula.of(call(step.node.workspace, planned.arguments(step)))
+    return Formula.of(ask(step.node.workspace, planned.arguments(step)))
 
 
 def _buffer(pipeline: Pipeline, wire: Wire, planned: Plan, whole: bool) -> Formula:
     """Real values on a wire: all of them, or the one frame that a frame node holds at a time."""
-    shape = planned.shapes[wire]
-    if not whole:
-        shape = shape.but(frames=1, samples=shape.sizes.get("hop", 1))
-    return Formula.of(pipeline.kind(wire).values(shape))
+    shape, kind = planned.shapes[wire], pipeline.kind(wire)
+
+    def values() -> Formula:
+        return Formula.of(
+            kind.values(shape if whole else shape.but(frames=1, samples=shape.sizes.get("hop", 1)))
+        )
+
+    return once(values, ("buffer", kind, whole), [shape])
 
 
 def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
@@ -226,7 +233,7 @@ def delays(steps: list[Step], planned: Plan) -> dict[str, Formula]:
         if isinstance(step.node, FrameNode) and not step.learns:
             awaited = [wire for port, wire in step.wires.items() if step.node.inputs()[port].waits]
             before = [lags[wire.node] for wire in awaited if wire.node in lags]
-            lags[step.id] = maximum(*before or [Formula.of(0)]) + call(
+            lags[step.id] = maximum(*before or [Formula.of(0)]) + ask(
                 step.node.delay, planned.arguments(step)
             )
     return lags

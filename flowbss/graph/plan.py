@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 from ..arrays import Array
@@ -11,7 +12,9 @@ from ..formula import Formula, Size, minimum, nearest, symbol
 from ..node import Node, ParameterError, call
 from ..shapes import FACTS, MissingSizeError, Shape
 from ..signals import Separator, Signal, Spectral
+from .format import Input
 from .pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
+from .reuse import once
 from .switch import Switch
 
 PLANNED_TALKERS = 4  # stands in for a number that is counted at run time
@@ -41,6 +44,10 @@ def input_shape(
     """The nominal input, or one with a real recording's rate, microphones and geometry."""
     source, array = pipeline.input, array or pipeline.array
     count = microphones or source.microphones or (len(array.positions) if array else pipeline.microphones)
+    return once(partial(_input_shape, source, array, rate, count), ("input", rate, count), (source, array))
+
+
+def _input_shape(source: Input, array: Array | None, rate: int | None, count: int) -> Shape:
     mics = symbol("N_M", "microphones", count, (source, "microphones"))
     shape = Shape({}, frozenset() if source.sources else frozenset({"uncounted"}), array).but(
         rate=rate or source.sample_rate,
@@ -52,7 +59,7 @@ def input_shape(
 
 
 def lasting(shape: Shape, seconds: Size) -> Shape:
-    return shape.but(samples=nearest(seconds * shape.rate))
+    return once(lambda: shape.but(samples=nearest(seconds * shape.rate)), ("lasting", seconds), [shape])
 
 
 def plan(
@@ -60,15 +67,16 @@ def plan(
 ) -> Plan:
     """Plan for an input. Sizes that a run found (`real`) replace the planning values."""
     source = source or input_shape(pipeline)
-    shapes = {INPUT: source, PLAYBACK: source.but(channels=symbol("N_R", "playback channels", 1))}
+    playback = once(lambda: source.but(channels=symbol("N_R", "playback channels", 1)), PLAYBACK, [source])
+    shapes = {INPUT: source, PLAYBACK: playback}
     problems = []
     for step in pipeline.steps.values():
         awaited = [] if step.id in pipeline.choices else step.needs.values()
         if not all(wire in shapes for wire in awaited):
             continue
         try:
-            _check_ports(pipeline, step, shapes)
-            planned = _planned(step, shapes)
+            given = step.node, *map(shapes.get, step.wires.values())
+            planned = once(partial(_planned, pipeline, step, shapes), ("plan", step.id, *step.wires), given)
         except _UpstreamError as error:
             place = pipeline.document.place("nodes", error.id)
             problems.append(Problem(place, f"{error.id}: {error.message}", error.fix, error.id))
@@ -86,7 +94,11 @@ def plan(
             changed = {
                 key: n for key, n in found.items() if key in shape.sizes and n != shape.sizes[key].value
             }
-            shapes[wire] = shape.but(**changed)
+            shapes[wire] = (
+                once(partial(shape.but, **changed), ("found", *changed.items()), [shape])
+                if changed
+                else shape
+            )
     return Plan(shapes, tuple(problems))
 
 
@@ -105,7 +117,8 @@ def required_sizes(kind: type[Signal]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((*getattr(known, "axes", ()), "rate", "microphones", "sources", *framing)))
 
 
-def _planned(step: Step, shapes: Mapping[Wire, Shape]) -> dict[Wire, Shape]:
+def _planned(pipeline: Pipeline, step: Step, shapes: Mapping[Wire, Shape]) -> dict[Wire, Shape]:
+    _check_ports(pipeline, step, shapes)
     if isinstance(step.node, Switch):
         return {step.outputs[0]: shape} if (shape := step.node.plan(**step.gather(dict(shapes)))) else {}
     derive = "Return an input's shape, changed with `.but(...)`, for each output."
