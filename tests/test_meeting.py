@@ -151,13 +151,19 @@ def test_a_machine_that_starts_and_stops_gets_no_file_and_no_turns():
     assert result.sources.shape[1] == 2 and diarization_error(truth, result.turns)["false"] < 0.1
 
 
-def test_the_excerpt_knows_when_its_frames_were_heard():
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_excerpt_knows_when_its_frames_were_heard(sparse):
     mix = seated([(0, -40, 0, 20), (1, 50, 20.5, 24), (0, -40, 24.5, 40)], 40)[0]
-    result = fb.load("meeting", {"excerpt.seconds": 10}).run(mix, RATE)
+    result = fb.load("meeting", {"excerpt.seconds": 10, "excerpt.sparse": sparse}).run(mix, RATE)
     excerpt, whole = result["excerpt"], result["listen"]
     frames = np.rint(excerpt.speech.times / 0.032 + 1).astype(int)
     assert len(frames) < whole.data.shape[2] / 3
-    np.testing.assert_array_equal(excerpt.data, whole.data[..., frames])
+    np.testing.assert_array_equal(excerpt.data, whole.data[excerpt.grid.bins][..., frames])
+    assert (len(excerpt.data) < len(whole.data) / 2) == sparse
+    if sparse:
+        np.testing.assert_allclose(
+            excerpt.power, (abs(whole.data[..., frames]) ** 2).sum(axis=1), 1e-5, 1e-20
+        )
 
 
 def test_a_fan_goes_to_the_background():

@@ -118,9 +118,9 @@ def used_bins(spectra: fb.Shape) -> fb.Formula:
 
 def used_rows(grid: fb.Grid) -> fb.Indices:
     """The positions of the bins that `points` uses."""
-    whole = grid.whole()
-    low, dense, high = np.searchsorted(whole.hertz, (LOW, DENSE, HIGH))
-    return grid.locate(whole.subset(np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])))
+    low, dense, high = np.searchsorted(grid.whole().hertz, (LOW, DENSE, HIGH))
+    used = np.concatenate([np.arange(low, dense), np.arange(dense, high, SPARSE)])
+    return np.flatnonzero(np.isin(grid.bins, used))
 
 
 def by_band(function: Callable[[slice], fb.Real], x: fb.Complex) -> fb.Real:
