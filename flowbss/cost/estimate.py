@@ -157,17 +157,15 @@ class Estimate:
                 names.setdefault(symbol, name)
         return names
 
-    def _node(self, node: NodeCost) -> dict[str, Any]:
+    def figures(self, node: NodeCost) -> dict[str, Any]:
+        """Those of one node."""
         total, cycles = node.block.total, self.cycles(node.block)
-        names = total.names()
         return {
             "id": node.id,
             "type": node.type,
             "model": node.model,
             "on_device": node.on_device,
             "phase": "learning" if node.learns else "frame",
-            "formula": total.text(names=names),
-            "symbols": {name: symbol.value for symbol, name in names.items()},
             "operations": round(total.value),
             **{kind: round(node.block.count(kind).value) for kind in KINDS},
             "other": round((node.block.count("other") + node.block.count("div")).value),  # with `div`
@@ -213,7 +211,7 @@ class Estimate:
             "profile": self.profile_name,
             "block_seconds": self.seconds,
             "period_seconds": self.period.value,
-            "nodes": [self._node(node) for node in self.nodes],
+            "nodes": [self.figures(node) | _written(node.block.total) for node in self.nodes],
             "total": {
                 **self.totals(),
                 "formula": " + ".join(f"({node.block.total.text(names=names)})" for node in self.device),
@@ -221,6 +219,14 @@ class Estimate:
             },
             **({"worst": self.branch, "alternatives": each} if each else {}),
         }
+
+
+def _written(formula: Formula) -> dict[str, Any]:
+    names = formula.names()
+    return {
+        "formula": formula.text(names=names),
+        "symbols": {name: symbol.value for symbol, name in names.items()},
+    }
 
 
 @dataclass(frozen=True)

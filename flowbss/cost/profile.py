@@ -100,7 +100,7 @@ class Profile(documents.Model):
     def cycles(self, ops: Ops) -> Formula:
         """Cycles of the whole processor, from internal memory."""
         cycles, speed = Formula.of(0), {"fused": self.speed.get("loop", 1), **self.speed}
-        for work in WORKS:
+        for work in (each for each in WORKS if any(each == done for done, _ in ops.counts)):
             mul = ops.counts.get((work, "mul"), 0) / self.per_cycle.mul
             add = ops.counts.get((work, "add"), 0) / self.per_cycle.add
             other = ops.counts.get((work, "other"), 0) / self.per_cycle.other
