@@ -50,7 +50,7 @@ def block_seconds(job: Job) -> float:
 
 
 def chunk_size(job: Job, block: bool = False) -> int:
-    """In samples. A whole `block` is learned from or shown. Any other chunk is smaller, to save memory."""
+    """In samples. Whole blocks are learned from or shown. Other chunks are smaller, to save memory."""
     small = max(SHORTEST_CHUNK, CHUNK_VALUES / (job.context.rate * job.context.microphones))
     return round(min(block_seconds(job), np.inf if block else small) * job.context.rate)
 
@@ -179,7 +179,9 @@ def read_through(
         nothing = job.audio(
             np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
         )
-        heard = chunks(job, chunk_size(job), False, progress, number, total) if hears else [nothing]
+        heard = (
+            chunks(job, chunk_size(job, block=True), False, progress, number, total) if hears else [nothing]
+        )
         deque(read(run, reading, map(inputs_of, heard)), maxlen=0)
         run.forget(job.pipeline.steps.values())
 
