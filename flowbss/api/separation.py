@@ -27,7 +27,6 @@ from .result import Extras, Result
 from .running import run_decided, write_decided
 
 MOST_TALKERS = 64
-ARRAY_ORDER, SPARE = 20, 2  # the dimensions that an array's graphs keep, and how many of them noise needs
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,6 @@ def _separate(sources: int | None, linear: bool, model: str | None) -> Pipeline:
         settings["pair.counter.counts"] = True
     if model:
         settings |= {f"{id}.model": model for id in ("model", "network", "sample_network")}
-    if sources and sources + SPARE > ARRAY_ORDER:
-        settings |= {f"{id}.subspace.order": sources + SPARE for id in ("array", "brief")}
     graph = Graph.of(check(override(read_graph("separate"), settings)))
     graph.validate()
     return graph.pipeline

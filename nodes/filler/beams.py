@@ -4,26 +4,29 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
+from ..linalg.hermitian import solve_cost, solve_each
 from ..linalg.vectors import unit
 from ..statistics.weighted import weighted_covariances, weighted_covariances_cost
 
 QUIET = 0.05  # of a talker's mean power (-13 dB): quieter frames all weigh about alike
-BATCH = 8  # bins at a time: their covariances stay in the cache
+BATCH = 32  # bins at a time: their covariances stay in the cache
 
 
 def beams(z: fb.Complex, v: fb.Real, columns: fb.Complex) -> fb.Complex:
     """Weighted MPDR: for each talker, the row that passes their column and least else while they are quiet."""
-    rows = np.empty_like(columns)
-    for first in range(0, len(z), BATCH):
-        bins = slice(first, first + BATCH)
-        quiet = weighted_covariances(z[bins], 1 / (v[bins] + QUIET)).swapaxes(0, 1)
-        rows[bins] = np.linalg.solve(quiet, columns[bins, :, :, None])[..., 0]
-    return rows.conj()
+    rows = np.array(columns, complex, order="C")
+
+    def steer(bins: slice) -> None:
+        solve_each(weighted_covariances(z[bins], 1 / (v[bins] + QUIET)), rows[bins])
+
+    in_batches(steer, len(z), BATCH)
+    return rows.conj().astype(np.complex64)
 
 
 def beams_cost(talkers: fb.Size, n: fb.Size, frames: fb.Size) -> fb.Ops:
     """Of one bin."""
-    each = fb.Ops(add=frames, div=frames) + fb.ops.solve(n, 1)
+    each = fb.Ops(add=frames, div=frames) + solve_cost(n)
     return weighted_covariances_cost(talkers, n, frames) + talkers * each
 
 

@@ -4,7 +4,9 @@ import numpy as np
 
 import flowbss as fb
 
+from ..ica.common import ica_batch
 from ..ica.quasi_newton import newton
+from ..linalg.batches import in_batches
 from ..linalg.products import planar
 from ..linalg.vectors import unit
 
@@ -30,9 +32,13 @@ def polish(z: fb.Complex, u: fb.Complex, v: fb.Real, low: int, low_steps: int, s
     """
     bins, n, frames = z.shape
     power = np.empty((min(bins, 2 * low), n, frames), np.float32)
-    for k in range(bins):
-        count, guide = (low_steps, v[k, :0]) if k < low else (steps, v[k])
-        y = newton(planar(z[k]), u[k], guide, STEP, np.empty(count, np.float32))
-        if k < len(power):
-            power[k] = y[:n] ** 2 + y[n:] ** 2
+
+    def improve(some: slice) -> None:
+        for k in range(some.start, some.stop):
+            count, guide = (low_steps, v[k, :0]) if k < low else (steps, v[k])
+            y = newton(planar(z[k]), u[k], guide, STEP, np.empty(count, np.float32))
+            if k < len(power):
+                power[k] = y[:n] ** 2 + y[n:] ** 2
+
+    in_batches(improve, bins, 4 * ica_batch(n))  # most bins take only a few steps
     return power

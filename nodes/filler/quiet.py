@@ -25,7 +25,7 @@ def fill_quietest(demixing: fb.Demixing, spectra: fb.Subspace, refinements: int)
         shared = (near[k] @ known).reshape(talkers, -1)
         r = shared = shared * (1 / (shared.mean(axis=1, keepdims=True) + TINY))
         for _ in range(refinements + 1):
-            v = weighted_covariances(z[None], 1 / (r[None] + QUIET))[:, 0]
+            v = weighted_covariances(z[None], 1 / (r[None] + QUIET))[0]
             found[k] = np.linalg.eigh(v)[1][:, :, 0].conj()
             r = 0.5 * (shared + squared(found[k] @ z))
     return at_microphones(complete(found), spectra).take(np.tile(np.arange(talkers), (len(near), 1)))

@@ -17,6 +17,11 @@ def plan_ica(spectra: fb.Shape, selection: fb.Shape | None, iterations: fb.Formu
     return out.given("complete") if selection and "all bins" in selection.facts else out
 
 
+def ica_batch(order: int) -> int:
+    """The bins that one thread takes at a time: a few milliseconds of work, which grows with the square of the order."""
+    return 1 + 4096 // order**2
+
+
 def finish(spectra: fb.Spectra, unmixing: fb.Complex, power: fb.Real, convergence: fb.Real) -> fb.Demixing:
     """Demixing from the matrices learned on `spectra`. A singular one, as in a silent bin, is left out."""
     unmixing = unmixing.astype(np.complex128)

@@ -6,9 +6,10 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
 from ..linalg.products import correlate, demix, descend, planar, powers, product_cost, scale_row
 from ..linalg.steering import require_pair, steering
-from .common import finish, finish_cost, on_channels, plan_ica
+from .common import finish, finish_cost, ica_batch, on_channels, plan_ica
 
 SIGN, TANH, POLAR = range(3)
 LARGEST_UPDATE = 0.5  # root mean square, over the rows, of the norm of step * G: far more would diverge
@@ -57,7 +58,12 @@ class NaturalGradient(fb.Node):
         if order == 2 and mode == SIGN:
             learn_pair(spectra.data, w, self.level, self.step, self.tolerance, power, updates)
         else:
-            learn(planar(spectra.data), w, self.level, self.step, self.tolerance, mode, power, updates)
+
+            def improve(some: slice) -> None:
+                x = planar(spectra.data[some])
+                learn(x, w[some], self.level, self.step, self.tolerance, mode, power[some], updates[some])
+
+            in_batches(improve, bins, ica_batch(order))
         return finish(spectra, w, power, updates)
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape | None, start: fb.Shape | None) -> fb.Shape:
@@ -117,7 +123,7 @@ def learn(
     """Update W in place, and fill in the outputs' powers and the size of each update. x is planar."""
     bins, n, frames = len(w), w.shape[1], x.shape[2]
     y, phi = np.empty((2 * n, frames), np.float32), np.empty((2 * n, frames), np.float32)
-    g = np.empty((n, n), np.complex64)
+    g, spare = np.empty((n, n), np.complex64), np.empty((n, n), np.complex64)
     for k in range(bins):
         demix(w[k], x[k], y)
         powers(y, power[k])
@@ -144,7 +150,7 @@ def learn(
                 break
             for i in range(n):
                 scale_row(g, i, np.float32(eta))
-            descend(w[k], g)
+            descend(w[k], g, spare)
         demix(w[k], x[k], y)
         powers(y, power[k])
 

@@ -5,9 +5,10 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
 from ..linalg.products import correlate, demix, descend, planar, powers, product_cost, scale_row
 from ..reduction.white import white, white_cost, white_shape, white_workspace
-from .common import finish, finish_cost, plan_ica
+from .common import finish, finish_cost, ica_batch, plan_ica
 
 SOFTNESS = 0.3  # of an output's mean power (-5 dB): quieter frames all weigh about alike
 # Between two outputs that hold only noise, h_ij h_ji is 1, and Newton's step has no bound.
@@ -39,9 +40,13 @@ class QuasiNewton(fb.Node):
         w = np.tile(np.eye(order, dtype=np.complex64), (bins, 1, 1))
         power, updates = np.empty((bins, order)), np.empty((bins, self.iterations), np.float32)
         unknown = np.empty((0, frames), np.float32)
-        for k in range(bins):
-            x = planar(spectra.data[k])
-            powers(newton(x, w[k], unknown, self.step, updates[k]), power[k])
+
+        def improve(some: slice) -> None:
+            for k in range(some.start, some.stop):
+                x = planar(spectra.data[k])
+                powers(newton(x, w[k], unknown, self.step, updates[k]), power[k])
+
+        in_batches(improve, bins, ica_batch(order))
         return finish(spectra, w, power, updates)
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape | None) -> fb.Shape:
@@ -69,36 +74,39 @@ def newton_cost(n: fb.Size, frames: fb.Size, steps: fb.Size) -> fb.Ops:
     return steps * (demixing + weights + products) + demixing
 
 
-@fb.kernel
 def newton(x: fb.Real, w: fb.Complex, known: fb.Real, step: float, updates: fb.Real) -> fb.Real:
     """Update one bin's W in place, once for each entry of `updates`, and return y. x is planar and white.
 
     The first rows may have a `known` envelope, which is added to their power in the weight.
     """
-    n, frames = len(w), x.shape[1]
-    y, weighted = np.empty_like(x), np.empty_like(x)
+    floor, y = np.full((len(w), x.shape[1]), SOFTNESS, np.float32), np.empty_like(x)
+    floor[: len(known)] += known
+    iterate(x, w, floor, step, updates, y)
+    return y
+
+
+@fb.kernel
+def iterate(x: fb.Real, w: fb.Complex, floor: fb.Real, step: float, updates: fb.Real, y: fb.Real) -> None:
+    n, frames = floor.shape
     p, phi = np.empty((n, frames), np.float32), np.empty((n, frames), np.float32)
-    g, d, scale = np.empty_like(w), np.zeros_like(w), np.empty(n, np.float32)
-    floor = np.full((n, frames), SOFTNESS, np.float32)
-    for i in range(len(known)):
-        for t in range(frames):
-            floor[i, t] += known[i, t]
-    for iteration in range(len(updates)):
-        demix(w, x, y)
+    weighted, h = np.empty((2 * n, frames), np.float32), np.empty((n, n), np.float32)
+    g, d, scale = np.empty((n, n), np.complex64), np.empty((n, n), np.complex64), np.empty(n, np.float32)
+    for iteration in range(len(updates) + 1):
+        demix(w, x, y)  # called in one place, since each call is compiled anew
+        if iteration == len(updates):
+            break
         weigh(y, floor, p, phi, weighted)
         correlate(weighted, y, g)
-        h = np.dot(phi, p.T)
+        curvatures(phi, p, h)
         for i in range(n):
             scale[i] = 1 / (h[i, i] + 1e-20)  # so that E[phi_i |y_i|^2] = 1
         updates[iteration] = direction(g, h, scale, step, d)
-        descend(w, d)
+        descend(w, d, g)
         for i in range(n):
             total = np.float32(0)
             for j in range(n):
                 total += w[i, j].real ** 2 + w[i, j].imag ** 2
             scale_row(w, i, np.float32(1 / math.sqrt(total)))
-    demix(w, x, y)
-    return y
 
 
 @fb.kernel
@@ -113,6 +121,18 @@ def weigh(y: fb.Real, floor: fb.Real, p: fb.Real, phi: fb.Real, weighted: fb.Rea
         for part in (i, n + i):
             for t in range(frames):
                 weighted[part, t] = phi[i, t] * y[part, t]
+
+
+@fb.kernel
+def curvatures(phi: fb.Real, p: fb.Real, h: fb.Real) -> None:
+    """h_ij = the sum over frames of phi_i p_j."""
+    n, frames = p.shape
+    for i in range(n):
+        for j in range(n):
+            total = np.float32(0)
+            for t in range(frames):
+                total += phi[i, t] * p[j, t]
+            h[i, j] = total
 
 
 @fb.kernel

@@ -7,5 +7,11 @@ import flowbss as fb
 
 def in_batches(work: Callable[[slice], None], bins: int, size: int) -> None:
     """Call `work` for each slice of `size` bins. It writes its results in place, and only to those bins."""
-    for _ in fb.side_by_side(work, [slice(first, first + size) for first in range(0, bins, size)]):
+    if bins <= size:
+        return work(slice(0, bins))
+    for _ in fb.side_by_side(work, batches(bins, size)):
         pass
+
+
+def batches(bins: int, size: int) -> list[slice]:
+    return [slice(first, min(first + size, bins)) for first in range(0, bins, size)]

@@ -1,14 +1,15 @@
-"""The matrix products inside kernels: plain loops for a few channels, BLAS for many.
+"""The matrix products inside kernels.
 
 A complex signal is held as one real array, (2 channel, frame): its real parts above its imaginary parts.
-Loops over frames then run on the processor's vector units.
+Loops over frames then run on the processor's vector units. They take two rows and two columns at a time, so that
+each value that is loaded serves twice. At an array's sizes that beats BLAS, which first copies its operands.
 """
 
 import numpy as np
 
 import flowbss as fb
 
-FEW = 8  # the most channels for which loops beat a call to BLAS
+FEW = 8  # the most channels whose products run at the rate of plain loops, and not at a matrix product's
 
 
 def by_order(order: fb.Size, loops: fb.Ops, blas: fb.Ops) -> fb.Ops:
@@ -30,63 +31,66 @@ def planar(x: fb.Complex) -> fb.Real:
 def demix(w: fb.Complex, x: fb.Real, y: fb.Real) -> None:
     """y = W x, for a square W."""
     n, frames = len(w), x.shape[1]
-    if n > FEW:
-        block = np.empty((2 * n, 2 * n), np.float32)
-        for i in range(n):
-            for j in range(n):
-                block[i, j] = block[n + i, n + j] = w[i, j].real
-                block[n + i, j], block[i, n + j] = w[i, j].imag, -w[i, j].imag
-        np.dot(block, x, y)
-        return
     for i in range(n):
         a, b = w[i, 0].real, w[i, 0].imag
         for t in range(frames):
             y[i, t] = a * x[0, t] - b * x[n, t]
             y[n + i, t] = a * x[n, t] + b * x[0, t]
-        for j in range(1, n):
-            a, b = w[i, j].real, w[i, j].imag
+    for i in range(0, n - 1, 2):
+        for j in range(1, n - 1, 2):
+            w00, w01, w10, w11 = w[i, j], w[i, j + 1], w[i + 1, j], w[i + 1, j + 1]
             for t in range(frames):
-                y[i, t] += a * x[j, t] - b * x[n + j, t]
-                y[n + i, t] += a * x[n + j, t] + b * x[j, t]
+                x0, x1 = complex(x[j, t], x[n + j, t]), complex(x[j + 1, t], x[n + j + 1, t])
+                y0, y1 = w00 * x0 + w01 * x1, w10 * x0 + w11 * x1
+                y[i, t] += y0.real
+                y[n + i, t] += y0.imag
+                y[i + 1, t] += y1.real
+                y[n + i + 1, t] += y1.imag
+    for left in range(n % 2, n):  # the last row of an odd number, or else the last column
+        i, j = (n - 1, left) if n % 2 else (left, n - 1)
+        a, b = w[i, j].real, w[i, j].imag
+        for t in range(frames):
+            y[i, t] += a * x[j, t] - b * x[n + j, t]
+            y[n + i, t] += a * x[n + j, t] + b * x[j, t]
 
 
 @fb.kernel
 def correlate(u: fb.Real, y: fb.Real, g: fb.Complex) -> None:
     """g_ij = the sum over frames of u_i conj(y_j), with a zero diagonal."""
     n, frames = len(g), y.shape[1]
-    if n > FEW:
-        top, bottom = np.dot(u[:n], y.T), np.dot(u[n:], y.T)  # BLAS has a faster way for small products
-        for i in range(n):
-            for j in range(n):
-                g[i, j] = complex(top[i, j] + bottom[i, n + j], bottom[i, j] - top[i, n + j])
-            g[i, i] = 0
-        return
+    for i in range(0, n - 1, 2):
+        for j in range(0, n - 1, 2):
+            if i != j:
+                g00 = g01 = g10 = g11 = np.complex64(0)
+                for t in range(frames):
+                    u0, u1 = complex(u[i, t], u[n + i, t]), complex(u[i + 1, t], u[n + i + 1, t])
+                    y0, y1 = complex(y[j, t], -y[n + j, t]), complex(y[j + 1, t], -y[n + j + 1, t])
+                    g00, g01, g10, g11 = g00 + u0 * y0, g01 + u0 * y1, g10 + u1 * y0, g11 + u1 * y1
+                g[i, j], g[i, j + 1], g[i + 1, j], g[i + 1, j + 1] = g00, g01, g10, g11
     for i in range(n):
         for j in range(n):
-            re = im = np.float32(0)
-            if i != j:
-                for t in range(frames):
-                    re += u[i, t] * y[j, t] + u[n + i, t] * y[n + j, t]
-                    im += u[n + i, t] * y[j, t] - u[i, t] * y[n + j, t]
-            g[i, j] = complex(re, im)
+            if i // 2 == j // 2 or max(i, j) == n - n % 2:  # by the diagonal, or the last of an odd number
+                re = im = np.float32(0)
+                if i != j:
+                    for t in range(frames):
+                        re += u[i, t] * y[j, t] + u[n + i, t] * y[n + j, t]
+                        im += u[n + i, t] * y[j, t] - u[i, t] * y[n + j, t]
+                g[i, j] = complex(re, im)
 
 
 @fb.kernel
-def descend(w: fb.Complex, d: fb.Complex) -> None:
-    """W <- W - D W, for a D with a zero diagonal."""
+def descend(w: fb.Complex, d: fb.Complex, before: fb.Complex) -> None:
+    """W <- W - D W, for a D with a zero diagonal. `before` is spare."""
     n = len(w)
-    if n > FEW:
-        change = np.dot(d, w)
-        for i in range(n):
-            for m in range(n):
-                w[i, m] -= change[i, m]
-        return
-    before = w.copy()
+    for i in range(n):
+        for m in range(n):
+            before[i, m] = w[i, m]
     for i in range(n):
         for j in range(n):
             if i != j:
+                gain = d[i, j]
                 for m in range(n):
-                    w[i, m] -= d[i, j] * before[j, m]
+                    w[i, m] -= gain * before[j, m]
 
 
 @fb.kernel

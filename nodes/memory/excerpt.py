@@ -7,10 +7,12 @@ from pydantic import Field
 import flowbss as fb
 
 from ..activity.vad import SPEECH_BAND
+from ..linalg.batches import in_batches
 from ..linalg.vectors import squared
 
 PROBES = 24  # bins examined
 PROBED_CHANNELS = 4
+BATCH = 4  # channels that one thread copies at a time
 SILENT = 1e-8  # of a loud frame: below it there is not even noise
 LULL, STEADY = 2, 3  # seconds, and a ratio of powers: no speech stays for so long within so little
 
@@ -46,7 +48,8 @@ class Excerpt(fb.Node):
 
         def take(data: fb.Complex) -> fb.Complex:
             kept = np.empty((*data.shape[:2], len(chosen)), data.dtype)  # numpy asks for huge pages
-            gather(np.ascontiguousarray(data.T), chosen.astype(np.uintp), kept)
+            positions = chosen.astype(np.uintp)
+            in_batches(lambda some: gather(data, positions, some.start, some.stop, kept), channels, BATCH)
             return kept
 
         return replace(spectra, data=take(spectra.data), images=spectra.images.map(take), spoiled=None)
@@ -107,10 +110,9 @@ def spread(weight: fb.Real, count: int, length: int) -> fb.Indices:
 
 
 @fb.kernel
-def gather(x: fb.Complex, chosen: fb.Indices, kept: fb.Complex) -> None:
-    """Chosen frames of x (frame, channel, bin) as (bin, channel, frame). Unsigned indices need no check."""
-    _, channels, bins = x.shape
-    for channel in range(channels):
-        for k in range(bins):
+def gather(x: fb.Complex, chosen: fb.Indices, first: int, last: int, kept: fb.Complex) -> None:
+    """Chosen frames of these channels of x (bin, channel, frame). Unsigned indices need no check."""
+    for channel in range(first, last):
+        for k in range(len(x)):
             for t in range(len(chosen)):
-                kept[k, channel, t] = x[chosen[t], channel, k]
+                kept[k, channel, t] = x[k, channel, chosen[t]]

@@ -5,7 +5,14 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
+
 FLOOR = 1e-12  # of a bin's largest eigenvalue: below it, single-precision spectra hold only rounding
+BATCH = 1 << 16  # entries of the covariances that one thread takes at a time
+AMPLE, NOISE = (
+    20,
+    2,
+)  # an order that is meant for any number of talkers, and the dimensions that it leaves to noise
 SPARE = 5  # one eigenvector in this many more is followed, since the last ones settle slowly
 
 
@@ -21,7 +28,10 @@ class SubspaceReduction(fb.Node):
     equation = r"\mathbf{z} = \mathbf{\Lambda}^{-1/2} \mathbf{E}^H \mathbf{x}, \quad \mathbf{R} = \mathbf{E} \mathbf{\Lambda} \mathbf{E}^H"
 
     order: int | None = Field(
-        None, ge=2, le=256, description="A fixed order, held to the number of microphones."
+        None,
+        ge=2,
+        le=256,
+        description="A fixed order, held to the number of microphones. From 20 on, it is at least two more than the talkers.",
     )
     limit: int = Field(
         25, ge=2, le=256, description="Without an order: the most that is found, which costs assume."
@@ -41,21 +51,28 @@ class SubspaceReduction(fb.Node):
         spectra, context = spectra.at(covariance), covariance.grid.context
         if covariance.matrices.shape[1] == 2:
             return of_pair(spectra, covariance.matrices)
-        if width := self._followed(covariance.matrices.shape[1]):
-            values, vectors = strongest(covariance.matrices, width)
+        (bins, mics, frames), order = spectra.data.shape, self.order
+        if order and order >= AMPLE:
+            order = max(order, (context.sources or 0) + NOISE)
+        if order and not self.exact and 2 * order <= mics:
+            values, vectors = strongest(covariance.matrices, order + order // SPARE)
         else:
-            values, vectors = np.linalg.eigh(covariance.matrices)
-            values, vectors = values[:, ::-1], vectors[:, :, ::-1]
-        order = self.order
+            values, vectors = decompose(covariance.matrices)
         if order is None:
             needed = (values > self.threshold * values.sum(axis=1, keepdims=True)).sum(axis=1)
             order = max(min(int(np.quantile(needed, self.coverage)), self.limit), context.sources or 2)
         root = np.sqrt(np.maximum(values[:, :order], FLOOR * values[:, :1] + 1e-60))[:, None]
         whitening = (vectors[:, :, :order] * (1 / root)).conj().transpose(0, 2, 1)
         narrow = np.ascontiguousarray(whitening, np.complex64)
+        white = np.empty((bins, narrow.shape[1], frames), np.complex64)
+
+        def whiten(some: slice) -> None:
+            white[some] = narrow[some] @ spectra.data[some]
+
+        in_batches(whiten, bins, 1 + BATCH // mics**2)
         return fb.Subspace(
             spectra.grid,
-            narrow @ spectra.data,
+            white,
             spectra.references[:order],
             spectra.images.map(lambda image: narrow @ image),
             whitening=whitening,
@@ -63,20 +80,20 @@ class SubspaceReduction(fb.Node):
             eigenvalues=values,
         )
 
-    def _followed(self, microphones: float) -> int:
-        """How many eigenvectors are followed from bin to bin, or 0 if all are computed."""
-        if self.exact or not self.order or 2 * self.order > microphones:
-            return 0
-        return self.order + self.order // SPARE
+    def _fixed_order(self, spectra: fb.Shape) -> fb.Formula:
+        order = self.parameter("order", "N_O")
+        if order.value < AMPLE or "uncounted" in spectra.facts:
+            return order
+        return fb.maximum(order, spectra.sources + NOISE)
 
     def plan(self, spectra: fb.Shape, covariance: fb.Shape) -> fb.Shape:
         if "whitened" in spectra.facts:
             raise fb.ParameterError("in.spectra", "is whitened already.", "Wire it to the excerpt.")
-        if self.order and self.order < spectra.sources.value and "uncounted" not in spectra.facts:
-            message = f"is {self.order}, too few for {spectra.sources.value:.0f} talkers."
-            raise fb.ParameterError("order", message, "Keep at least a dimension for each talker.")
         if self.order:
-            order = self.parameter("order", "N_O")
+            order = self._fixed_order(spectra)
+            if order.value < spectra.sources.value and "uncounted" not in spectra.facts:
+                message = f"is {self.order}, too few for {spectra.sources.value:.0f} talkers."
+                raise fb.ParameterError("order", message, "Keep at least a dimension for each talker.")
         else:
             order = fb.maximum(self.parameter("limit", "N_O"), spectra.sources)
         out = spectra.but(bins=covariance.bins, channels=fb.minimum(order, spectra.channels))
@@ -89,7 +106,7 @@ class SubspaceReduction(fb.Node):
         mics, order = out.microphones, out.channels
         vectors = fb.ops.eigh(mics)
         if self.order and not self.exact:
-            follows = fb.switch(mics + 1 - 2 * self.parameter("order", "N_O"))
+            follows = fb.switch(mics + 1 - 2 * self._fixed_order(out))
             width = order + fb.floor(order / SPARE)
             followed = (
                 2 * fb.ops.matmul(mics, mics + width, width) + fb.ops.qr(mics, width) + fb.ops.eigh(width)
@@ -114,6 +131,18 @@ class SubspaceReduction(fb.Node):
 
     def workspace(self, out: fb.Shape) -> fb.Size:
         return 4 * out.microphones**2
+
+
+def decompose(matrices: fb.Complex) -> tuple[fb.Real, fb.Complex]:
+    """All eigenvalues and eigenvectors, the strongest first."""
+    bins, mics, _ = matrices.shape
+    values, vectors = np.empty((bins, mics)), np.empty_like(matrices)
+
+    def solve(some: slice) -> None:
+        values[some], vectors[some] = np.linalg.eigh(matrices[some])
+
+    in_batches(solve, bins, 1 + BATCH // mics**2)
+    return values[:, ::-1], vectors[:, :, ::-1]
 
 
 def strongest(matrices: fb.Complex, width: int) -> tuple[fb.Real, fb.Complex]:

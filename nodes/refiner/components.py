@@ -1,9 +1,12 @@
 """Components whose powers are each a mix of the talkers' powers, and how the rows that give them are improved."""
 
+import math
+
 import numpy as np
 
 import flowbss as fb
 
+from ..linalg.hermitian import solve, solve_cost
 from ..linalg.vectors import squared
 from ..statistics.weighted import weighted_covariances, weighted_covariances_cost
 
@@ -47,19 +50,39 @@ def nmf_step(part: fb.Real, other: fb.Real, observed: fb.Real, modelled: fb.Real
     return np.asarray(part * (transposed @ (observed * weight * weight)) / (transposed @ weight) + 1e-10)
 
 
-def iterative_projection(q: fb.Complex, z: fb.Complex, variance: fb.Real) -> fb.Complex:
-    """Each row in turn lets least through while its component should be quiet."""
-    q, eye = q.copy(), np.eye(q.shape[1])
-    for m, v in enumerate(weighted_covariances(z, 1 / variance)):
-        column = np.linalg.solve(q @ v, eye[None, :, m : m + 1])
-        q[:, m : m + 1] = of_unit_power(hermitian(column), v)
-    return q
+def iterative_projection(q: fb.Complex, a: fb.Complex, z: fb.Complex, variance: fb.Real) -> None:
+    """Each row of Q in turn lets least through while its component should be quiet. A is Q^-1, and is kept so."""
+    project_rows(q, a, weighted_covariances(z, 1 / variance), np.empty(q.shape[1], complex))
+
+
+@fb.kernel
+def project_rows(q: fb.Complex, a: fb.Complex, v: fb.Complex, column: fb.Complex) -> None:
+    """q_m^H = V_m^-1 a_m, scaled so that q_m V_m q_m^H = 1. A follows by the Sherman-Morrison formula."""
+    bins, n, _ = q.shape
+    for k in range(bins):
+        for m in range(n):
+            for i in range(n):
+                column[i] = a[k, i, m]
+            solve(v[k, m], column)
+            power = 1e-200
+            for i in range(n):
+                power += column[i].real * a[k, i, m].real + column[i].imag * a[k, i, m].imag
+            gain = 1 / math.sqrt(power)
+            for i in range(n):
+                q[k, m, i], a[k, i, m] = gain * column[i].conjugate(), gain * a[k, i, m]
+            for j in range(n):
+                if j != m:
+                    heard = 0j
+                    for i in range(n):
+                        heard += q[k, m, i] * a[k, i, j]
+                    for i in range(n):
+                        a[k, i, j] -= heard * a[k, i, m]
 
 
 def iterative_projection_cost(order: fb.Size, frames: fb.Size) -> fb.Ops:
     sums = weighted_covariances_cost(order, order, frames) + fb.Ops(div=order * frames, work="loop")
-    rows = fb.ops.matmul(order + 1, order, order) + fb.ops.solve(order, 1) + order * fb.Ops(8, 4)
-    return sums + order * rows
+    rest = 2 * order * (order - 1) * fb.ops.COMPLEX_MAC + fb.Ops(mul=6 * order, add=2 * order, div=2)
+    return sums + order * (solve_cost(order) + rest.run_as("loop"))
 
 
 def masked_powers(y: fb.Complex) -> fb.Real:

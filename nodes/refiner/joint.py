@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -6,19 +7,20 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..linalg.batches import batches
 from ..linalg.vectors import squared
 from ..selector.limits import bins_up_to
 from ..statistics.weighted import LOADING
 from .components import (
     first_rows,
     first_rows_cost,
-    hermitian,
     iterative_projection,
     iterative_projection_cost,
     masked_powers,
     nmf_step,
 )
 
+BATCH = 1 << 17  # values of components that are refined at a time, so that they stay in the cache
 SPARE = 2  # components beyond the talkers, however many those are
 MIX_STEPS = 2  # updates of G in a round, which are cheap beside one of Q
 LEAK = 0.01  # of another talker's power (-20 dB), which a talker's component is first taken to hold
@@ -65,36 +67,22 @@ class JointRefiner(fb.Node):
         if not self.rounds or not separable or frames < self.frames_needed * order:
             return demixing
         top = int(np.searchsorted(demixing.grid.hertz, self.band, side="right"))
-        x, matrices = np.ascontiguousarray(spectra.data[:top]), demixing.used
-        rows, heard = first_rows(matrices[:top], x, order)
-        inverse = np.linalg.inv(rows @ heard + LOADING * np.eye(order))
-        mixing = heard[:, list(demixing.references)] @ inverse  # from components to each talker's microphone
-        # With the level taken out, single precision holds a bin however faint it is.
-        level = np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
-        refined = self.refine(narrow(rows) @ x, mixing * (1 / level), narrow(inverse * (1 / frames)))
-        matrices[:top] = (refined * level) @ rows
-        return replace(demixing, matrices=matrices)
+        matrices, parts = demixing.used, batches(top, max(1, BATCH // (order * frames)))
 
-    def refine(self, z: fb.Complex, mixing: fb.Complex, inverse: fb.Complex) -> fb.Complex:
-        """Each talker's row, for components z whose first are the talkers. `inverse` is that of z z^H."""
-        bins, talkers, order = mixing.shape
-        q, fit = np.tile(np.eye(order, dtype=complex), (bins, 1, 1)), hermitian(z) @ inverse
-        g = np.full((bins, order, talkers), 1 / talkers, np.float32)
-        g[:, :talkers] = np.eye(talkers) + LEAK
-        w, power = narrow(mixing * np.eye(talkers, order)), squared(z)
+        def start(bins: slice) -> Model:
+            return Model(matrices[bins], spectra.data[bins], demixing.references, order)
+
+        def improve(powers: fb.Real, fit_mix: bool, number: int) -> None:
+            bins = parts[number]
+            v = from_neighbours(powers, bins.start, bins.stop, self.neighbours, self.decay)
+            models[number].improve(v, fit_mix)
+
+        models = list(fb.side_by_side(start, parts))
         for done in range(self.rounds):
-            v = from_neighbours(masked_powers(w @ z), self.neighbours, self.decay)
-            if done:
-                for _ in range(MIX_STEPS):
-                    g = nmf_step(g.mT, v.mT, power.mT, (g @ v).mT).mT
-            variance = g @ v
-            q = iterative_projection(q, z, variance)
-            u = narrow(q) @ z
-            power = squared(u)
-            v = np.sqrt(v * nmf_step(v, g, power, variance))
-            gains = narrow(mixing @ np.linalg.inv(q)) * g.mT
-            w = (v * (gains @ (u * (1 / (g @ v))))) @ fit
-        return w
+            powers = np.concatenate([model.output_powers for model in models])
+            list(fb.side_by_side(partial(improve, powers, done > 0), range(len(parts))))
+        matrices[:top] = np.concatenate([model.filters() for model in models])
+        return replace(demixing, matrices=matrices)
 
     def plan(self, demixing: fb.Shape) -> fb.Shape:
         return demixing
@@ -115,11 +103,17 @@ class JointRefiner(fb.Node):
         (order, bins), rounds = self._sizes(demixing, spectra), self.parameter("rounds", "N_I")
         n, mics, frames = demixing.outputs, spectra.channels, spectra.frames
         start = first_rows_cost(n, order, mics, frames) + fb.ops.solve(order, order)
-        start += fb.ops.matmul(order, mics + order, frames + n) + fb.ops.matmul(order, mics, order)
+        start += (
+            fb.ops.matmul(order, mics, frames + n)
+            + fb.ops.matmul(order, order, n)
+            + fb.ops.matmul(order, mics, order)
+        )
         mix = fb.ops.matmul(order, n, frames, real=True)
         step = 2 * mix + order * frames * fb.Ops(mul=2, div=1)  # of `nmf_step`
         powers = n * frames * fb.Ops(mul=6, add=6 + 2 * self.neighbours, div=1)
-        share = fb.ops.matmul(order + 3 * n, order, frames) + 2 * mix + step + fb.ops.solve(order, order + n)
+        share = (
+            fb.ops.matmul(order + 3 * n, order, frames) + 2 * mix + step + 2 * fb.ops.matmul(n, order, order)
+        )
         share += frames * (order * fb.Ops(mul=4, add=1, div=1) + n * fb.Ops(mul=4, add=1, div=2))
         each = powers + iterative_projection_cost(order, frames) + share
         return bins * (start + rounds * each + (rounds - 1) * MIX_STEPS * (mix + step))
@@ -147,25 +141,69 @@ class JointRefiner(fb.Node):
         )
 
 
+class Model:
+    """Q, G and the talkers' rows w of some bins, for components z whose first are the talkers."""
+
+    def __init__(self, filters: fb.Complex, x: fb.Complex, references: tuple[int, ...], order: int) -> None:
+        (bins, talkers, _), frames = filters.shape, x.shape[2]
+        x = np.ascontiguousarray(x)
+        self.rows, heard = first_rows(filters, x, order)
+        inverse = np.linalg.inv(self.rows @ heard + LOADING * np.eye(order))  # of z z^H
+        mixing = heard[:, list(references)] @ inverse  # from components to each talker's microphone
+        # With the level taken out, single precision holds a bin however faint it is.
+        self.level = np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
+        self.mixing, self.z = mixing * (1 / self.level), narrow(self.rows) @ x
+        self.inverse = narrow(inverse * (1 / frames))
+        self.q = np.tile(np.eye(order, dtype=complex), (bins, 1, 1))
+        self.a = self.q.copy()  # the inverse of Q
+        self.g = np.full((bins, order, talkers), 1 / talkers, np.float32)
+        self.g[:, :talkers] = np.eye(talkers) + LEAK
+        self.w, self.power = narrow(self.mixing * np.eye(talkers, order)), squared(self.z)
+        self.output_powers = masked_powers(self.w @ self.z)
+
+    def improve(self, v: fb.Real, fit_mix: bool) -> None:
+        """One round, given the talkers' powers."""
+        g, z = self.g, self.z
+        for _ in range(MIX_STEPS if fit_mix else 0):
+            g = nmf_step(g.mT, v.mT, self.power.mT, (g @ v).mT).mT
+        variance = g @ v
+        iterative_projection(self.q, self.a, z, variance)
+        u = narrow(self.q) @ z
+        self.g, self.power = g, squared(u)
+        v = np.sqrt(v * nmf_step(v, g, self.power, variance))
+        gains = narrow(self.mixing @ self.a) * g.mT
+        wiener = v * (gains @ (u * (1 / (g @ v))))
+        self.w = (wiener.conj() @ z.mT).conj() @ self.inverse
+        self.output_powers = masked_powers(self.w @ z)
+
+    def filters(self) -> fb.Complex:
+        """Each talker's row for the microphones."""
+        return np.asarray((self.w * self.level) @ self.rows)
+
+
 def narrow(a: fb.Complex) -> fb.Complex:
     return a.astype(np.complex64)
 
 
 @fb.kernel
-def from_neighbours(power: fb.Real, reach: int, decay: float) -> fb.Real:
-    """The mean power of the bins on both sides, but not of the bin itself, with a tail for the echoes."""
+def from_neighbours(power: fb.Real, start: int, stop: int, reach: int, decay: float) -> fb.Real:
+    """For these bins, the mean power of those on both sides but not their own, with a tail for the echoes."""
     bins, talkers, frames = power.shape
-    v = np.zeros(power.shape, np.float32)
-    for k in range(bins):
+    v = np.empty((stop - start, talkers, frames), np.float32)
+    for k in range(start, stop):
         first, last = max(0, k - reach), min(bins, k + reach + 1)
         scale = 1 / max(1, last - first - 1)
         for i in range(talkers):
+            row = v[k - start, i]
+            for t in range(frames):
+                row[t] = 0
             for other in range(first, last):
                 if other != k:
+                    beside = power[other, i]
                     for t in range(frames):
-                        v[k, i, t] += power[other, i, t]
+                        row[t] += beside[t]
             held = 0.0
             for t in range(frames):
-                held = decay * held + scale * v[k, i, t]
-                v[k, i, t] = held + FLOOR
+                held = decay * held + scale * row[t]
+                row[t] = held + FLOOR
     return v

@@ -87,10 +87,15 @@ def cut(spectra: fb.Complex, short: Cut) -> fb.Complex:
     starts = np.arange(pieces) * long.hop // pieces
     samples = (starts + (long.size - short.size - starts[-1]) // 2)[:, None] + np.arange(short.size)
     window = short.windows[0] / long.windows[0][samples.clip(1)]
-    made = np.empty((frames, pieces, channels, short.band), np.complex64)
-    batch, scipy = max(1, BATCH // (long.size * channels)), fb.library("scipy.fft")
-    for first in range(0, frames, batch):
-        sound = scipy.irfft(np.ascontiguousarray(spectra.T[first : first + batch]), long.size)
-        pieces_of = scipy.rfft(sound.take(samples, axis=2) * window)
-        made[first : first + batch] = pieces_of[..., : short.band].swapaxes(1, 2)
-    return made.reshape(-1, channels, short.band).T
+    made = np.empty((channels, frames, pieces, short.band), np.complex64)
+    batch, scipy = max(1, BATCH // long.size), fb.library("scipy.fft")
+
+    def transform(channel: int) -> None:
+        by_frame = spectra[:, channel].T
+        for first in range(0, frames, batch):
+            sound = scipy.irfft(by_frame[first : first + batch], long.size)
+            pieces_of = scipy.rfft(sound.take(samples, axis=1) * window)
+            made[channel, first : first + batch] = pieces_of[..., : short.band]
+
+    list(fb.side_by_side(transform, range(channels)))
+    return made.reshape(channels, -1, short.band).transpose(2, 0, 1)

@@ -6,9 +6,12 @@ from pydantic import Field
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
 from ..linalg.vectors import squared
 from ..reduction.white import Whitenable, white, white_cost, white_shape, white_workspace
 from .projection import project, reference_microphones, reference_microphones_cost
+
+BATCH = 32  # bins at a time: their outputs stay in the cache
 
 
 class RemainderScaler(fb.Node):
@@ -76,22 +79,32 @@ class RemainderScaler(fb.Node):
         return whitened + demixing.outputs * (5 * spectra.frames + 6 * demixing.bins * spectra.channels)
 
 
-@fb.kernel
 def share_out(rows: fb.Complex, z: fb.Complex, decay: float) -> fb.Complex:
     """(bin, talker, channel): rows that fit each talker's share of the remainder, which the last row gives."""
-    bins, n, frames = z.shape
-    talkers = rows.shape[1] - 1
-    parts, target = np.empty((bins, talkers, n), np.complex64), np.empty((talkers, frames), np.complex64)
+    parts = np.empty((len(z), rows.shape[1] - 1, z.shape[1]), np.complex64)
+
+    def fit(some: slice) -> None:
+        y = rows[some] @ z[some]
+        to_shares(y, decay, np.empty(parts.shape[1]))
+        parts[some] = (y[:, :-1] @ z[some].mT).conj()
+
+    in_batches(fit, len(z), BATCH)
+    return parts
+
+
+@fb.kernel
+def to_shares(y: fb.Complex, decay: float, p: fb.Real) -> None:
+    """Replace each talker's output by the conjugate of their share of the last, over the frames' number."""
+    bins, talkers, frames = len(y), len(p), y.shape[2]
     for k in range(bins):
-        y, p = np.dot(rows[k], z[k]), np.zeros(talkers)
+        for i in range(talkers):
+            p[i] = 0
         for t in range(frames):
             total = 0.0
             for i in range(talkers):
-                p[i] = decay * p[i] + y[i, t].real ** 2 + y[i, t].imag ** 2 + 1e-20
+                p[i] = decay * p[i] + y[k, i, t].real ** 2 + y[k, i, t].imag ** 2 + 1e-20
                 total += p[i]
             scale = 1 / (total * frames)
-            re, im = scale * y[talkers, t].real, scale * y[talkers, t].imag
+            re, im = scale * y[k, talkers, t].real, scale * y[k, talkers, t].imag
             for i in range(talkers):
-                target[i, t] = complex(p[i] * re, -p[i] * im)
-        np.dot(target, z[k].T, parts[k])
-    return np.conj(parts)
+                y[k, i, t] = complex(p[i] * re, -p[i] * im)

@@ -2,7 +2,10 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
 from ..linalg.products import FEW, by_order
+
+BATCH = 8  # bins at a time: their frames, in double precision, stay in the cache
 
 
 class SpatialCovariance(fb.Node):
@@ -38,11 +41,14 @@ def covariance(x: fb.Complex) -> fb.Complex:
     if n <= FEW:
         triangles(x, matrices)
         return matrices
-    for k in range(bins):
-        parts = np.concatenate([x[k].real, x[k].imag], dtype=np.float64)
-        block = parts @ parts.T  # numpy sees that it is symmetric, and computes half
-        matrices[k].real = (block[:n, :n] + block[n:, n:]) / frames
-        matrices[k].imag = (block[n:, :n] - block[:n, n:]) / frames
+
+    def multiply(some: slice) -> None:
+        parts = np.concatenate([x[some].real, x[some].imag], axis=1, dtype=np.float64)
+        blocks = parts @ parts.mT  # numpy sees that each is symmetric, and computes half
+        matrices[some].real = (blocks[:, :n, :n] + blocks[:, n:, n:]) / frames
+        matrices[some].imag = (blocks[:, n:, :n] - blocks[:, :n, n:]) / frames
+
+    in_batches(multiply, bins, BATCH)
     return matrices
 
 

@@ -10,7 +10,7 @@ LOADING = 1e-5  # of a channel's power (-50 dB), added to the diagonal so that t
 
 
 def weighted_covariances(z: fb.Complex, weights: fb.Real) -> fb.Complex:
-    """(output, bin, channel, channel): the mean of weight (z z^H + LOADING I) over the frames.
+    """(bin, output, channel, channel): the mean of weight (z z^H + LOADING I) over the frames.
 
     z is (bin, channel, frame), of unit power, and the weights are (bin, output, frame).
     """
@@ -28,7 +28,7 @@ def weighted_covariances_cost(outputs: fb.Size, channels: fb.Size, frames: fb.Si
 def _means(z: fb.Real, weights: fb.Real) -> fb.Complex:
     """The product of two channels is the same for all outputs, so it is formed once."""
     (bins, outputs, frames), n = weights.shape, z.shape[1] // 2
-    v = np.empty((outputs, bins, n, n), np.complex128)
+    v = np.empty((bins, outputs, n, n), np.complex128)
     re, im, scale = np.empty(frames, np.float32), np.empty(frames, np.float32), 1 / frames
     for k in range(bins):
         for i in range(n):
@@ -41,12 +41,12 @@ def _means(z: fb.Real, weights: fb.Real) -> fb.Complex:
                     for t in range(frames):
                         a += weights[k, m, t] * re[t]
                         b += weights[k, m, t] * im[t]
-                    v[m, k, i, j] = complex(scale * a, scale * b)
-                    v[m, k, j, i] = complex(scale * a, -scale * b)
+                    v[k, m, i, j] = complex(scale * a, scale * b)
+                    v[k, m, j, i] = complex(scale * a, -scale * b)
         for m in range(outputs):
             total = np.float32(0)
             for t in range(frames):
                 total += weights[k, m, t]
             for i in range(n):
-                v[m, k, i, i] = v[m, k, i, i].real + LOADING * scale * total
+                v[k, m, i, i] = v[k, m, i, i].real + LOADING * scale * total
     return v

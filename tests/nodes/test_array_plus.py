@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import flowbss as fb
+from flowbss.graph.plan import plan
 from flowbss_nodes import (
     EchoCounter,
     QuasiNewton,
@@ -154,3 +155,12 @@ def test_share_masks_by_power():
     spectra = as_spectra(np.tile([[3, 0, 0], [4j, 2, 0]], (3, 1, 1)))
     masked = SharePostfilter(exponent=0.5).run(spectra=spectra).data
     np.testing.assert_allclose(masked[1], [[3 * 0.6, 0, 0], [4j * 0.8, 2, 0]], atol=1e-6)
+
+
+@pytest.mark.parametrize(("talkers", "order"), [(None, 20), (18, 20), (19, 21), (30, 32)])
+def test_the_usual_order_leaves_two_dimensions_beyond_any_number_of_talkers(talkers, order):
+    graph = fb.load("array-short", {"input.microphones": 40, "input.sources": talkers})
+    assert plan(graph.pipeline).shapes[graph.pipeline.names["subspace"]].channels.value == order
+    grid = fb.Grid(fb.Context(8000, 40, talkers), 16, 4, "hann", 3, np.arange(3))
+    data = np.random.default_rng(0).standard_normal((3, 40, 100)).astype(np.complex64)
+    assert whitened(fb.Spectra(grid, data, tuple(range(40))), exact=False).data.shape[1] == order

@@ -51,8 +51,8 @@ def test_a_delay_is_still_that_delay_in_long_frames(delay):
 def test_weighted_covariances():
     rng = np.random.default_rng(0)
     z, weights = rng.standard_normal((2, 3, 40, 2)) @ [1, 1j], rng.uniform(size=(2, 3, 40))
-    expected = np.einsum("kmt,kit,kjt->mkij", weights, z, z.conj()) / 40
-    expected += LOADING * weights.mean(axis=2).T[:, :, None, None] * np.eye(3)
+    expected = np.einsum("kmt,kit,kjt->kmij", weights, z, z.conj()) / 40
+    expected += LOADING * weights.mean(axis=2)[:, :, None, None] * np.eye(3)
     np.testing.assert_allclose(weighted_covariances(z, weights.astype(np.float32)), expected, atol=1e-5)
 
 
