@@ -1,6 +1,6 @@
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -70,7 +70,9 @@ class JointRefiner(fb.Node):
         matrices, parts = demixing.used, batches(top, max(1, BATCH // (order * frames)))
 
         def start(bins: slice) -> Model:
-            return Model(matrices[bins], spectra.data[bins], demixing.references, order)
+            return Model.start(
+                matrices[bins], np.ascontiguousarray(spectra.data[bins]), demixing.references, order
+            )
 
         def improve(powers: fb.Real, fit_mix: bool, number: int) -> None:
             bins = parts[number]
@@ -79,7 +81,7 @@ class JointRefiner(fb.Node):
 
         models = list(fb.side_by_side(start, parts))
         for done in range(self.rounds):
-            powers = np.concatenate([model.output_powers for model in models])
+            powers = np.concatenate(list(fb.side_by_side(Model.output_powers, models)))
             list(fb.side_by_side(partial(improve, powers, done > 0), range(len(parts))))
         matrices[:top] = np.concatenate([model.filters() for model in models])
         return replace(demixing, matrices=matrices)
@@ -103,17 +105,12 @@ class JointRefiner(fb.Node):
         (order, bins), rounds = self._sizes(demixing, spectra), self.parameter("rounds", "N_I")
         n, mics, frames = demixing.outputs, spectra.channels, spectra.frames
         start = first_rows_cost(n, order, mics, frames) + fb.ops.solve(order, order)
-        start += (
-            fb.ops.matmul(order, mics, frames + n)
-            + fb.ops.matmul(order, order, n)
-            + fb.ops.matmul(order, mics, order)
-        )
+        start += fb.ops.matmul(order, mics, frames + order + n) + fb.ops.matmul(n, order, order)
         mix = fb.ops.matmul(order, n, frames, real=True)
         step = 2 * mix + order * frames * fb.Ops(mul=2, div=1)  # of `nmf_step`
         powers = n * frames * fb.Ops(mul=6, add=6 + 2 * self.neighbours, div=1)
-        share = (
-            fb.ops.matmul(order + 3 * n, order, frames) + 2 * mix + step + 2 * fb.ops.matmul(n, order, order)
-        )
+        share = fb.ops.matmul(order + 3 * n, order, frames) + 2 * mix + step
+        share += 2 * fb.ops.matmul(n, order, order)
         share += frames * (order * fb.Ops(mul=4, add=1, div=1) + n * fb.Ops(mul=4, add=1, div=2))
         each = powers + iterative_projection_cost(order, frames) + share
         return bins * (start + rounds * each + (rounds - 1) * MIX_STEPS * (mix + step))
@@ -141,25 +138,36 @@ class JointRefiner(fb.Node):
         )
 
 
+@dataclass
 class Model:
-    """Q, G and the talkers' rows w of some bins, for components z whose first are the talkers."""
+    """What is known of some bins, for components z whose first are the talkers."""
 
-    def __init__(self, filters: fb.Complex, x: fb.Complex, references: tuple[int, ...], order: int) -> None:
+    rows: fb.Complex  # from the microphones to z
+    z: fb.Complex
+    inverse: fb.Complex  # of z z^H
+    level: fb.Real  # of each bin: with it taken out, single precision holds a bin however faint it is
+    mixing: fb.Complex  # from z to each talker's microphone
+    q: fb.Complex
+    a: fb.Complex  # the inverse of Q
+    g: fb.Real
+    w: fb.Complex  # from z to the talkers
+    power: fb.Real  # of Q z
+
+    @classmethod
+    def start(cls, filters: fb.Complex, x: fb.Complex, references: tuple[int, ...], order: int) -> Self:
         (bins, talkers, _), frames = filters.shape, x.shape[2]
-        x = np.ascontiguousarray(x)
-        self.rows, heard = first_rows(filters, x, order)
-        inverse = np.linalg.inv(self.rows @ heard + LOADING * np.eye(order))  # of z z^H
-        mixing = heard[:, list(references)] @ inverse  # from components to each talker's microphone
-        # With the level taken out, single precision holds a bin however faint it is.
-        self.level = np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
-        self.mixing, self.z = mixing * (1 / self.level), narrow(self.rows) @ x
-        self.inverse = narrow(inverse * (1 / frames))
-        self.q = np.tile(np.eye(order, dtype=complex), (bins, 1, 1))
-        self.a = self.q.copy()  # the inverse of Q
-        self.g = np.full((bins, order, talkers), 1 / talkers, np.float32)
-        self.g[:, :talkers] = np.eye(talkers) + LEAK
-        self.w, self.power = narrow(self.mixing * np.eye(talkers, order)), squared(self.z)
-        self.output_powers = masked_powers(self.w @ self.z)
+        rows, heard = first_rows(filters, x, order)
+        inverse = np.linalg.inv(rows @ heard + LOADING * np.eye(order))
+        mixing = heard[:, list(references)] @ inverse
+        level = np.sqrt(squared(mixing).sum(axis=(1, 2), keepdims=True)) + 1e-100
+        z, mixing = narrow(rows) @ x, mixing * (1 / level)
+        q, w = np.tile(np.eye(order, dtype=complex), (bins, 1, 1)), narrow(mixing * np.eye(talkers, order))
+        g = np.full((bins, order, talkers), 1 / talkers, np.float32)
+        g[:, :talkers] = np.eye(talkers) + LEAK
+        return cls(rows, z, narrow(inverse * (1 / frames)), level, mixing, q, q.copy(), g, w, squared(z))
+
+    def output_powers(self) -> fb.Real:
+        return masked_powers(self.w @ self.z)
 
     def improve(self, v: fb.Real, fit_mix: bool) -> None:
         """One round, given the talkers' powers."""
@@ -174,7 +182,6 @@ class Model:
         gains = narrow(self.mixing @ self.a) * g.mT
         wiener = v * (gains @ (u * (1 / (g @ v))))
         self.w = (wiener.conj() @ z.mT).conj() @ self.inverse
-        self.output_powers = masked_powers(self.w @ z)
 
     def filters(self) -> fb.Complex:
         """Each talker's row for the microphones."""
