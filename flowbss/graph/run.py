@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -50,10 +50,19 @@ class Job:
         )
 
     def whole(self) -> Audio:
-        images = [image.read().T[self.live] for image in self.recording.images]
-        for image in images:
-            image -= image.mean(axis=1, keepdims=True)
-        return self.audio(self.recording.read(), Images.of(images))
+        """Large images that are in no file are not copied until a node asks for one."""
+        alone = self.recording.images
+        images = Images(tuple(partial(_centred, image, self.live) for image in alone))
+        values = len(alone) * len(self.live) * self.recording.samples
+        if values <= Images.MOST_HELD or self.recording.paths:
+            images = Images.of(list(images))
+        return self.audio(self.recording.read(), images)
+
+
+def _centred(image: Recording, live: Indices) -> Real:
+    channels = image.read().T[live]
+    channels -= channels.mean(axis=1, keepdims=True)
+    return channels
 
 
 def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None = None) -> Job:

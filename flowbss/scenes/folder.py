@@ -1,20 +1,24 @@
 """Scene folders: the mixture, each talker's image and the geometry."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import documents
 from ..arrays import Array, load_array
+from ..cores import side_by_side
 from ..errors import FlowbssError
 from ..files import Record, opening, staged_folder
 from .load import load_scene, overridden
-from .render import Progress, Rendering, render_scene
+from .render import Progress, Rendering, Sound, render_scene
 from .scene import Scene
 
 SCENE_FILES = ("mix.wav", "image_1.wav", "array.yaml")  # the least that a simulated scene has
+BLOCK = 1 << 17  # values written at once. They stay in the cache, while libsndfile seeks each channel's peak
 
 
 def _geometry(array: Array) -> str:
@@ -49,12 +53,19 @@ def write_scene(rendering: Rendering, folder: str | Path) -> None:
     """Write mix.wav, image_1.wav..., array.yaml, a conversation's truth.rttm and a loudspeaker's echo.wav into an existing folder."""
     import soundfile
 
-    sounds = {"mix": rendering.mix} | {f"image_{n}": image for n, image in enumerate(rendering.images, 1)}
+    def write(named: tuple[str, Callable[[], Sound]]) -> None:
+        sound = named[1]()
+        with soundfile.SoundFile(
+            Path(folder, f"{named[0]}.wav"), "w", rendering.rate, sound.shape[1], "FLOAT"
+        ) as file:
+            for block in np.array_split(sound, 1 + sound.size // BLOCK):
+                file.write(block)
+
+    sounds = {"mix": rendering.mix.view} | {f"image_{n}": make for n, make in enumerate(rendering.alone, 1)}
     if rendering.echo is not None:
-        sounds["echo"] = rendering.echo
+        sounds["echo"] = rendering.echo.view
     try:
-        for name, sound in sounds.items():
-            soundfile.write(Path(folder, f"{name}.wav"), sound, rendering.rate, "FLOAT")
+        list(side_by_side(write, sounds.items()))
         Path(folder, "array.yaml").write_text(_geometry(rendering.array), encoding="utf-8")
         if rendering.turns:
             Path(folder, "truth.rttm").write_text(_truth(rendering), encoding="utf-8")

@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..arrays import Array
 from ..audio import Recording, as_recording
+from ..cores import side_by_side
 from ..documents import Document
 from ..errors import FlowbssError
-from ..signals import Turn
+from ..signals import Images, Turn
 from .check import check
 from .conversation import Dry, take_turns
 from .noise import make_noise
@@ -25,11 +28,15 @@ from .speech import read_response, read_speech
 LOUDNESS = 0.03  # a talker's RMS over all the microphones, while they speak
 PEAK = 0.99  # of full scale: a louder scene is turned down, so that it can be saved as integers
 KNEE = 4.0  # times the RMS: where a loudspeaker's soft clipping sets in, near the peaks of speech
+BLOCK = 8  # times a response's length: the FFTs of overlap-save, which then repeat an eighth of their work
 
+Sound = NDArray[np.float32]
+Part = tuple[
+    int, Dry, Taps
+]  # the first sample, which may be negative; what is said; and through which response
 Progress = Callable[[float], None]
-Keep = Callable[
-    [Hashable, Callable[[], Dry]], Dry
-]  # what it holds under a key, or else what the function makes
+# What it holds under a key, or else what the function makes.
+Keep = Callable[[Hashable, Callable[[], "Image"]], "Image"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +45,22 @@ class Rendering:
 
     `turns` says who spoke when, in order of the starts. It is empty if everybody talks throughout.
     With a loudspeaker, the last channel is its playback, and `echo` (sample, microphone) is what the array hears of it.
+    `alone` gives the images one by one. Those of a large scene are not held, but convolved again when asked for.
     """
 
     mix: NDArray[np.float32]
-    images: NDArray[np.float32]
+    alone: tuple[Callable[[], Sound], ...]
     rate: int
     array: Array
     turns: tuple[Turn, ...] = ()
     echo: NDArray[np.float32] | None = None
+
+    @cached_property
+    def images(self) -> Sound:
+        images = np.empty((len(self.alone), *self.mix.shape), np.float32)
+        for image, make in zip(images, self.alone, strict=True):
+            image[:] = make()
+        return images
 
     @property
     def playback(self) -> int | None:
@@ -53,13 +68,22 @@ class Rendering:
 
     def recording(self, name: str = "the scene") -> Recording:
         """The mixture with its images and turns, so that a run of it is scored."""
-        return replace(
-            as_recording(self.mix, self.rate, self.images, name), turns=self.turns, playback=self.playback
+        mixture = as_recording(self.mix, self.rate, name=name)
+        images = tuple(
+            replace(mixture, name=f"image {number} of {name}", blocks=partial(_blocks, make))
+            for number, make in enumerate(self.alone, 1)
         )
+        return replace(mixture, images=images, turns=self.turns, playback=self.playback)
 
 
-def _rms(audio: NDArray[np.float32]) -> float:
-    return float(np.sqrt(np.mean(np.square(audio), dtype=np.float64)))
+def _blocks(make: Callable[[], Sound], size: int) -> Iterator[Sound]:
+    image = make()
+    return (image[start : start + size] for start in range(0, len(image), size))
+
+
+def _rms(audio: Sound) -> float:
+    flat = audio.ravel()
+    return float(np.sqrt(np.einsum("i,i", flat, flat, dtype=np.float64) / audio.size))
 
 
 def _places(
@@ -84,17 +108,23 @@ def _places(
                 yield response, receiver.width // 2, parts
 
 
-def _add(image: NDArray[np.float32], start: int, dry: Dry, response: Taps) -> None:
-    """Add speech, as each microphone hears it, to an image (channel, sample). `start` may be negative."""
+def convolved(parts: list[Part], microphones: int, samples: int) -> Sound:
+    """(microphone, sample): the sum of the parts as the array hears them, by overlap-save."""
     from scipy import fft
 
-    length = len(dry) + response.shape[1]
-    size = fft.next_fast_len(length, real=True)
-    first = max(start, 0)
-    last = min(start + length, image.shape[1])
-    spectrum = fft.rfft(dry, size)
-    for row, taps in zip(image, response, strict=True):
-        row[first:last] += fft.irfft(spectrum * fft.rfft(taps, size), size)[first - start : last - start]
+    image = np.zeros((microphones, samples), np.float32)
+    for start, dry, response in parts:
+        taps = response.shape[1]
+        size = fft.next_fast_len(min(BLOCK * taps, len(dry) + 2 * taps), real=True)
+        first, last = max(start, 0), min(start + len(dry) + taps - 1, samples)
+        if first >= last:
+            continue
+        padded = np.pad(dry, (taps - 1, size))[: last - start + size - 1]
+        blocks = fft.rfft(sliding_window_view(padded, size)[:: size - taps + 1])
+        for row, gains in zip(image, fft.rfft(response, size), strict=True):
+            heard = fft.irfft(blocks * gains, size, overwrite_x=True)[:, taps - 1 :]
+            row[first:last] += heard.ravel()[first - start : last - start]
+    return image
 
 
 def _emitted(loudspeaker: Loudspeaker, said: list[tuple[int, Dry]], scene: Scene) -> list[tuple[int, Dry]]:
@@ -115,6 +145,17 @@ def _playback(said: list[tuple[int, Dry]], samples: int) -> NDArray[np.float32]:
     return played
 
 
+class Image(NamedTuple):
+    """One source alone, as (microphone, sample), and the parts from which to make it again."""
+
+    sound: Sound
+    parts: list[Part]
+
+    @property
+    def nbytes(self) -> int:
+        return self.sound.nbytes + sum(dry.nbytes + response.nbytes for _, dry, response in self.parts)
+
+
 def _image(
     scene: Scene,
     index: int,
@@ -122,22 +163,34 @@ def _image(
     receiver: Receiver,
     gains: NDArray[np.float64],
     rng: np.random.Generator,
-) -> NDArray[np.float32]:
-    """(microphone, sample): one source alone, at its level."""
+) -> Image:
+    """At its level."""
     talker, samples = scene.sources[index], scene.samples
     if isinstance(talker, Loudspeaker) and said:
         said = _emitted(talker, said, scene)
-    image, heard = np.zeros((len(gains), samples), np.float32), False
-    for response, lead, parts in _places(talker, said, scene, receiver, rng):
-        heard |= bool(parts[0][0] + abs(response).max(0).argmax() < samples + lead)
-        for start, dry in parts:
-            _add(image, start - lead, dry, gains.astype(np.float32)[:, None] * response)
+    parts, heard = list[Part](), False
+    for response, lead, spoken in _places(talker, said, scene, receiver, rng):
+        heard |= bool(spoken[0][0] + abs(response).max(0).argmax() < samples + lead)
+        response = gains.astype(np.float32)[:, None] * response
+        parts += [(start - lead, dry, response) for start, dry in spoken]
+    image = convolved(parts, len(gains), samples)
     if not (heard and image.any()):
         name = ".".join(map(str, scene.key(index)))
         raise FlowbssError(f"{name} is not heard before the scene ends.", "Raise seconds.")
     speaking = sum(len(dry) for _, dry in said) / samples
-    image *= LOUDNESS * 10 ** (talker.level / 20) * speaking**0.5 / _rms(image)
-    return image
+    gain = LOUDNESS * 10 ** (talker.level / 20) * speaking**0.5 / _rms(image)
+    image *= gain
+    return Image(image, [(start, gain * dry, response) for start, dry, response in parts])
+
+
+def _finished(make: Callable[[], Sound], gain: float, playback: bool) -> Sound:
+    """(sample, channel), turned down with the rest of the scene, and silent in the playback's channel."""
+    image = make() if gain == 1 else gain * make()
+    return (np.pad(image, ((0, 1), (0, 0))) if playback else image).T
+
+
+def _peak(sound: Sound) -> float:
+    return float(max(sound.max(), -sound.min()))
 
 
 def render_scene(scene: Scene, progress: Progress | None = None, keep: Keep | None = None) -> Rendering:
@@ -150,35 +203,47 @@ def render_scene(scene: Scene, progress: Progress | None = None, keep: Keep | No
     gain_rng, noise_rng, *talker_rngs = np.random.default_rng(scene.seed).spawn(2 + len(scene.sources))
     gains = 10 ** (scene.gain_mismatch * gain_rng.uniform(-1, 1, len(array.positions)) / 20)
     receiver = Receiver(array, rate)
-    images = np.empty((len(scene.sources), samples, len(gains)), np.float32)
-    voices = zip(scene.voices(), talker_rngs, strict=True)
-    speech = take_turns(
-        scene, [read_speech(voice, rate, samples, rng).astype(np.float32) for voice, rng in voices]
-    )
-    for index, (talker, said) in enumerate(zip(scene.sources, speech, strict=True)):
-        simulate = partial(_image, scene, index, said, receiver, gains, talker_rngs[index])
-        if keep and not any(seat.response for seat in talker.seats):  # a response's file may change
-            spoken = tuple((start, hash(dry.tobytes())) for start, dry in said)
-            key = (array, scene.room, rate, samples, scene.seed, scene.gain_mismatch, index, talker, spoken)
-            simulate = partial(keep, key, simulate)
-        images[index] = simulate().T
+
+    def read(source: tuple[Path, np.random.Generator]) -> Dry:
+        return read_speech(source[0], rate, samples, source[1]).astype(np.float32)
+
+    speech = take_turns(scene, list(side_by_side(read, zip(scene.voices(), talker_rngs, strict=True))))
+
+    def simulate(index: int) -> Image:
+        talker, said = scene.sources[index], speech[index]
+        make = partial(_image, scene, index, said, receiver, gains, talker_rngs[index])
+        if not keep or any(seat.response for seat in talker.seats):  # a response's file may change
+            return make()
+        spoken = tuple((start, hash(dry.tobytes())) for start, dry in said)
+        return keep(
+            (array, scene.room, rate, samples, scene.seed, scene.gain_mismatch, index, talker, spoken), make
+        )
+
+    together, alone, echo, peak = np.zeros((len(gains), samples), np.float32), [], None, 0.0
+    held = len(scene.talkers) * together.size <= Images.MOST_HELD
+    for index, image in enumerate((map if keep else side_by_side)(simulate, range(len(speech)))):
+        peak = max(peak, _peak(image.sound))
+        if index < len(scene.talkers):
+            together += image.sound
+            alone.append(image.sound.view if held else partial(convolved, image.parts, *together.shape))
+        else:
+            echo = image.sound.T.copy()
         if progress:
-            progress((index + 1) / (len(images) + 1))
-    images, echo = (images[:-1], images[-1]) if scene.loudspeaker else (images, None)
-    mix = images.sum(0)
+            progress((index + 1) / (len(speech) + 1))
+    mix = together.T.copy()
     if scene.noise:
         noise = make_noise(array, scene.noise.kind, rate, samples, noise_rng)
         if scene.noise.kind == "diffuse":  # it is sound, and so passes through the microphones
             noise *= gains
-        noise *= _rms(mix) * 10 ** (-scene.noise.snr / 20) / _rms(noise)
+        noise *= _rms(together) * 10 ** (-scene.noise.snr / 20) / _rms(noise)
         mix += noise
     if echo is not None:
         mix = np.column_stack([mix + echo, _playback(speech[-1], samples)])
-        images = np.pad(images, ((0, 0), (0, 0), (0, 1)))
-    sounds = [sound for sound in (mix, images, echo) if sound is not None]
-    if (peak := max(max(sound.max(), -sound.min()) for sound in sounds)) > PEAK:
-        for sound in sounds:
-            sound *= PEAK / peak
+    gain = PEAK / max(peak, _peak(mix), PEAK)
+    mix *= gain
+    if echo is not None:
+        echo *= gain
+    images = tuple(partial(_finished, make, gain, echo is not None) for make in alone)
     if progress:
         progress(1.0)
     turns = [

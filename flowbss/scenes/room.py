@@ -1,11 +1,14 @@
 """Impulse responses of a shoebox room, by the image-source method."""
 
+from functools import lru_cache
 from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import SOUND_SPEED, Array, Points
+from ..kernels import kernel
+from ..signals import Indices
 from . import sphere
 from .scene import Room
 from .sphere import Complex, Real
@@ -17,6 +20,7 @@ ANGLES = 181  # a reflection's angle on the sphere is rounded to a degree
 FRACTIONS = 64  # and its delay to this part of a sample
 ROLL_OFF = 0.04  # of the sample rate: the band below Nyquist over which a pulse fades, which keeps it short
 HIGH_PASS = 50  # Hz: below any voice
+RINGING = 0.08  # seconds in which the high-pass filter dies away, by 150 dB
 
 
 def reach(room: Room, distance: float) -> float:
@@ -29,6 +33,7 @@ def reflection_order(room: Room, distance: float) -> int:
     return ceil(reach(room, distance) * np.linalg.norm(1 / np.array(room.size))) + 2 if room.rt60 else 0
 
 
+@lru_cache(maxsize=16)
 def wall_reflection(room: Room) -> float:
     """The pressure reflection coefficient β that gives the room its RT60, measured from -5 to -35 dB.
 
@@ -48,18 +53,42 @@ def wall_reflection(room: Room) -> float:
     return float(np.exp(-s60 / (2 * SOUND_SPEED * room.rt60)))
 
 
-def _image_sources(room: Room, offset: Points) -> tuple[Points, Real]:
-    """Each reflection's apparent position, from the array's centre, and what the walls leave of it."""
-    import pyroomacoustics
+def image_sources(room: Room, offset: Points) -> tuple[Points, Real]:
+    """Each reflection's apparent position, from the array's centre, and what the walls leave of it.
 
-    distance = float(np.linalg.norm(offset))
-    box = pyroomacoustics.ShoeBox(room.size, max_order=reflection_order(room, distance))
-    box.add_source(room.centre + offset)
-    box.add_microphone(room.centre)
-    box.image_source_model()
-    images, orders = box.sources[0].images.T - room.centre, box.sources[0].orders
-    kept = (orders > 0) & (np.linalg.norm(images, axis=1) < reach(room, distance))
-    return images[kept], wall_reflection(room) ** orders[kept]
+    Along a side of length L, a source at x has its n-th image, |n| walls away, at n L + x for even n and at
+    (n + 1) L - x for odd n (Allen and Berkley, 1979).
+    """
+    longest = reach(room, float(np.linalg.norm(offset)))
+    places, walls = [], []
+    for side, centre, source in zip(room.size, room.centre, room.centre + offset, strict=True):
+        n = np.arange(-ceil(longest / side), ceil(longest / side) + 1)
+        places.append(n * side + np.where(n % 2, side - source, source) - centre)
+        walls.append(abs(n))
+    x, y, z = np.ix_(*places)
+    within = np.nonzero(x**2 + y**2 < longest**2 - z**2)
+    images = np.column_stack([along[kept] for along, kept in zip(places, within, strict=True)])
+    orders = np.sum([along[kept] for along, kept in zip(walls, within, strict=True)], axis=0)
+    return images[orders > 0], wall_reflection(room) ** orders[orders > 0]
+
+
+@kernel
+def _add_pulses(row: Taps, table: Taps, pulses: Indices, starts: Indices, gains: Taps) -> None:
+    """For each arrival, add one of the table's pulses to a response."""
+    for arrival in range(len(gains)):
+        pulse, taps, gain = table[pulses[arrival]], row[starts[arrival] :], gains[arrival]
+        for tap in range(len(pulse)):
+            taps[tap] += gain * pulse[tap]
+
+
+def high_passed(taps: Taps, rate: int) -> Taps:
+    """Through a Butterworth filter of order 2: H = s² / (s² + √2 s + 1), with s = i tan(ω / 2) / tan(ω_c / 2)."""
+    from scipy import fft
+
+    size = fft.next_fast_len(taps.shape[1] + ceil(RINGING * rate), real=True)
+    s = 1j * np.tan(np.pi * fft.rfftfreq(size)) / np.tan(np.pi * HIGH_PASS / rate)
+    gains = (s**2 / (s**2 + np.sqrt(2) * s + 1)).astype(np.complex64)
+    return np.asarray(fft.irfft(fft.rfft(taps, size) * gains, size)[:, : taps.shape[1]])
 
 
 class Receiver:
@@ -74,7 +103,7 @@ class Receiver:
         cosines = np.cos(np.linspace(0, np.pi, ANGLES))
         gains = sphere.pressure(cosines, self.hertz, self.radius) if self.radius else np.ones((1, 1), complex)
         late = np.arange(FRACTIONS) / FRACTIONS
-        self.table = np.concatenate([self._pulses(gain, late) for gain in gains])
+        self.table = self._pulses(gains[:, None], late).reshape(-1, self.width)
 
     def _pulses(self, gains: Complex, late: Real) -> Taps:
         """(pulse, tap) from gains by frequency and delays in samples. The roll-off keeps them short."""
@@ -89,7 +118,7 @@ class Receiver:
         starts = ceil((reach(room, distance) + self.extent) / SOUND_SPEED * self.rate) + 2
         taps = np.zeros((len(self.points), starts + self.width), np.float32)
         if room.rt60:
-            taps += self._reflections(*_image_sources(room, offset), starts)
+            taps += self._reflections(*image_sources(room, offset), starts)
         if self.radius:
             paths = np.full(len(taps), distance)
             cosines = self.points @ offset / np.linalg.norm(self.points, axis=1) / distance
@@ -104,23 +133,20 @@ class Receiver:
 
     def _reflections(self, images: Points, strengths: Real, starts: int) -> Taps:
         """Reflections reach a sphere as plane waves, and open microphones each by their own path."""
-        from scipy import signal, sparse
-
         taps = np.zeros((len(self.points), starts + self.width), np.float32)
         paths, angles = np.linalg.norm(images, axis=1), np.zeros(len(images), int)
+        x, y, z = np.ascontiguousarray(images.T)
         for row, point in zip(taps, self.points, strict=True):
             if self.radius:
                 cosines = np.clip(images @ point / paths / np.linalg.norm(point), -1, 1)
                 angles = np.rint(np.arccos(cosines) / np.pi * (ANGLES - 1)).astype(int)
             else:
-                paths = np.linalg.norm(images - point, axis=1)
+                paths = np.sqrt((x - point[0]) ** 2 + (y - point[1]) ** 2 + (z - point[2]) ** 2)
             start, late = np.divmod(
                 np.rint(paths / SOUND_SPEED * self.rate * FRACTIONS).astype(int), FRACTIONS
             )
-            arrivals = ((strengths / paths).astype(np.float32), (start, angles * FRACTIONS + late))
-            pulses = sparse.csr_array(arrivals, (starts, len(self.table))) @ self.table
-            for tap, column in enumerate(pulses.T):
-                row[tap : tap + starts] += column
+            _add_pulses(
+                row, self.table, angles * FRACTIONS + late, start, (strengths / paths).astype(np.float32)
+            )
         # All the pulses are positive, so they pile up into a slow swell that no real room has.
-        high_pass = signal.butter(2, HIGH_PASS, "highpass", fs=self.rate, output="sos")
-        return np.asarray(signal.sosfilt(high_pass, taps), np.float32)
+        return high_passed(taps, self.rate)

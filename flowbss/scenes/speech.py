@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from math import ceil
+from math import ceil, gcd
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..confinement import is_permitted, permitted, trusted
@@ -17,6 +18,7 @@ from ..files import natural_order
 VOICES = trusted(Path(__file__).resolve().parent / "voices")
 SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff", ".sph")
 MAX_RESPONSE_SECONDS = 20
+CROSSINGS, KAISER = 10, 8.0  # of the sinc on each side, and its window's β: aliases are 80 dB down
 
 
 def bundled_voices() -> dict[str, Path]:
@@ -64,13 +66,32 @@ def opened(path: Path) -> Iterator[Any]:
 
 def _resampled(audio: NDArray[np.float64], path: Path, rate: int, target: int) -> NDArray[np.float64]:
     """(sample, channel) at the target rate, peaking near 1."""
-    from scipy.signal import resample_poly
-
     if not np.isfinite(audio).all():
         raise FlowbssError(f"{path} holds samples that are not finite.", "Use another file.")
     if not audio.any():
         raise FlowbssError(f"{path} is silent in the part that the scene uses.", "Use another file.")
-    return np.asarray(resample_poly(audio / abs(audio).max(), target, rate, window=("kaiser", 8.0)))
+    return resampled(audio / abs(audio).max(), rate, target)
+
+
+def resampled(audio: NDArray[np.float64], rate: int, target: int) -> NDArray[np.float64]:
+    """(sample, channel) by a polyphase filter: zeros between the samples, a windowed sinc, and every few kept.
+
+    scipy.signal has this too, but takes longer to import than most scenes take to simulate.
+    """
+    up, down = target // gcd(rate, target), rate // gcd(rate, target)
+    if up == down:
+        return audio
+    half = CROSSINGS * max(up, down)
+    sinc = np.sinc(np.arange(-half, half + 1) / max(up, down)) * np.kaiser(2 * half + 1, KAISER)
+    length = ceil(len(sinc) / up)
+    phases = np.pad(up * sinc / sinc.sum(), (0, length * up - len(sinc))).reshape(length, up)[::-1]
+    recent = sliding_window_view(np.pad(audio, ((length - 1, length), (0, 0))), length, axis=0)
+    made = np.empty((ceil(len(audio) * up / down), audio.shape[1]))
+    for first in range(min(up, len(made))):
+        newest, phase = divmod(first * down + half, up)
+        rows = made[first::up]
+        np.einsum("nct,t->nc", recent[newest::down][: len(rows)], phases[:, phase].copy(), out=rows)
+    return made
 
 
 def read_speech(path: Path, rate: int, samples: int, rng: np.random.Generator) -> NDArray[np.float64]:

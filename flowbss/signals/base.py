@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array
+from ..cores import side_by_side
 from ..errors import FlowbssError
 from ..formula import Size
 from ..kernels import Kernel
@@ -94,6 +95,9 @@ class Images:
     makers: tuple[Callable[[], NDArray[Any]], ...] = ()
     stale: str = ""  # the node that changed the sound and left these behind, if one did
 
+    MOST_HELD: ClassVar[int] = (
+        1 << 26
+    )  # samples of a scene's images (256 MB), beyond which they are not held either
     seconds: ClassVar[float] = 0.0  # spent on images, which no device has: runs leave it out of nodes' times
 
     @staticmethod
@@ -125,10 +129,14 @@ class Images:
             yield image
 
     def untimed(self) -> Iterator[NDArray[Any]]:
-        """For a node with state, which cannot put their filtering off: the loop's body is not its time."""
-        for image in self:
+        """Made side by side, for a node with state, which cannot put their filtering off: the loop is not its time."""
+        if self.makers:
             with Images.clock():
-                yield image
+                yield from side_by_side(lambda make: make(), self.makers)
+
+    def channels(self) -> list[int]:
+        """How many each image of a sound has. All have one shape, so only the first is made."""
+        return [len(next(iter(self)))] * len(self) if self.makers else []
 
     def __len__(self) -> int:
         return len(self.makers)

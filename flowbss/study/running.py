@@ -73,7 +73,7 @@ def run_study(
     pieces = min(workers // len(study.scenes), len(study.variants) // 16) or 1
     unfinished = total > 0
     if unfinished and not scheduler and not all(isinstance(scene.source, Path) for scene in study.scenes):
-        preload("scipy.signal", "pyroomacoustics")  # for simulating
+        preload("scipy.fft", "numba")  # for simulating
     while unfinished:
         unfinished = False
         for batch, survived in run_all(_run, _batches(study, store, attempt, pieces), workers, scheduler):

@@ -40,7 +40,9 @@ class Metrics(fb.Node):
                 f"The first {first / audio.context.rate:g} s are not scored, since the graph adapts then."
             )
         rate, mics = audio.context.rate, list(audio.references)
-        alone = np.array([image[mics] for image in mixture.images])  # (talker, output, sample)
+        alone = np.array(
+            list(mixture.images.map(lambda image: image[mics]).untimed())
+        )  # (talker, output, sample)
         shares = np.array(list(audio.images))
         far = (
             None

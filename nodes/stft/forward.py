@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
@@ -84,18 +85,19 @@ class Stft(fb.FrameNode):
         rate, size = audio.context.rate, self.length(audio.context.rate)
         band = int(min(rate / 2, self.band or rate) * size / rate + 1e-9) + 1
         grid = fb.Grid(audio.context, size, size // self.parts, self.window, band, np.arange(band))
-        chunks, hop, samples = [audio.data, *audio.images], grid.hop, audio.data.shape[1]
-        if [len(tail) for tail in state.tails] != [len(chunk) for chunk in chunks]:
-            state.tails = [np.zeros((len(chunk), size), np.float32) for chunk in chunks]
+        hop, samples = grid.hop, audio.data.shape[1]
+        channels = [len(audio.data), *audio.images.channels()]
+        if [len(tail) for tail in state.tails] != channels:
+            state.tails = [np.zeros((count, size), np.float32) for count in channels]
         phase = state.phase % hop
         held, count = size - hop + phase, (phase + samples + (size - 1 if audio.final else 0)) // hop
         data = analyse(state.tails[0], held, audio.data, count, grid)
         images = [
-            partial(analyse, tail.copy(), held, chunk, count, grid)
-            for tail, chunk in zip(state.tails[1:], chunks[1:], strict=True)
+            partial(_analyse_image, tail.copy(), held, make, count, grid)
+            for tail, make in zip(state.tails[1:], audio.images.makers, strict=True)
         ]
         if not audio.final:
-            for tail, chunk in zip(state.tails, chunks, strict=True):
+            for tail, chunk in zip(state.tails, [audio.data, *audio.images], strict=True):
                 hold(tail, held, np.ascontiguousarray(chunk, np.float32), count * hop)
         spoiled = state.spoil(audio.spoiled, count, grid)
         state.phase, state.seen = (phase + samples) % hop, state.seen + samples
@@ -127,17 +129,28 @@ class Stft(fb.FrameNode):
         return out.fft
 
 
+def _analyse_image(
+    tail: fb.Real, held: int, make: Callable[[], fb.Real], count: int, grid: fb.Grid
+) -> fb.Complex:
+    return analyse(tail, held, make(), count, grid)
+
+
 def analyse(tail: fb.Real, held: int, chunk: fb.Real, count: int, grid: fb.Grid) -> fb.Complex:
     """Spectra of the next frames. Each frame's bins are adjacent in memory, as frame nodes like them."""
     chunk, batch = np.ascontiguousarray(chunk, np.float32), max(1, BATCH // (grid.size * len(chunk)))
-    spectra: fb.Complex = np.empty((count, len(chunk), grid.size // 2 + 1), np.complex64)
+    spectra: fb.Complex = np.empty((count, len(chunk), grid.band), np.complex64)
     frames = np.empty((min(batch, count), len(chunk), grid.size), np.float32)
     # numpy keeps to single precision only when it normalises, so the window makes up for that.
     window = grid.windows[0] * np.float32(grid.size)
     for first in range(0, count, batch):
         cut(tail, held, chunk, window, first * grid.hop, grid.hop, frames[: count - first])
-        np.fft.rfft(frames[: count - first], norm="forward", out=spectra[first : first + batch])
-    return np.ascontiguousarray(spectra[..., : grid.band]).T
+        if grid.band > grid.size // 2:
+            np.fft.rfft(frames[: count - first], norm="forward", out=spectra[first : first + batch])
+        else:
+            spectra[first : first + batch] = np.fft.rfft(frames[: count - first], norm="forward")[
+                ..., : grid.band
+            ]
+    return spectra.T
 
 
 @fb.kernel

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from scipy import signal, special
 
+import flowbss as fb
 from flowbss.arrays import load_array
-from flowbss.scenes import room, sphere
+from flowbss.scenes import load_scene, render, room, speech, sphere
 from flowbss.scenes.noise import make_noise
 from flowbss.scenes.scene import Room, Talker
 
@@ -93,3 +94,61 @@ def test_noise_coherence(name, kind):
         )
         expected = (a.conj() * b).mean(0) / (abs(a) ** 2).mean(0)
     assert measured == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_image_sources_are_those_of_pyroomacoustics(seed):
+    import pyroomacoustics
+
+    rng = np.random.default_rng(seed)
+    shoebox, offset = Room(size=tuple(rng.uniform(3, 8, 3)), rt60=0.1), rng.uniform(-1, 1, 3)
+    distance = np.linalg.norm(offset)
+    peer = pyroomacoustics.ShoeBox(shoebox.size, max_order=room.reflection_order(shoebox, distance))
+    peer.add_source(shoebox.centre + offset)
+    peer.add_microphone(shoebox.centre)
+    peer.image_source_model()
+    places, orders = peer.sources[0].images.T - shoebox.centre, peer.sources[0].orders
+    kept = (orders > 0) & (np.linalg.norm(places, axis=1) < room.reach(shoebox, distance))
+    images, strengths = room.image_sources(shoebox, offset)
+    ours, theirs = (np.lexsort(each.T) for each in (images, places[kept]))
+    np.testing.assert_allclose(images[ours], places[kept][theirs], atol=1e-4)
+    np.testing.assert_allclose(strengths[ours], room.wall_reflection(shoebox) ** orders[kept][theirs])
+
+
+@pytest.mark.parametrize("rate", [8000, 96000])
+def test_the_high_pass_is_scipys_butterworth(rate):
+    taps = np.random.default_rng(0).random((2, 3000), np.float32)
+    peer = signal.sosfilt(signal.butter(2, room.HIGH_PASS, "highpass", fs=rate, output="sos"), taps)
+    np.testing.assert_allclose(room.high_passed(taps, rate), peer, atol=1e-5)
+
+
+@pytest.mark.parametrize("samples", [1, 7, 1000])
+@pytest.mark.parametrize("rates", [(48000, 16000), (16000, 40000), (44100, 8000), (8000, 8001), (8000, 8000)])
+def test_speech_is_resampled_as_by_scipy(rates, samples):
+    audio = np.random.default_rng(0).standard_normal((samples, 2))
+    peer = signal.resample_poly(audio, rates[1], rates[0], window=("kaiser", 8.0))
+    np.testing.assert_allclose(speech.resampled(audio, *rates), peer, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_overlap_save_is_convolution_wherever_a_part_lies(seed):
+    rng = np.random.default_rng(seed)
+    start, length, taps = rng.integers(-100, 1100), rng.integers(1, 900), rng.integers(1, 60)
+    dry, response = rng.standard_normal(length, np.float32), rng.standard_normal((2, taps), np.float32)
+    whole = np.pad(signal.convolve(dry[None], response, method="direct"), ((0, 0), (100 + start, 1100)))
+    heard = render.convolved([(int(start), dry, response)], 2, 1000)
+    np.testing.assert_allclose(heard, whole[:, 100:1100], atol=1e-4)
+
+
+def test_a_scene_is_the_same_on_one_core_and_when_its_images_are_not_held(monkeypatch):
+    loud = load_scene("mobile", {"seconds": 2, "talkers.0.level": 30})
+    held = render.render_scene(loud)
+    with fb.one_core():
+        assert np.array_equal(render.render_scene(loud).mix, held.mix)
+    scores = fb.load("mobile").run_recording(held.recording()).metrics
+    monkeypatch.setattr(fb.Images, "MOST_HELD", 0)
+    again = render.render_scene(loud)
+    assert np.array_equal(again.mix, held.mix) and abs(again.images).max() < 1
+    np.testing.assert_allclose(again.images, held.images, atol=1e-5)
+    scored = fb.load("mobile").run_recording(again.recording()).metrics
+    assert scored["sir"]["per_talker"] == pytest.approx(scores["sir"]["per_talker"], abs=0.01)
