@@ -10,8 +10,8 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
-from typing import NoReturn, TypeAlias
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NoReturn, TypeAlias, TypeVar
 
 SLACK = 1e-9  # keeps ceil(3.0000000001) at 3
 
@@ -25,6 +25,18 @@ FUNCTIONS: dict[str, Callable[..., float]] = {
 }
 
 
+Value = TypeVar("Value")
+
+
+class _kept(cached_property[Value]):
+    """Without the lock that Python 3.11 takes, which is slow, and on which two threads could wait for each other."""
+
+    if not TYPE_CHECKING:
+
+        def __get__(self, instance, owner=None):
+            return self if instance is None else vars(instance).setdefault(self.attrname, self.func(instance))
+
+
 @dataclass(frozen=True, eq=False)
 class Symbol:
     """A named size. `origin` is the (model, field) that sets it, if a user does. A switch has no name."""
@@ -34,7 +46,7 @@ class Symbol:
     definition: Formula
     origin: tuple[object, str] | None = None
 
-    @property
+    @_kept
     def value(self) -> float:
         return self.definition.value
 
@@ -46,7 +58,7 @@ class Call:
     name: str
     arguments: tuple[Formula, ...]
 
-    @cached_property
+    @_kept
     def value(self) -> float:
         return FUNCTIONS[self.name](*(argument.value for argument in self.arguments))
 
@@ -60,8 +72,8 @@ _ATOMS, _NUMBERS = (Symbol, Call), (float, int)
 class Formula:
     """A sum of terms, each a coefficient times a product of powers."""
 
-    def __init__(self, terms: Mapping[Product, float]) -> None:
-        self.terms = {product: weight for product, weight in terms.items() if weight}
+    def __init__(self, terms: dict[Product, float]) -> None:
+        self.terms = terms if all(terms.values()) else {product: w for product, w in terms.items() if w}
 
     @staticmethod
     def of(size: Size | Symbol | Call) -> Formula:
@@ -69,18 +81,16 @@ class Formula:
             return size
         return Formula({frozenset({(size, 1)}): 1} if isinstance(size, _ATOMS) else {_ONE: float(size)})
 
-    @cached_property
+    @_kept
     def value(self) -> float:
         return sum(_evaluate(product, weight) for product, weight in self.terms.items())
 
     @property
     def is_symbol(self) -> bool:
-        factors = [(weight, *factor) for product, weight in self.terms.items() for factor in product]
-        return (
-            len(self.terms) == len(factors) == 1
-            and factors[0][::2] == (1, 1)
-            and type(factors[0][1]) is Symbol
-        )
+        if len(self.terms) != 1:
+            return False
+        [(product, weight)] = self.terms.items()
+        return weight == 1 and [(type(factor), power) for factor, power in product] == [(Symbol, 1)]
 
     def symbols(self) -> Iterator[Symbol]:
         """The symbols that the printed formula shows, with repeats."""
@@ -106,6 +116,7 @@ class Formula:
         """As it is shown: switches have their values, and symbols that get one name and value become one."""
         merged: dict[tuple[str, float], Formula] = {}
 
+        @cache
         def factor(atom: Symbol | Call) -> Formula:
             if isinstance(atom, Call):
                 arguments = tuple(dict.fromkeys(map(whole, atom.arguments)))
@@ -135,6 +146,10 @@ class Formula:
 
     def ordered(self) -> list[tuple[float, list[tuple[Symbol | Call, int]]]]:
         """(coefficient, factors) of each term as it is shown: switches have their values, and the largest is first."""
+        return self._ordered
+
+    @_kept
+    def _ordered(self) -> list[tuple[float, list[tuple[Symbol | Call, int]]]]:
         shown: dict[Product, float] = {}
         for product, weight in self.terms.items():
             switches = frozenset(item for item in product if isinstance(item[0], Symbol) and not item[0].name)
@@ -151,6 +166,8 @@ class Formula:
             return self + Formula.of(other) if other else self
         if not isinstance(other, Formula):
             return NotImplemented
+        if not self.terms:
+            return other
         terms = dict(self.terms)
         for product, weight in other.terms.items():
             terms[product] = terms.get(product, 0) + weight
@@ -169,6 +186,8 @@ class Formula:
         return Formula(terms)
 
     def __pow__(self, power: int) -> Formula:
+        if power == 1:
+            return self
         if power >= 0:
             return math.prod([self] * power, start=Formula.of(1))
         if len(self.terms) != 1:
@@ -188,7 +207,9 @@ class Formula:
         return -self + other
 
     def __truediv__(self, other: Size) -> Formula:
-        return self * Formula.of(other) ** -1
+        return self * (
+            float(other) ** -1 if isinstance(other, _NUMBERS) and other else Formula.of(other) ** -1
+        )
 
     def __rtruediv__(self, other: Size) -> Formula:
         return self**-1 * other
@@ -200,14 +221,19 @@ class Formula:
         return isinstance(other, Formula) and self.terms == other.terms
 
     def __hash__(self) -> int:
-        return hash(frozenset(self.terms.items()))
+        return hash(self._terms)
+
+    @_kept
+    def _terms(self) -> frozenset[tuple[Product, float]]:
+        """A frozen set remembers its hash."""
+        return frozenset(self.terms.items())
 
     def __repr__(self) -> str:
         return self.text()
 
 
 def _evaluate(product: Product, weight: float) -> float:
-    return math.prod(sorted(float(factor.value) ** power for factor, power in product), start=weight)
+    return math.prod(sorted([float(factor.value) ** power for factor, power in product]), start=weight)
 
 
 def _multiply(left: Product, right: Product) -> Product:
@@ -215,8 +241,9 @@ def _multiply(left: Product, right: Product) -> Product:
         return left or right
     powers = dict(left)
     for factor, power in right:
-        powers[factor] = powers.get(factor, 0) + power
-    return frozenset((factor, power) for factor, power in powers.items() if power)
+        if total := powers.pop(factor, 0) + power:
+            powers[factor] = total
+    return frozenset(powers.items())
 
 
 def _factor_order(item: tuple[Symbol | Call, int]) -> tuple[bool, str, float]:
