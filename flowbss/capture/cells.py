@@ -94,7 +94,8 @@ def joined(faults: list[Fault]) -> list[Fault]:
 
 def runs(marked: NDArray[np.bool_]) -> list[tuple[int, int]]:
     """Where each stretch of true values starts and stops."""
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    padded = np.concatenate([[False], marked, [False]])
+    edges = np.flatnonzero(padded[1:] != padded[:-1])
     return list(zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True))
 
 

@@ -41,7 +41,9 @@ class ClockCheck:
         count = min(max(seconds // 3, CHECK_FRAMES[0]), CHECK_FRAMES[1], whole // 3)
         starts = (2 * np.arange(3 * count) + 1) * whole // max(6 * count, 1) * size
         tape, bins = Tape.of(recording), int(BAND * size / recording.rate)
-        frames = np.array([tape.read(start, start + size).T for start in starts.tolist()])
+        frames = np.empty((len(starts), recording.channels, size), np.float32)
+        for frame, start in zip(frames, starts.tolist(), strict=True):
+            frame[:] = tape.read(start, start + size).T
         self.phases = phat(stft(frames.reshape(3, count, recording.channels, size), size)[..., 0, :bins])
         shift = max(SHIFT_SAMPLES, SHIFT_SECONDS * recording.rate)
         self.shifts = np.exp(2j * np.pi / size * np.outer(np.arange(bins), [-2 * shift, 0, 2 * shift]))

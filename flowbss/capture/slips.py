@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import median
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def find_slips(recording: Recording, first: int, second: int) -> tuple[int, list
 
 
 def _delay(sightings: list[Sighting]) -> float:
-    return float(np.median([each.delay for each in sightings]))
+    return median(each.delay for each in sightings)
 
 
 def _tapes(recording: Recording, pair: tuple[int, int], factor: int) -> tuple[Tape, Tape]:
@@ -100,16 +101,18 @@ def _tapes(recording: Recording, pair: tuple[int, int], factor: int) -> tuple[Ta
 
 def _sightings(first: Tape, second: Tape) -> Iterator[Sighting]:
     """The peak of each segment's cross-correlation, if it is clear, and whose echoes surround it."""
-    patterns, centre, size = np.zeros((SEATS, 2 * ECHOES)), 0, 1 << (3 * SEGMENT).bit_length()
+    patterns, centre, size = np.zeros((SEATS, 2 * ECHOES)), 0, 3 << SEGMENT.bit_length()
     born = 0
     for start in range(0, first.samples - SEGMENT + 1, SEGMENT):
         one = first.read(start, start + SEGMENT)[:, 0]
         other = second.read(start + centre - SEGMENT, start + centre + 2 * SEGMENT)[:, 0]
-        correlation = np.fft.irfft(np.fft.rfft(other, size) * np.fft.rfft(one, size).conj())
+        # numpy keeps to single precision only when it normalises.
+        spectra = [np.fft.rfft(sound, size, norm="ortho") for sound in (one, other)]
+        correlation = np.fft.irfft(spectra[1] * spectra[0].conj())
         peak = int(abs(correlation[: 2 * SEGMENT]).argmax())
         if abs(correlation[peak]) <= SHARED * correlation[: 2 * SEGMENT].std():
             continue
-        fraction, pattern = _echoes(correlation.take(range(peak - ECHOES, peak + ECHOES), mode="wrap"))
+        fraction, pattern = _echoes(correlation.take(np.arange(peak - ECHOES, peak + ECHOES), mode="wrap"))
         centre += peak - SEGMENT
         likeness = patterns @ pattern / (np.linalg.norm(patterns, axis=1) + TINY)
         if likeness[row := int(likeness.argmax())] > ALIKE:
@@ -122,11 +125,10 @@ def _sightings(first: Tape, second: Tape) -> Iterator[Sighting]:
 
 def _echoes(correlation: Floats) -> tuple[float, Floats]:
     """How far the peak is from the middle, and the unit pattern around it, without the direct sound."""
-    spectrum = np.fft.rfft(np.fft.ifftshift(correlation))
-    fine = np.fft.fftshift(np.fft.irfft(spectrum, FINE * len(correlation)))
+    fine = np.fft.irfft(np.fft.rfft(correlation, norm="ortho"), FINE * len(correlation))
     middle = FINE * ECHOES
     shift = int(abs(fine[middle - FINE : middle + FINE + 1]).argmax()) - FINE
-    pattern = np.roll(fine, -shift)[::FINE]
+    pattern = fine.take(np.arange(shift, len(fine) + shift, FINE), mode="wrap").astype(float)
     pattern[ECHOES - DIRECT : ECHOES + DIRECT + 1] = 0
     # Clipping keeps one strong reflection, or a second talker's peak, from ruling the pattern.
     limit = 3 * np.median(abs(pattern))

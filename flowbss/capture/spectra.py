@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from .cells import Floats
@@ -33,8 +33,14 @@ def stft(sound: Floats, size: int, starts: Floats | slice | None = None) -> Spec
     Each is taken relative to its first sample, so that an offset cannot swamp it, and a constant gives zeros.
     """
     starts = slice(None, None, size // 2) if starts is None else starts
-    frames = sliding_window_view(sound, size, axis=-1)[..., starts, :]
-    return np.fft.rfft((frames - frames[..., :1]) * hann(size), norm="forward")
+    shape, strides = (
+        (*sound.shape[:-1], sound.shape[-1] - size + 1, size),
+        (*sound.strides, sound.strides[-1]),
+    )
+    frames = as_strided(sound, shape, strides)[..., starts, :]
+    frames = frames - frames[..., :1]
+    frames *= hann(size)
+    return np.fft.rfft(frames, norm="forward")
 
 
 def phat(spectra: Spectra) -> Spectra:

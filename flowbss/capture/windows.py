@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..audio.recording import Recording, Samples
+from ..kernels import kernel
 from .cells import cell_size, in_cells
 
 MARGIN = 0.25  # seconds on each side of a window: longer than any filter here
@@ -75,12 +77,20 @@ def _changed(recording: Recording, change: Callable[[Window], Samples], size: in
 
 def decimated(recording: Recording, channels: Sequence[int], factor: int, length: int) -> Iterator[Samples]:
     """Sums of `factor` samples, as one array (channel, sample) of `length` after another."""
-
-    def sums() -> Iterator[Samples]:
-        for block in recording.blocks(BLOCK // factor * factor):
-            sound = np.array([block[: len(block) // factor * factor, channel] for channel in channels])
-            yield (sound.reshape(len(channels), -1, factor) @ np.ones(factor, np.float32)).T
-
-    tape = Tape(sums(), recording.samples // factor)
+    blocks, chosen = recording.blocks(BLOCK // factor * factor), np.array(channels, np.intp)
+    sums = (_sums(np.require(block, np.float32, "CW"), chosen, factor).T for block in blocks)
+    tape = Tape(sums, recording.samples // factor)
     for start in range(0, max(tape.samples, 1), length):
         yield np.ascontiguousarray(tape.read(start, min(start + length, tape.samples)).T)
+
+
+@kernel
+def _sums(block: Samples, channels: NDArray[np.intp], factor: int) -> Samples:
+    """(channel, sample)"""
+    sums = np.zeros((len(channels), len(block) // factor), np.float32)
+    for row in range(len(channels)):
+        x, y = block[:, channels[row]], sums[row]
+        for phase in range(factor):
+            for n in range(len(y)):
+                y[n] += x[np.uintp(n * factor + phase)]
+    return sums
