@@ -84,7 +84,12 @@ class SeatModels(fb.Node):
             alone &= spoken
             if not alone.any():  # the seats are all alike, so none ever leads
                 alone, shares = (spoken & (heard > 0.5))[None], heard[None]
-            kept = alone @ voiced >= min(VOICED_PART * fewest, (alone @ voiced).max())
+            # Seats that are much alike, as along a walk, split every frame, so that none has solos. They must not all
+            # go: where those that would go hold a frame between them, it is the strongest one's.
+            weak = ~has_speech(alone, voiced, fewest)
+            theirs = (weak @ shares > self.solo * heard) & (heard > 0.5) & spoken & (points.speech.two < 0.5)
+            alone[shares.argmax(axis=0)[theirs], theirs] = True
+            kept = has_speech(alone, voiced, fewest)
             alone, shares = alone[kept], shares[kept]
             unexplained = (classes[-1] > UNEXPLAINED) & (points.speech.two > SECOND)
             if done < self.rounds and unexplained.sum() >= fewest:
@@ -110,6 +115,12 @@ class SeatModels(fb.Node):
 
     def workspace(self, solos: fb.Shape) -> fb.Size:
         return solos.bins * (solos.outputs + 1) * solos.frames
+
+
+def has_speech(alone: fb.Real, voiced: fb.Real, fewest: int) -> fb.Real:
+    """(seat,): whether its solos are voiced like so many frames of speech. The best seat always passes."""
+    amounts = alone @ voiced
+    return np.asarray(amounts >= min(VOICED_PART * fewest, amounts.max()))
 
 
 def with_noise(seats: fb.Shape) -> fb.Shape:
