@@ -39,9 +39,10 @@ nodes:
   # Which separated outputs are people, and whether those take turns. `floor` asks only for what it needs.
   persons: {type: persons, in: {audio: at_once, voices: sample_voices}}
   keep:    {type: persons.keep, in: {audio: at_once, persons: persons}}
+  third:   {type: counter.third, in: {audio: at_once, crowding: pair.crowding, voices: sample_voices}}
   floor:
     type: choice.floor
-    in: {voices: meeting.voices, people: meeting.people, persons: persons, crowding: pair.crowding}
+    in: {voices: meeting.voices, people: meeting.people, persons: persons, crowding: pair.crowding, third: third}
 
   # The outputs. `meeting` finds the turns itself, and is silent between them.
   separated:  {choose: floor, among: {meeting: meeting, babble: babble, sides: sides, otherwise: at_once}}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .counter.echoes import EchoCounter as EchoCounter
     from .counter.pair import PairCounter as PairCounter
     from .counter.second import SecondTalker as SecondTalker
+    from .counter.third import ThirdTalker as ThirdTalker
     from .dereverberation.prediction import Dereverberate as Dereverberate
     from .dereverberation.wpe import Wpe as Wpe
     from .echo.canceller import EchoCanceller as EchoCanceller
@@ -148,6 +149,7 @@ NODE_TYPES = {
     "counter.pair": "PairCounter",
     "counter.places": "TwoPlaces",
     "counter.second": "SecondTalker",
+    "counter.third": "ThirdTalker",
     "covariance": "SpatialCovariance",
     "covariance.masked": "MaskedCovariance",
     "covariance.running": "RunningCovariance",

@@ -6,6 +6,7 @@ from pydantic import Field
 import flowbss as fb
 
 from ..activity.voices import STEP, Voices
+from ..counter.third import Third
 from ..meeting.people import People
 from ..metrics.crowding import Crowding
 from ..persons.judge import DOUBT, Persons, in_doubt, overlap
@@ -40,6 +41,7 @@ class Floor(fb.Node):
         people: Callable[[], People],
         persons: Callable[[], Persons],
         crowding: Callable[[], Crowding],
+        third: Callable[[], Third],
     ) -> fb.Choice:
         mics, sources = audio.microphones, audio.sources or 0
         if self.linear:
@@ -82,7 +84,7 @@ class Floor(fb.Node):
             if people().found != 1 and not several:
                 return fb.Choice("together", "one person speaks, from several places")
         if judged.together > BOTH:
-            if mics == 2 and crowding().sure:
+            if mics == 2 and crowding().possible and third().found:
                 return crowd
             return fb.Choice("together", "the talkers speak at once", notes=tuple(notes))
         if people().found > 1 and (several or people().turn_taking > MOSTLY):

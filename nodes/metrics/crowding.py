@@ -21,6 +21,7 @@ HALVES = 20  # seconds, from which each half is long enough to be looked at by i
 
 SURE = 0.5  # the weakest cluster at times outweighs the other two together
 DOUBTFUL = 0.4  # a cluster that is no talker has about a third
+POSSIBLE = 0.35  # from here on it is worth listening to the outputs for a third voice
 CLEAR_SWING = 12  # dB: two outputs that swing this far apart have no room for a third talker
 
 
@@ -42,6 +43,11 @@ class Crowding(fb.Signal):
     def sure(self) -> bool:
         """There are three or more."""
         return self.lead >= SURE
+
+    @property
+    def possible(self) -> bool:
+        """The directions do not rule a third talker out."""
+        return self.lead >= POSSIBLE
 
     @property
     def doubtful(self) -> bool:
@@ -80,8 +86,7 @@ class CrowdingAssessor(fb.Node):
         if grid.context.sources or short or plain:
             return Crowding(0, 0)
         lead = weakest_lead(subspace, spectra)
-        how = "are" if lead >= SURE else "may be"
-        note = f"There {how} more than two talkers, so an output may hold several. If you know their number, give it."
+        note = "There may be more than two talkers, so an output may hold several. If you know their number, give it."
         return Crowding(lead, PROBES, notes=(note,) if lead >= DOUBTFUL else ())
 
     def plan(self, subspace: fb.Shape) -> fb.Shape:

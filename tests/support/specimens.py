@@ -125,6 +125,19 @@ SPECIMENS = {
             },
         },
     ),
+    "third": (
+        "mobile-plus",
+        {
+            "stft.size": 512,
+            "selector.bins": 32,
+            "input.sources": 2,
+            "voices": {"type": "voices.level", "in": {"audio": "input"}},
+            "third": {
+                "type": "counter.third",
+                "in": {"audio": "istft", "crowding": "crowding", "voices": "voices"},
+            },
+        },
+    ),
     "speakerphone": (
         "speakerphone",
         {"input.array": "square", "input.sample_rate": 8000, "echo.tail": 16, "echo.reach": 16}
