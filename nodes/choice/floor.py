@@ -23,16 +23,19 @@ DENOISE = fb.Choice("together", "one person speaks, in noise that can be cancell
 
 
 class Floor(fb.Node):
-    """Overlap detection that picks a graph: do people share the floor in turns, or talk at once?
+    """Overlap detection that picks a graph: do people take turns, or talk at once?
 
-    It has three witnesses, and asks no more than it needs: the voices in the recording, the seats that `meeting`
-    finds, and the persons among the separated outputs. The last is the most expensive, and has the last word.
+    It has three kinds of evidence, each computed only if it is needed: the overlap that `voices` detects, the talkers
+    that `meeting` finds by their positions, and the persons among the outputs of a trial separation. The last is the
+    most expensive, and overrules the others.
     """
 
     type = "choice.floor"
     equation = r"\text{voices} \rightarrow \text{seats} \rightarrow \text{separated persons}"
 
-    linear: bool = Field(False, description="Keep to fixed matrices, and to all their outputs.")
+    linear: bool = Field(
+        False, description="Pick only graphs with fixed matrices, and keep all their outputs."
+    )
 
     def run(
         self,

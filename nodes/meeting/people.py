@@ -27,7 +27,7 @@ TURN = 0.96  # seconds alone: people who all talk at once seldom leave each othe
 
 @dataclass(frozen=True, eq=False)
 class People(fb.Signal):
-    """Whose each seat is."""
+    """Which person each seat belongs to."""
 
     axes = ("outputs",)
     owners: fb.Indices  # (seat,)
@@ -61,10 +61,11 @@ class People(fb.Signal):
 class SeatOwners(fb.Node):
     """Agglomerative speaker clustering of the seats, so that someone who leans back or walks about does not become two.
 
-    The log-odds that two groups of seats are one person's are a weighted sum of clues. Place: the direction of their
-    onsets, and the ripple in the bass. Voice: mel cepstra, pitch, and the listener's local voices. Time: two who are
-    lit while two voices are heard are two, and a seat that hands over to the next within a turn is one who walks. The
-    likeliest pair is joined until the odds are against it, or the given number is left. They are numbered by direction.
+    The log-odds that two groups of seats are one person's are a weighted sum of features. Place: the direction of
+    their onsets, and the ripple in the bass. Voice: mel cepstra, pitch, and the speaker labels of `voices`. Timing:
+    seats that are both active during an overlap are two people, and a seat that takes over from another within a turn
+    is one who walks. The likeliest pair is joined until the odds are against it, or the given number is left. They
+    are numbered by direction.
     """
 
     type = "people"

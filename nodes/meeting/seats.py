@@ -58,13 +58,16 @@ class SeatModels(fb.Node):
 
     Each class is estimated under an activity mask: the frames in which its seat is alone, or for the noise
     those in which nobody speaks. The priors, which are the seats' shares of a frame, then show more such frames. No
-    bin needs aligning with another. Where a second voice is heard and no seat explains it, one more seat is tried.
+    bin needs aligning with another. Where `voices` detects a second voice that no seat explains, one more seat is
+    tried.
     """
 
     type = "seats"
     equation = r"p(\mathbf{z}) = \sum_n \frac{\pi_n(l)}{\det \mathbf{R}_n \, (\mathbf{z}^H \mathbf{R}_n^{-1} \mathbf{z})^M}, \quad \mathbf{R}_n \propto \sum_{l \in \text{solo}} \frac{w \, \mathbf{z} \mathbf{z}^H}{\mathbf{z}^H \mathbf{R}_n^{-1} \mathbf{z}}"
 
-    rounds: int = Field(2, ge=1, le=20, description="How often the solo frames are found anew.")
+    rounds: int = Field(
+        2, ge=1, le=20, description="How often each seat's single-talker frames are found anew."
+    )
     solo: float = Field(0.8, ge=0.5, lt=1, description="The share that makes a frame a seat's own.")
     shortest: float = Field(0.256, ge=0, le=600, description="Seconds of such frames that a seat needs.")
 

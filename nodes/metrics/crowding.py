@@ -63,9 +63,9 @@ class Crowding(fb.Signal):
 class CrowdingAssessor(fb.Node):
     """Source counting by clustering: says when two microphones hear more talkers than two outputs can hold.
 
-    It forces the points of some bins into three clusters. With two talkers the third is their echoes, the noise or
-    a part of one of them, and never has a frame to itself. A third talker at times outweighs both others. It looks
-    only if the talkers were not given and there are two outputs that are not plainly apart.
+    It clusters the time-frequency points of some bins into three classes. With two talkers the third is their echoes,
+    the noise or a part of one of them, and never has a frame to itself. A third talker at times outweighs both
+    others. It looks only if the talkers were not given and there are two outputs that are not plainly apart.
     In 20 s or more the third must lead in both halves, so that a talker who changes places does not count twice.
     """
 

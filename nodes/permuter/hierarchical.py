@@ -58,9 +58,9 @@ class Clustered(NamedTuple):
 class HierarchicalPermuter(fb.Node):
     """Permutation alignment by agglomerative hierarchical clustering of all bins' mixing columns (section 4.2.6).
 
-    A talker presses hardest on the faces turned toward them, and reaches each face's microphones in a
-    telling order. Ward's linkage joins components that are alike in both. Of several members in a bin the
-    strongest is taken, and with none the row is left invalid.
+    A talker is loudest on the faces turned toward them, and the delays between each face's microphones depend on
+    their direction. Ward's linkage joins components that are alike in both. Of several members in a bin the strongest
+    is taken, and with none the row is left invalid.
 
     Echoes form clusters too, and the dissertation does not say how to tell them from talkers. Here the tree
     is cut finely, and a cluster that rises and falls with a stronger one is dropped. That also counts the
