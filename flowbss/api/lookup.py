@@ -1,6 +1,6 @@
 """Looking things up: what is bundled, what a name means, and the editor schemas."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ def explain(name: str, graph: Graph | str | Path | None = None) -> str:
 
         return capabilities()
     chosen = [type for type in types if name in (type, type.partition(".")[0])]
-    examples = _examples() if chosen else {}
+    examples = _examples(chosen)
     parts = [entry(types[type], examples.get(type)) for type in chosen]
     known = kinds.known()
     if name.lower() in known:
@@ -92,19 +92,27 @@ def _node_costs(graph: Graph) -> Iterator[tuple[NodeCost, NodeCost]]:
         yield from zip(counted.nodes, published.nodes, strict=True)
 
 
-def _examples() -> dict[str, tuple[str, NodeCost, NodeCost]]:
-    """For each node type, its cost in the bundled graph of the shortest name that uses it."""
+def _simplest_first() -> Iterator[Graph]:
+    """The bundled graphs: those that nest none first, and among them `mobile`'s and those of the shortest names."""
+    nesting = []
+    for name in sorted(documents.bundled("graphs"), key=lambda n: (not n.startswith("mobile"), len(n))):
+        # With the network, whatever this computer has.
+        graph = load(name, {"meeting.voices.pick": "network"} if name == "separate" else None)
+        if graph.pipeline.nests:
+            nesting.append(graph)
+        else:
+            yield graph
+    yield from nesting
+
+
+def _examples(types: Collection[str]) -> dict[str, tuple[str, NodeCost, NodeCost]]:
+    """For each of these node types, its cost in the simplest bundled graph that uses it."""
     examples: dict[str, tuple[str, NodeCost, NodeCost]] = {}
-    graphs = {name: load(name) for name in documents.bundled("graphs")}
-    graphs["separate"] = graphs["separate"].set(
-        {"meeting.voices.pick": "network"}
-    )  # whatever this computer has
-    for name in sorted(
-        graphs, key=lambda n: (bool(graphs[n].pipeline.nests), not n.startswith("mobile"), len(n))
-    ):
-        if any(node.type not in examples for node in graphs[name].nodes.values()):
-            for counted, published in _node_costs(graphs[name]):
-                examples.setdefault(counted.type, (name, counted, published))
+    graphs = _simplest_first()
+    while (missing := {*types} - examples.keys()) and (graph := next(graphs, None)):
+        if any(node.type in missing for node in graph.nodes.values()):
+            for counted, published in _node_costs(graph):
+                examples.setdefault(counted.type, (graph.name, counted, published))
     return examples
 
 
@@ -115,7 +123,7 @@ def _reference() -> str:
         "count real operations, largest terms first. Equation and section numbers are the dissertation's.\n\n"
         f"Symbols: {symbols}.\n"
     )
-    examples = _examples()
+    examples = _examples(node_types())
     return "\n".join([head, *(entry(node, examples.get(type)) for type, node in node_types().items())])
 
 
