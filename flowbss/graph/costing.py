@@ -177,7 +177,7 @@ def _buffer(pipeline: Pipeline, wire: Wire, planned: Plan, whole: bool) -> Formu
             kind.values(shape if whole else shape.but(frames=1, samples=shape.sizes.get("hop", 1)))
         )
 
-    return once(values, ("buffer", kind, whole), [shape])
+    return once(values, ("buffer", whole), (kind, shape))
 
 
 def peak(pipeline: Pipeline, steps: list[Step], planned: Plan) -> Formula:
