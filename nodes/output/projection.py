@@ -21,6 +21,7 @@ from ..stft.inverse import Istft
 STFT, ISTFT = Stft(size="256ms", overlap=0.5, window="sqrt_hann"), Istft()  # a frame spans the early echoes
 BLOCK = (2.0, 10.0)  # seconds from one fit of the filters to the next: the least and the most
 BLOCK_VALUES = 2_000_000  # samples times images: a block's images are held at once
+AT_ONCE = 1 << 18  # bins times frames times images that are made together
 HALF_LIFE = 10.0  # seconds, of the past's weight in a fit
 LOADING = 1e-3  # of each talker's power: outputs that are nearly copies get no huge, opposite filters
 FAINTEST = 1e-9  # of all talkers' power: a silent output gets no filter
@@ -60,16 +61,18 @@ class Projector:
         return parts
 
     def _block(self, final: bool) -> Iterator[fb.Real]:
-        """Fit the filters to the next block, and give its images (talker, microphone, sample) hop by hop."""
+        """Fit the filters to the next block, and give its images (talker, microphone, sample) a few hops at a time."""
         spectra = STFT.step(
             self.analysis, fb.Audio(self.context, self.unread.take(self.block), (), final=final)
         )
         x = spectra.data
         self.moments = self.forgetting * self.moments + np.vecdot(x[:, None, : self.talkers], x[:, :, None])
         filters = least_squares(self.moments, self.homes)
-        for number, frame in enumerate(x.T, 1):
-            images = images_of(frame, filters, self.homes[0]).reshape(1, -1, len(x)).T
-            length = spectra.length if number == x.shape[2] else None
+        count, together = x.shape[2], max(1, AT_ONCE // filters.size)
+        for first in range(0, count, together):
+            images = images_of(x.T[first : first + together], filters, self.homes[0])
+            images = images.reshape(len(images), -1, len(x)).T
+            length = spectra.length if first + together >= count else None
             sound = ISTFT.step(self.synthesis, replace(spectra, data=images, length=length)).data
             yield sound.reshape(self.talkers, self.microphones, -1)
 
@@ -85,13 +88,15 @@ def least_squares(moments: fb.Complex, homes: Mapping[int, int]) -> fb.Complex:
     return np.ascontiguousarray(filters.transpose(1, 2, 0), np.complex64)
 
 
-def images_of(frame: fb.Complex, filters: fb.Complex, first: int) -> fb.Complex:
-    """(talker, microphone, bin). What is unexplained at the `first` talker's microphone is the background."""
-    talkers = len(filters)
-    images = filters * frame[:talkers, None]
-    rest, powers = frame[talkers:] - images.sum(axis=0), abs(images) ** 2
-    shares = powers / (powers.sum(axis=0) + abs(rest[first]) ** 2 + TINY)
-    shares[:, first] = 0
+def images_of(frames: fb.Complex, filters: fb.Complex, first: int) -> fb.Complex:
+    """(frame, talker, microphone, bin). What is unexplained at the `first` talker's microphone is the background."""
+    talkers, microphones, _ = filters.shape
+    images = filters * frames[:, :talkers, None]
+    if microphones == 1:
+        return np.asarray(images)
+    rest, powers = frames[:, None, talkers:] - images.sum(axis=1, keepdims=True), abs(images) ** 2
+    shares = powers / (powers.sum(axis=1, keepdims=True) + abs(rest[:, :, first, None]) ** 2 + TINY)
+    shares[:, :, first] = 0
     return np.asarray(images + shares * rest)
 
 
@@ -102,7 +107,8 @@ def projection_cost(talkers: fb.Shape, microphones: fb.Size) -> fb.Ops:
     transforms = STFT.cost(framed.but(channels=rows)) + ISTFT.cost(framed.but(channels=images))
     fits = 1 + fb.floor(talkers.samples / (block_seconds(talkers.rate, images) * talkers.rate))
     fit = fb.ops.solve(count, microphones) + count * (rows * fb.Ops(2, 2) + count * fb.Ops(1, 1))
-    each_frame = fb.ops.matmul(rows, 1, count) + images * fb.Ops(mul=9, add=8, div=2) + fb.Ops(3, 2, div=1)
+    sharing = images * fb.Ops(mul=5, add=6, div=2) + fb.Ops(3, 2, div=1)
+    each_frame = fb.ops.matmul(rows, 1, count) + images * fb.Ops(4, 2) + fb.switch(microphones - 1) * sharing
     return (
         transforms + bins * (fits * fit + framed.frames * each_frame) + fb.Ops(add=images * talkers.samples)
     )
