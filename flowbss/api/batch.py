@@ -129,7 +129,7 @@ def separate_folder(
     if left_out:
         logging.getLogger("flowbss").warning("Left out of %s: %s.", folder, _some(left_out))
     attempt = partial(_attempt, replace(request, model=_settled(model)), force)
-    if cores(workers) == 1 and not scheduler:
+    if min(cores(workers), len(jobs)) == 1 and not scheduler:  # a lone recording fills the cores itself
         yield from map(attempt, jobs)
         return
     for (path, into), outcome in run_all(attempt, jobs, cores(workers), scheduler):

@@ -84,9 +84,14 @@ class Result:
     """
 
     def __init__(
-        self, job: Job, trace: Trace, long: LongRun | None = None, separated: Real | Spool | None = None
+        self,
+        job: Job,
+        trace: Trace,
+        long: LongRun | None = None,
+        separated: Real | Spool | None = None,
+        brief: bool = False,
     ) -> None:
-        """A long recording's `separated` sound is (sample, talker), or on disk."""
+        """A long recording's `separated` sound is (sample, talker), or on disk. A `brief` result is used up at once."""
         self.job, self.trace, self.long = job, trace, long
         self.rate, self.reason, self.failures = job.recording.rate, job.reason, list[str]()
         if long:
@@ -99,15 +104,17 @@ class Result:
         self._finishing = finishing = Finishing(job, trace, read, rows, images, bool(long and long.relearned))
         self.reference_mics = [int(job.live[row]) for row in finishing.references(job.pipeline.output)]
         self._sources = None if isinstance(separated, Spool) else finishing.sound(job.pipeline.output).T
-        if long:  # the recording is not kept, and may be changed or gone by the time that these are asked for
+        if (
+            long and not brief
+        ):  # the recording is not kept, and may be changed or gone by the time that these are asked for
             self.turns = self._turns()
             if self._sources is not None:
                 self.background = self._background()
-        elif job.recording.images:
+        elif job.recording.images and not long:
             for step in job.pipeline.steps.values():
                 if step.node.needs_images and step.id not in job.pipeline.head.steps:
                     finishing.value(step.outputs[0])
-        if job.context.sides and not long:  # finding the turns shows whether each side holds a voice
+        if job.context.sides:  # finding the turns shows whether each side holds a voice
             self.turns = self._turns()
         # A check of all the separated outputs says nothing of the talkers, if finishing found that some were none.
         checks = [value for value in trace.values.values() if opinion([value]) is False]

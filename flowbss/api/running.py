@@ -16,18 +16,19 @@ from .result import Extras, Result
 
 
 def run_decided(
-    decision: Decision, progress: Progress | None = None, begun: Execution | None = None
+    decision: Decision, progress: Progress | None = None, begun: Execution | None = None, brief: bool = False
 ) -> Result:
+    """Of a `brief` result only the sources are wanted, so nothing is prepared for its turns or its report."""
     job, run = decision.begin()
     if not is_long(job):
         return Result(job, run_clip(job, progress, begun or run))
     blocks: list[Real] = []
     job, long = run_long(
-        job, lambda block: blocks.append(block.copy()), progress, run, True, decision.counted
+        job, lambda block: blocks.append(block.T.copy()), progress, run, not brief, decision.counted
     )
-    separated = np.concatenate(blocks)
+    separated = np.hstack(blocks).T
     blocks.clear()
-    return Result(job, long.trace, long, separated)
+    return Result(job, long.trace, long, separated, brief)
 
 
 def write_decided(

@@ -160,7 +160,7 @@ def separate(
     """
     log, choice = logging.getLogger("flowbss"), choose(audio, rate, sources, mics, set, model, playback)
     log.info(choice.reason)
-    result = choice.run()
+    result = run_decided(choice.decision, brief=True)
     for note in result.notes:
         log.warning(note)
     return result.sources

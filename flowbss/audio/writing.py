@@ -17,6 +17,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..cores import side_by_side
 from ..errors import FlowbssError
 from .pipes import CEILING, Limiter, Pcm
 from .recording import Encoding, Samples
@@ -148,8 +149,16 @@ class TalkerWriter:
         ):  # what lies before its first write reads as silence
             self._files.append(self._closing.enter_context(FileIO(self.paths[self.used], "w")))
             self.used += 1
-        for file, sound in zip(self._files, sounds, strict=False):
-            _put(file, self._start + self._width * self.written, self._form.encode(sound))
+
+        def put(number: int) -> None:
+            _put(
+                self._files[number],
+                self._start + self._width * self.written,
+                self._form.encode(sounds[number]),
+            )
+
+        # Live sound comes in blocks too small to be worth a thread.
+        list((side_by_side if self.samples else map)(put, range(len(self._files))))
         self.written += len(values)
         self._describe()
 

@@ -9,7 +9,8 @@ from pydantic import Field, field_validator
 
 import flowbss as fb
 
-from .framing import BATCH, fast_size, published_transform
+from ..linalg.batches import in_batches
+from .framing import BATCH, BATCHES, fast_size, published_transform
 
 MIN_SIZE, MAX_SIZE = 16, 1 << 17
 
@@ -139,17 +140,20 @@ def analyse(tail: fb.Real, held: int, chunk: fb.Real, count: int, grid: fb.Grid)
     """Spectra of the next frames. Each frame's bins are adjacent in memory, as frame nodes like them."""
     chunk, batch = np.ascontiguousarray(chunk, np.float32), max(1, BATCH // (grid.size * len(chunk)))
     spectra: fb.Complex = np.empty((count, len(chunk), grid.band), np.complex64)
-    frames = np.empty((min(batch, count), len(chunk), grid.size), np.float32)
     # numpy keeps to single precision only when it normalises, so the window makes up for that.
     window = grid.windows[0] * np.float32(grid.size)
-    for first in range(0, count, batch):
-        cut(tail, held, chunk, window, first * grid.hop, grid.hop, frames[: count - first])
-        if grid.band > grid.size // 2:
-            np.fft.rfft(frames[: count - first], norm="forward", out=spectra[first : first + batch])
-        else:
-            spectra[first : first + batch] = np.fft.rfft(frames[: count - first], norm="forward")[
-                ..., : grid.band
-            ]
+
+    def transform(some: slice) -> None:
+        frames = np.empty((min(batch, count), len(chunk), grid.size), np.float32)
+        for first in range(some.start, some.stop, batch):
+            cut(tail, held, chunk, window, first * grid.hop, grid.hop, frames[: count - first])
+            if grid.band > grid.size // 2:
+                np.fft.rfft(frames[: count - first], norm="forward", out=spectra[first : first + batch])
+            else:
+                every_bin = np.fft.rfft(frames[: count - first], norm="forward")
+                spectra[first : first + batch] = every_bin[..., : grid.band]
+
+    in_batches(transform, count, batch * BATCHES)
     return spectra.T
 
 

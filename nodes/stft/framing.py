@@ -6,6 +6,7 @@ from functools import cache
 from flowbss import Formula, Shape, log2
 
 BATCH = 1 << 16  # samples transformed at once, so that they stay in the processor's cache
+BATCHES = 16  # that a thread takes at a time: milliseconds of work, beside which starting it is cheap
 
 
 @cache
