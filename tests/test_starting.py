@@ -5,6 +5,7 @@ import pkgutil
 import subprocess
 import sys
 from importlib import import_module
+from importlib.metadata import version
 
 import pytest
 
@@ -33,7 +34,30 @@ def test_help_and_the_bare_package_import_no_library(code):
 
 @pytest.mark.parametrize("line", ["validate mobile", "cost mobile"])
 def test_commands_without_sound_import_no_compiler(line):
-    assert not {"numba", "scipy", "onnxruntime", *BESIDE_THE_WAY} & imported(command(line))
+    modules = imported(command(line))
+    assert "pydantic" in modules
+    assert (
+        not {"numba", "scipy", "onnxruntime", "soundfile", "av", "pyroomacoustics", *BESIDE_THE_WAY} & modules
+    )
+
+
+def test_the_version_is_the_installed_one():
+    printed = subprocess.check_output([sys.executable, "-m", "flowbss", "--version"], text=True)
+    assert printed.split() == ["flowbss", version("flowbss")]
+
+
+def test_only_a_first_run_says_that_it_compiles(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    script = tmp_path / "double.py"
+    script.write_text(
+        "import flowbss\n\n@flowbss.kernel\ndef double(x):\n    return 2 * x\n\nprint(double(2))\n"
+    )
+    first, second = (
+        subprocess.run([sys.executable, script], capture_output=True, text=True) for _ in range(2)
+    )
+    assert first.stdout == second.stdout == "4\n"
+    assert "Compiling" in first.stderr
+    assert "Compiling" not in second.stderr
 
 
 @pytest.mark.slow
