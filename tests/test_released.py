@@ -47,7 +47,7 @@ def figures(path):
 
 def read(path):
     text = Path(path).read_text(encoding="utf-8")
-    return json.loads(text) if Path(path).suffix == ".json" else YAML(typ="safe").load(text)
+    return json.loads(text) if Path(path).suffix == ".json" else YAML(typ="safe", pure=True).load(text)
 
 
 def leaves(data, path=()):
@@ -60,7 +60,7 @@ def leaves(data, path=()):
 
 
 def spelled_out(graph):
-    return leaves(YAML(typ="safe").load(graph.to_yaml()))
+    return leaves(YAML(typ="safe", pure=True).load(graph.to_yaml()))
 
 
 def assert_keeps(old, graph):
@@ -116,7 +116,7 @@ def test_a_written_graph_is_costed_and_means_what_it_did(path):
 @pytest.mark.parametrize("path", files("graphs/profiles/*.yaml", "calibrated.yaml"), ids=name)
 def test_a_profile_opens_whole(path):
     old, profile = leaves(read(path)), fb.load_profile(path)
-    new = leaves(YAML(typ="safe").load(profile.to_yaml()))
+    new = leaves(YAML(typ="safe", pure=True).load(profile.to_yaml()))
     assert {at: quantity(new.get(at)) for at in old} == {at: quantity(value) for at, value in old.items()}
     assert fb.load("mobile").cost(path).load > 0
 
