@@ -9,9 +9,10 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from threading import Event, Lock
 from typing import Any, TypeVar
@@ -75,13 +76,54 @@ def _blas(*loaded: bool) -> list[Any]:
 
 
 def side_by_side(function: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
-    """Like `map`, with a piece under way on each core. No more are taken ahead, so memory stays bounded."""
+    """Like `map`, with a piece under way on each core. No more are taken ahead, so memory stays bounded.
+
+    The caller works too, on any piece that no other thread has begun. So busy cores cost it no waiting.
+    """
+    threads, pieces = _spread(pieces)
+    taken = deque[tuple[Callable[[], Outcome], Future[Outcome]]]()
 
     def work(piece: Piece) -> Outcome:
         with one_core():
             return function(piece)
 
-    return _in_order(work, pieces)
+    def oldest() -> Outcome:
+        for number in range(len(taken)):
+            task, future = taken[number]
+            if not taken[0][1].done() and future.cancel():
+                taken[number] = task, _done_here(task)
+        taken[0][1].exception()  # waits, with the piece still among those that an interruption must wait for
+        return taken.popleft()[1].result()
+
+    with one_blas_thread:  # here, since threadpoolctl lets only one thread change it
+        if threads == 1:
+            yield from map(work, pieces)
+            return
+        try:
+            for piece in pieces:
+                task = partial(copy_context().run, work, piece)
+                taken.append((task, _helpers(min(cores(), MOST_THREADS) - 1, os.getpid()).submit(task)))
+                if len(taken) == threads:
+                    yield oldest()
+            while taken:
+                yield oldest()
+        finally:
+            wait([future for _, future in taken if not future.cancel()])
+
+
+@cache
+def _helpers(threads: int, process: int) -> ThreadPoolExecutor:
+    """They are kept, since a new thread may share its parent's core for as long as a piece takes. A fork has none."""
+    return ThreadPoolExecutor(threads)
+
+
+def _done_here(task: Callable[[], Outcome]) -> Future[Outcome]:
+    future = Future[Outcome]()
+    try:
+        future.set_result(task())
+    except Exception as error:  # it is raised in its turn
+        future.set_exception(error)
+    return future
 
 
 def pipelined(stations: Sequence[Callable[[Piece], Piece]], pieces: Iterable[Piece]) -> Iterator[Piece]:
@@ -90,46 +132,35 @@ def pipelined(stations: Sequence[Callable[[Piece], Piece]], pieces: Iterable[Pie
     A station takes one piece at a time, and in order, so it may keep state. It may also work `side_by_side`.
     """
 
-    def queued() -> Iterator[tuple[Piece, list[Event | None], list[Event]]]:
-        ahead: list[Event | None] = [None] * len(stations)
-        for piece in pieces:
-            left = [Event() for _ in stations]
-            yield piece, ahead, left
-            ahead = [*left]
-
-    def work(entry: tuple[Piece, list[Event | None], list[Event]]) -> Piece:
-        piece, ahead, left = entry
+    def work(piece: Piece, ahead: list[Event], left: list[Event]) -> Piece:
         try:
-            for station, free, done in zip(stations, ahead, left, strict=True):
-                if free:
-                    free.wait()
+            for number, station in enumerate(stations):
+                if ahead:
+                    ahead[number].wait()
                 piece = station(piece)
-                done.set()
+                left[number].set()
             return piece
         finally:  # after an error too, which reaches the caller before anything that the next piece gives
+            if ahead:
+                ahead[-1].wait()
             for done in left:
                 done.set()
 
-    return _in_order(work, queued())
+    threads, pieces = _spread(pieces)
+    left, started = list[Event](), deque[Future[Piece]]()
+    with one_blas_thread, ThreadPoolExecutor(threads) as pool:
+        for piece in pieces:
+            ahead, left = left, [Event() for _ in stations]
+            task = partial(copy_context().run, work, piece, ahead, left)
+            started.append(pool.submit(task) if threads > 1 else _done_here(task))
+            if len(started) == threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
 
 
-def _in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
+def _spread(pieces: Iterable[Piece]) -> tuple[int, Iterator[Piece]]:
+    """How many threads these pieces can keep busy, and all of them again."""
     pieces = iter(pieces)
     first = deque(islice(pieces, min(cores(), MOST_THREADS)))
-    threads = len(first)
-    pieces = chain((first.popleft() for _ in range(threads)), pieces)
-    with one_blas_thread:  # here, since threadpoolctl lets only one thread change it
-        if threads <= 1:
-            yield from map(work, pieces)
-            return
-
-        from concurrent.futures import Future, ThreadPoolExecutor
-
-        with ThreadPoolExecutor(threads) as pool:
-            started: deque[Future[Outcome]] = deque()
-            for piece in pieces:
-                started.append(pool.submit(copy_context().run, work, piece))
-                if len(started) == threads:
-                    yield started.popleft().result()
-            while started:
-                yield started.popleft().result()
+    return max(1, len(first)), chain((first.popleft() for _ in range(len(first))), pieces)

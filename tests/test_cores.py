@@ -1,6 +1,7 @@
 """Pieces that run side by side come back in order, and few are under way at once."""
 
 import importlib
+import os
 import threading
 import time
 from functools import partial
@@ -85,3 +86,28 @@ def test_a_station_takes_its_pieces_in_order_while_the_next_station_works(three_
 def test_an_error_at_a_station_leaves_no_piece_waiting(three_cores):
     with pytest.raises(ZeroDivisionError):
         list(cores.pipelined([abs, lambda number: 1 / number, abs], [2, 0, 1, 4]))
+
+
+def test_the_caller_does_the_pieces_itself_while_the_other_threads_are_busy(three_cores):
+    free = threading.Event()
+    for _ in range(2):
+        cores._helpers(2, os.getpid()).submit(free.wait, 10)
+    try:
+        assert set(fb.side_by_side(lambda _: threading.get_ident(), range(5))) == {threading.get_ident()}
+    finally:
+        free.set()
+
+
+def test_no_piece_is_still_at_work_once_an_interruption_is_raised(three_cores):
+    together, ended = threading.Barrier(3, timeout=10), []
+
+    def work(piece):
+        together.wait()
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        ended.append(piece)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(fb.side_by_side(work, range(100)))
+    assert len(ended) == 2

@@ -5,8 +5,8 @@ from functools import cache
 
 from flowbss import Formula, Shape, log2
 
-BATCH = 1 << 16  # samples transformed at once, so that they stay in the processor's cache
-BATCHES = 16  # that a thread takes at a time: milliseconds of work, beside which starting it is cheap
+BATCH = 1 << 18  # samples transformed at once: they stay in the cache, and share the planning of the FFT
+BATCHES = 2  # that a thread takes at a time: milliseconds of work, beside which starting it is cheap
 
 
 @cache
