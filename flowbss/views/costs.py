@@ -49,15 +49,14 @@ def verdict(cost: Estimate) -> list[str]:
 
 def cost_table(cost: Estimate) -> Table:
     """Every node's figures, the totals and the verdict."""
-    data = cost.as_dict()
     rows = []
-    for node in data["nodes"]:
+    for node in map(cost.figures, cost.nodes):
         borrowed = "" if node["model"] == cost.model else "*"
         figures = [si(node["operations_per_second"]), si(node["cycles"]), duration(node["seconds"])]
         if node["on_device"]:
             figures += [percent(node["share"]), si(node["bytes"], "B")]
             rows.append([node["id"] + borrowed, si(node["operations"]), *figures])
-    total = data["total"]
+    total = cost.totals()
     footer = [si(total[key]) for key in ("operations", "operations_per_second", "cycles")]
     outside = ", ".join(node.id for node in cost.nodes if not node.on_device)
     notes = (

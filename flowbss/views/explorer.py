@@ -15,8 +15,6 @@ from ..cost.estimate import Budget, CostModel, Estimate, NodeCost
 from ..cost.profile import Profile, load_profile
 from ..errors import FlowbssError
 from ..formula import FUNCTIONS, Call, Formula, Symbol
-from ..graph.found import Found
-from ..graph.pipeline import Pipeline
 from ..graph.plan import plan
 from ..stream.streamed import as_stream
 from . import mathml, web
@@ -24,11 +22,19 @@ from .cost_command import CostCommand, cost_command
 from .diagram import draw
 from .labels import SCALE, leading
 from .panel import ALL, Panel
-from .sliders import Settings, Slider, clashes, key_of, parameters, sliders
+from .sliders import Settings, Slider, clashes, origin, parameters, sliders
 from .uses import Use
 
 MODELS: tuple[CostModel, ...] = ("counted", "published")
 IN_VIEW = 6  # sliders. With the profile and the model they fill two rows, and the rest are folded away
+
+
+def _order(factor: tuple[Symbol | Call, int]) -> tuple[str, str, list[float], int]:
+    """A product is a set, whose own order differs from run to run, as the page's bytes then would."""
+    atom, power = factor
+    if isinstance(atom, Symbol):
+        return atom.name, atom.meaning, [atom.value], power
+    return atom.name, "", [argument.value for argument in atom.arguments], power
 
 
 class _Program:
@@ -43,7 +49,7 @@ class _Program:
 
     def key(self, size: Symbol) -> str:
         """The parameter that a symbol stands for, if a setting moves it."""
-        keys = ((use, key_of(use.symbolic, size)) for use in self.uses)
+        keys = ((use, use.keys.get(origin(size), "")) for use in self.uses)
         return next((key for use, key in keys if key and use.typed(key, size)), "")
 
     def add(self, item: Formula | Symbol | Call) -> int:
@@ -51,7 +57,12 @@ class _Program:
             entry: dict[str, Any]
             if isinstance(item, Formula):
                 terms = item.terms.items()
-                entry = {"terms": [[weight, [[self.add(a), n] for a, n in atoms]] for atoms, weight in terms]}
+                entry = {
+                    "terms": [
+                        [weight, [[self.add(a), n] for a, n in sorted(atoms, key=_order)]]
+                        for atoms, weight in terms
+                    ]
+                }
             elif isinstance(item, Call):
                 entry = {"call": item.name, "of": [self.add(argument) for argument in item.arguments]}
             elif item.origin and (key := self.key(item)) in self.offered:
@@ -66,10 +77,12 @@ class _Program:
         values: list[float] = []
         for entry in self.entries:
             if "terms" in entry:
-                terms = (
-                    math.prod((values[n] ** p for n, p in atoms), start=w) for w, atoms in entry["terms"]
-                )
-                values.append(sum(terms))
+                total = 0.0
+                for term, atoms in entry["terms"]:
+                    for atom, power in atoms:
+                        term *= values[atom] ** power
+                    total += term
+                values.append(total)
             elif "call" in entry:
                 values.append(FUNCTIONS[entry["call"]](*(values[n] for n in entry["of"])))
             else:
@@ -91,7 +104,6 @@ class Written:
 class Explorer:
     """What `explorer.html` shows."""
 
-    running: Pipeline
     svg: Markup
     in_view: list[Slider]
     folded: list[Slider]
@@ -203,11 +215,9 @@ def _models(
     }
 
 
-def explorer(
-    written: Pipeline, budget: Budget | None = None, stream: bool = False, found: Found | None = None
-) -> Explorer:
+def explorer(use: Use, budget: Budget | None = None) -> Explorer:
     """For the graph's `input`, as `flowbss cost` is with these options. A budget's latency is left out."""
-    budget, use = budget or Budget(), Use(written, stream, found or {})
+    budget, written, stream = budget or Budget(), use.written, use.stream
     beside = [Use(written, stream=True)] if not stream and as_stream(written, use.cost) else []
     pipeline, costed = use.running, use.symbolic
     panel = Panel(pipeline, use.cost, source=use.source(pipeline), open=[ALL])
@@ -261,7 +271,6 @@ def explorer(
         "command": command.line,
     }
     return Explorer(
-        running=pipeline,
         svg=web.drawing(draw(panel, bare=True).bytes("svg")),
         in_view=[each for key, each in offered.items() if key in in_view],
         folded=[each for key, each in offered.items() if key not in in_view],

@@ -1,6 +1,7 @@
 """A run as one web page, with its graph and costs."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 from ..chip.measurement import Measurement
@@ -12,16 +13,19 @@ from ..graph.found import Found, unplanned
 from ..graph.pipeline import INPUT, Pipeline, Step
 from ..graph.plan import plan
 from ..graph.read import override
+from ..graph.reuse import reusing
 from ..signals import Audio
 from . import mathml, web
 from .diagram import draw
 from .explorer import Explorer, explorer
+from .forks import begun
 from .measurements import measurement_table
 from .panel import Panel
 from .reference import ports
 from .run_view import RunView
 from .timeline import timeline
 from .units import setting
+from .uses import Use
 
 
 def _section(step: Step, shown: Explorer, run: RunView | None) -> dict[str, Any]:
@@ -36,7 +40,6 @@ def _section(step: Step, shown: Explorer, run: RunView | None) -> dict[str, Any]
         "formulas": shown.formulas[step.id],
         "on_device": node.on_device,
         "measured": run and run.measured(step.id),
-        "pictures": run.pictures(step.id) if run else [],
     }
 
 
@@ -70,15 +73,22 @@ def _worst(pipeline: Pipeline, stream: bool) -> Pipeline:
     return branch(pipeline, picks, asking=True)
 
 
+@reusing()
 def graph_parts(
     pipeline: Pipeline, run: RunView | None = None, budget: Budget | None = None, stream: bool = False
 ) -> dict[str, Any]:
-    """What `explorer.html` takes. A run is costed for its recording."""
+    """What `explorer.html` takes, but for a run's pictures. A run is costed for its recording."""
     pipeline, found = _as_recorded(run) if run else (_worst(pipeline, stream), None)
-    shown = explorer(pipeline, budget, stream, found)
-    use = "run" if run else "stream" if stream else "clips"
-    nodes = [_section(step, shown, run) for step in shown.running.steps.values()]
-    return {"graph": pipeline, "use": use, "explorer": shown, "nodes": nodes}
+    use = Use(pipeline, stream, found or {})
+    shown = explorer(use, budget)
+    graph = {key: getattr(pipeline, key) for key in ("name", "description", "input", "stream", "microphones")}
+    return {
+        "graph": graph,
+        "use": "run" if run else "stream" if stream else "clips",
+        "explorer": shown,
+        "nodes": [_section(step, shown, run) for step in use.running.steps.values()],
+        "pictures": {},
+    }
 
 
 def _chip(measured: Measurement) -> dict[str, Any]:
@@ -89,11 +99,12 @@ def _chip(measured: Measurement) -> dict[str, Any]:
 
 
 def run_page(run: RunView, measured: Measurement | None = None) -> str:
-    return web.page(
-        "run.html",
-        title=run.record["input"]["name"],
-        chip=measured and _chip(measured),
-        timeline=timeline(run.turns, run.openings, run.record),
-        **run.summary(),
-        **graph_parts(run.pipeline, run),
-    )
+    """The graph is costed on another core from the start, while this one imports matplotlib."""
+    with begun([partial(graph_parts, run.pipeline, run)]) as costed:
+        parts = run.summary() | {
+            "title": run.record["input"]["name"],
+            "chip": measured and _chip(measured),
+            "timeline": timeline(run.turns, run.openings, run.record),
+        }
+        pictures = run.all_pictures()
+        return web.page("run.html", **parts | costed()[0] | {"pictures": pictures})

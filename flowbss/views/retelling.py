@@ -3,20 +3,21 @@
 A node numbers the talkers as it finds them, and a later one may number them anew: a sorter, or a long run's tracker.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from ..graph.pipeline import Pipeline, Step, Wire
 from ..node import call
 from ..signals import Directions, Indices, Matrices, Separator, Signal
-from .pictures import pictures
-from .pictures.matrices import origins
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 TIME = "Time, s"  # the label by which a picture's time axis is known
 TALKER_AXES = ("outputs", "sources", "talkers")
@@ -42,6 +43,8 @@ def _renumbering(step: Step, values: Mapping[Wire, Signal]) -> Numbering | None:
 
 def _tracked(before: Separator, after: Separator) -> Indices | None:
     """The order in which `after` has the outputs of `before`, or None if it is of an earlier pass."""
+    from .pictures.matrices import origins
+
     if not (isinstance(before, Matrices) and isinstance(after, Matrices)):
         wrapper = getattr(after, "rule", after)
         wraps = any(part is getattr(before, "rule", before) for part in vars(wrapper).values())
@@ -84,6 +87,8 @@ def in_order(
     pipeline: Pipeline, values: Mapping[Wire, Signal], id: str, numbering: Numbering | None
 ) -> list[tuple[str, Figure]]:
     """Drawn in the files' order, or else with a caption that says whose each number is."""
+    from .pictures import pictures
+
     if not numbering or id not in pipeline.steps:
         return pictures(pipeline, values, id)
     (count, order), step = numbering, pipeline.steps[id]
@@ -106,6 +111,8 @@ def in_order(
 
 def shift(axes: Axes, start: float) -> None:
     """Label a time axis that counts from 0 as counting from `start`."""
+    from matplotlib.ticker import MaxNLocator
+
     low, high = (start + limit for limit in axes.get_xlim())
     ticks = MaxNLocator(4 if start < 1000 else 2, steps=[1, 2, 5, 10]).tick_values(low, high)
     ticks = [tick for tick in ticks if low <= tick <= high]

@@ -1,23 +1,28 @@
 """What a page or a notebook shows of a run."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from ..graph.pipeline import INPUT, Pipeline, Wire
 from ..signals import Real, Signal
 from ..signals.turns import Turn
 from . import retelling, web
+from .forks import gathered
 from .scores import score_table
 from .sounds import Card, cards
 from .table import Table
 from .timeline import clock
 from .units import duration, si
 from .verdict import verdict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 HEARD = 12  # seconds that a page embeds
 
@@ -88,7 +93,11 @@ class RunView:
         return drawn
 
     def pictures(self, id: str) -> list[tuple[str, Markup]]:
-        return [(caption, web.image(figure, caption)) for caption, figure in self.figures(id)]
+        return [_embedded(caption, figure) for caption, figure in self.figures(id)]
+
+    def all_pictures(self) -> dict[str, list[tuple[str, Markup]]]:
+        ids = self.pipeline.steps
+        return dict(zip(ids, gathered([partial(self.pictures, id) for id in ids]), strict=True))
 
     def summary(self) -> dict[str, Any]:
         source, metrics = self.record["input"], self.record["metrics"]
@@ -119,8 +128,16 @@ class RunView:
         return Table("For this recording", ["", "Operations", "Time", "Memory"], rows, "lrrr")
 
 
+def _embedded(caption: str, figure: Figure) -> tuple[str, Markup]:
+    from .pictures.choice import failed
+
+    try:
+        return caption, web.image(figure, caption)
+    except Exception as error:  # some faults of a user's picture show only as it is drawn
+        caption, figure = failed(error)
+        return caption, web.image(figure, caption)
+
+
 def run_fragment(run: RunView) -> str:
     """For a notebook, which brings its own styles and may not run scripts."""
-    return web.page(
-        "notebook.html", **run.summary(), nodes={id: run.pictures(id) for id in run.pipeline.steps}
-    )
+    return web.page("notebook.html", **run.summary(), nodes=run.all_pictures())

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeAlias, get_args
 
 from ..cost.estimate import CostModel, Estimate
 from ..documents import Model
 from ..formula import Formula, Symbol, symbol
 from ..graph.costing import estimate
-from ..graph.pipeline import INPUT, Pipeline
+from ..graph.pipeline import INPUT, Pipeline, Step
 
 FACTORS = (1 / 8, 1 / 4, 1 / 2, 3 / 4, 1, 3 / 2, 2, 3, 4, 6, 8)  # a slider's stops, around the graph's value
 
@@ -34,13 +35,17 @@ def _owners(pipeline: Pipeline) -> dict[str, Model]:
     return {INPUT.node: pipeline.input, **{step.id: step.node for step in pipeline.steps.values()}}
 
 
-def key_of(pipeline: Pipeline, size: Symbol) -> str:
-    """What `--set` calls a symbol, or "" if it is no parameter of the graph."""
+def keys_of(pipeline: Pipeline) -> dict[tuple[int, str], str]:
+    """What `--set` calls each parameter of the graph, by the `origin` of its symbol."""
+    owners = reversed(_owners(pipeline).items())
+    return {
+        (id(owner), field): f"{name}.{field}" for name, owner in owners for field in type(owner).model_fields
+    }
+
+
+def origin(size: Symbol) -> tuple[int, str]:
     owner, field = size.origin or (None, "")
-    found = (
-        id for id, each in _owners(pipeline).items() if each is owner and field in type(each).model_fields
-    )
-    return next((f"{id}.{field}" for id in found), "")
+    return id(owner), field
 
 
 def parameters(pipeline: Pipeline, costs: Iterable[Estimate]) -> dict[str, Symbol]:
@@ -50,7 +55,8 @@ def parameters(pipeline: Pipeline, costs: Iterable[Estimate]) -> dict[str, Symbo
         formulas += [cost.peak_values, cost.period, cost.delay]
         formulas += [each for n in cost.device for each in (n.block.total, n.steady.total, n.values)]
     used = Formula({product: 1 for each in formulas for product in each.terms}).parameters()
-    return {key: each for each in used if (key := key_of(pipeline, each))}
+    keys = keys_of(pipeline)
+    return {key: each for each in used if (key := keys.get(origin(each)))}
 
 
 def symbolic(pipeline: Pipeline, declared: Collection[str]) -> Pipeline:
@@ -59,13 +65,17 @@ def symbolic(pipeline: Pipeline, declared: Collection[str]) -> Pipeline:
     Code that branches on a number, or rounds it outside a formula, raises an error, and that number stays.
     """
 
-    def turned(fields: list[tuple[str, str]]) -> Pipeline:
-        steps = {id: replace(step, node=step.node.model_copy()) for id, step in pipeline.steps.items()}
-        for id, field in fields:
-            node = steps[id].node
+    @cache  # one copy serves all tries, so that its plan and its cost are reused
+    def copied(id: str, fields: tuple[str, ...]) -> Step:
+        node = pipeline.steps[id].node.model_copy()
+        for field in fields:
             vars(node)[field] = symbol(
                 field.replace("_", " "), f"{id}.{field}", vars(node)[field], (node, field)
             )
+        return replace(pipeline.steps[id], node=node)
+
+    def turned(fields: list[tuple[str, str]]) -> Pipeline:
+        steps = {id: copied(id, tuple(field for of, field in fields if of == id)) for id in pipeline.steps}
         return replace(pipeline, steps=steps)
 
     def with_more(kept: list[tuple[str, str]], more: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -1,18 +1,25 @@
 """Sound to look at and listen to."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import NamedTuple
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..signals import Real
 from . import web
+from .forks import gathered
 from .plotting import new_figure
 from .web import SPEECH_RATE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 RANGE = 70  # dB
 BLACK = -60  # dB below the loudest point: the colours of anything fainter cannot be told from black
@@ -63,10 +70,11 @@ def cards(sounds: Mapping[str, Real], rate: int, start: float = 0) -> list[Card]
     peak = max(float(np.abs(sound).max()) for sound in sounds.values())
     spectra = {label: levels(sound, rate) for label, sound in sounds.items()}
     loudest = max(FLOOR, *(float(each.max()) for each in spectra.values()))
-    made = []
-    for label, sound in sounds.items():
-        figure = spectrogram(spectra[label], (start, start + len(sound) / rate), rate, loudest)
-        made.append(
-            Card(label, web.image(figure, f"Spectrogram: {label}"), web.player(sound, rate, label, peak))
-        )
-    return made
+
+    def card(label: str) -> Card:
+        seconds = start, start + len(sounds[label]) / rate
+        picture = web.image(spectrogram(spectra[label], seconds, rate, loudest), f"Spectrogram: {label}")
+        return Card(label, picture, web.player(sounds[label], rate, label, peak))
+
+    import_module("matplotlib.figure")  # once, and not in each fork
+    return gathered([partial(card, label) for label in sounds])

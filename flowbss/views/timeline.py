@@ -1,6 +1,7 @@
 """Who spoke when, as bars to click and hear."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain, zip_longest
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from ..signals import Real
 from ..signals.turns import Turn
 from . import web
+from .forks import gathered
 from .web import SPEECH_RATE
 
 EMBEDDED = 180.0  # seconds of turns in one page: about 1.5 MB
@@ -49,14 +51,20 @@ def timeline(turns: Sequence[Turn], sounds: Mapping[Turn, Real], record: Mapping
     seconds = record["input"]["samples"] / rate
     peak = max((float(np.abs(sound).max()) for sound in sounds.values()), default=0)
 
+    def address(sound: Real) -> str:
+        return web.sound(web.resampled(sound, rate, SPEECH_RATE), SPEECH_RATE, peak)
+
+    addresses = dict(
+        zip(sounds, gathered([partial(address, sound) for sound in sounds.values()]), strict=True)
+    )
+
     def bar(turn: Turn) -> dict[str, Any]:
         sound = sounds.get(turn, np.zeros(0))
-        address = web.sound(web.resampled(sound, rate, SPEECH_RATE), SPEECH_RATE, peak) if len(sound) else ""
         return {
             "start": turn.start,
             "end": turn.end,
             "label": f"Talker {turn.talker + 1}, {clock(turn.start)} to {clock(turn.end)}",
-            "sound": address,
+            "sound": addresses.get(turn, ""),
             "begins": max(0, turn.start - MARGIN),
             "whole": len(sound) + 2 >= (turn.end - turn.start) * rate,
         }

@@ -14,7 +14,7 @@ from ..graph.plan import input_shape, lasting
 from ..graph.read import override
 from ..shapes import Shape
 from ..stream.streamed import block_shape, running_estimate, stream_estimate, streamed
-from .sliders import Settings, parameters, symbolic
+from .sliders import Settings, keys_of, parameters, symbolic
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Use:
     def symbolic(self) -> Pipeline:
         """The running graph, with a symbol for every number that can be one."""
         return symbolic(self.running, parameters(self.running, [self.cost]))
+
+    @cached_property
+    def keys(self) -> dict[tuple[int, str], str]:
+        return keys_of(self.symbolic)
 
     def source(self, running: Pipeline) -> Shape | None:
         return block_shape(running) if self.stream else None

@@ -62,6 +62,8 @@ def image(figure: Figure, description: str) -> Markup:
 
 
 def resampled(samples: Real, rate: int, to: int) -> Real:
+    if rate == to and len(samples) > 1:
+        return samples
     length = max(2, round(len(samples) * to / rate))
     return np.fft.irfft(np.fft.rfft(samples, norm="forward"), length, norm="forward")
 

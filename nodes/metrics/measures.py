@@ -122,11 +122,10 @@ def match(references: ArrayLike, estimates: ArrayLike) -> list[tuple[int, int]]:
     `references[t, o]` is talker t's image at the reference microphone of output o, and `estimates` is
     (output, sample). If the numbers differ, the spare talkers or outputs are left out.
     """
-    from scipy.optimize import linear_sum_assignment
-
-    scores = [si_sdr(images, estimates) for images in np.asarray(references)]
-    talkers, outputs = linear_sum_assignment(scores, maximize=True)
-    return list(zip(talkers.tolist(), outputs.tolist(), strict=True))
+    outputs = np.asarray(estimates, np.float64)
+    scores = np.array([list(map(si_sdr, images, outputs)) for images in np.asarray(references)])
+    chosen = fb.assign(-scores).tolist()
+    return [(talker, output) for talker, output in enumerate(chosen) if output < len(outputs)]
 
 
 def _energy(x: Floats) -> Any:

@@ -40,10 +40,8 @@ class Metrics(fb.Node):
                 f"The first {first / audio.context.rate:g} s are not scored, since the graph adapts then."
             )
         rate, mics = audio.context.rate, list(audio.references)
-        alone = np.array(
-            list(mixture.images.map(lambda image: image[mics]).untimed())
-        )  # (talker, output, sample)
-        shares = np.array(list(audio.images))
+        alone = _stacked(mixture.images.map(lambda image: image[mics]))
+        shares = _stacked(audio.images)
         far = (
             None
             if mixture.played is None
@@ -99,6 +97,16 @@ class Metrics(fb.Node):
             mul=(36 + 6 * audio.sources) * n, add=(26 + 6 * audio.sources) * n, other=4 * n, div=7 * n
         )
         return out.sources * (sdr + 8 * n / frame * fb.ops.fft(frame) + sums)
+
+
+def _stacked(images: fb.Images) -> fb.Real:
+    """(talker, output, sample), without holding each image twice."""
+    stack = np.empty(0)
+    for talker, image in enumerate(images.untimed()):
+        if not talker:
+            stack = np.empty((len(images), *image.shape), image.dtype)
+        stack[talker] = image
+    return stack
 
 
 def _and_the_rest(images: fb.Real, sound: fb.Real) -> fb.Real:

@@ -16,6 +16,7 @@ from flowbss.study.design import make_study
 from flowbss.views import report, web
 from flowbss.views.cost_command import cost_command
 from flowbss.views.explorer import explorer
+from flowbss.views.uses import Use
 from support.pages import opened
 from support.studies import TINY
 
@@ -121,7 +122,7 @@ def test_no_verdict_is_given_where_a_nodes_code_takes_another_formula(browser, t
 
 
 def test_the_page_refuses_just_what_the_graph_does():
-    data = explorer(fb.load("mobile").pipeline).data
+    data = explorer(Use(fb.load("mobile").pipeline)).data
     sizes, counts = (data["sliders"][key]["values"] for key in ("stft.size", "selector.bins"))
     refused = {
         (size, bins)

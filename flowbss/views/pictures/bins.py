@@ -88,8 +88,9 @@ def _coherence(figure: Figure, spectra: Spectra, edges: Real) -> Axes:
     (axes,) = panels(figure)
     rows = spectra.grid.usable[:: 1 + len(spectra.grid.usable) // CELLS]
     x = spectra.data[rows, :, :: 1 + spectra.data.shape[2] // 1000]
-    x = x / (np.linalg.norm(x, axis=2, keepdims=True) + 1e-30)
-    coherence, array = Array.coherence(x @ x.conj().transpose(0, 2, 1)), spectra.grid.context.array
+    units = (each / (np.linalg.norm(each, axis=1, keepdims=True) + 1e-30) for each in x)  # one bin at a time
+    coherence = Array.coherence(np.array([each @ each.conj().T for each in units]))
+    array = spectra.grid.context.array
     curves = {"Mean of all pairs": coherence.mean(axis=1)} if coherence.size else {}
     if array and array.has_faces and len(array.positions) == x.shape[1]:
         curves = dict(zip(("Across faces", "On one face"), array.face_means(coherence), strict=True))

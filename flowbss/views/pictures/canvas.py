@@ -7,11 +7,15 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.patches import Rectangle
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from ...node import Node
 from ...signals import Grid, Real, Signal
 
 SIZE = (5.6, 2.8)  # inches
+BAR = (0.86, 0.19, 0.02, 0.68)  # a colour bar's left, bottom, width and height, as parts of the figure
 CELLS = 256  # along each side of a map
 FREQUENCY = "Frequency, kHz"
 MARKERS = "o^sD"
@@ -40,6 +44,9 @@ def panels(figure: Figure, count: int = 1, bar: bool = False, shared: bool = Tru
     for axes in row:
         axes.locator_params("x", nbins=6 if count == 1 else 4, steps=[1, 2, 5, 10])
         axes.locator_params("y", nbins=5, steps=[1, 2, 5, 10])
+        axes.xaxis.set_label_coords(0.5, -0.158)  # to place a label, matplotlib would measure every tick
+    for axes in row[1:]:
+        axes.yaxis.set_label_coords(-0.2, 0.5)
     return row
 
 
@@ -68,17 +75,31 @@ def maps(
     colours: str = "viridis",
 ) -> list[Axes]:
     """Titled maps on one `scale`, which is the lowest value, the highest and their unit."""
-    row, (low, high, unit) = panels(figure, len(layers), bar=True), scale
+    row, (low, high, _) = panels(figure, len(layers), bar=True), scale
     options: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
     for axes, (title, cells) in zip(row, layers.items(), strict=True):
-        image = axes.imshow(thinned(cells), colours, extent=tuple(extent), vmin=low, vmax=high, **options)  # type: ignore[arg-type]
+        axes.imshow(thinned(cells), colours, extent=tuple(extent), vmin=low, vmax=high, **options)  # type: ignore[arg-type]
         axes.set_xlabel(labels[0])
         axes.set_title(title, y=1)
     row[0].set_ylabel(labels[1])
-    figure.colorbar(image, figure.add_axes((0.86, 0.19, 0.02, 0.68)), ticks=[low, high]).set_label(
-        unit, labelpad=-6
-    )
+    _colour_bar(figure, colours, scale)
     return row
+
+
+def _colour_bar(figure: Figure, colours: str, scale: tuple[float, float, str]) -> None:
+    """A strip with its two ends named. `Figure.colorbar` would take as long as the maps beside it."""
+    (low, high, unit), (left, bottom, width, height) = scale, BAR
+    strip = BboxImage(
+        TransformedBbox(Bbox.from_bounds(*BAR), figure.transFigure), cmap=colours, origin="lower"
+    )
+    strip.set_data(np.linspace(0, 1, CELLS)[:, None])
+    figure.add_artist(strip)
+    figure.add_artist(Rectangle((left, bottom), width, height, fill=False, lw=0.8, zorder=2))
+    for end, y in ((low, bottom), (high, bottom + height)):
+        figure.text(
+            left + width + 0.012, y, f"{end:g}".replace("-", "\N{MINUS SIGN}"), va="center", fontsize=11
+        )
+    figure.text(left + width + 0.05, bottom + height / 2, unit, rotation=90, ha="center", va="center")
 
 
 def first_two(name: str, layers: Sequence[Real] | Real, count: int) -> dict[str, Real]:

@@ -12,6 +12,7 @@ from ...graph.pipeline import Pipeline, Wire
 from ...node import Node, call
 from ...signals import Signal
 from ..plotting import COLOURS, new_figure, plain
+from ..web import DPI
 from . import bins, directions, matrices, scores, spectra
 from .canvas import SIZE, Stage, panels, thinned
 
@@ -71,18 +72,27 @@ def _drawn(draw: Callable[..., str | None], *arguments: Any) -> list[tuple[str, 
         "legend.borderaxespad": 0,
     }
     figure = new_figure(*SIZE)
+    figure.set_dpi(DPI)  # as a page draws it, so that its texts are measured once
     with rc_context(style), np.errstate(all="ignore"):
         try:
             caption = draw(figure, *arguments)
-            if caption and figure.get_layout_engine():  # a bad label fails only once it is laid out
-                figure.draw_without_rendering()
+            if caption and (
+                layout := figure.get_layout_engine()
+            ):  # a bad label fails only once it is laid out
+                layout.execute(figure)
                 figure.set_layout_engine(None)
         except Exception as error:  # a picture, perhaps a user's, must not cost the run its report
-            figure, caption = new_figure(*SIZE), f"{FAILED}: {type(error).__name__}: {error}"
-            figure.text(0.5, 0.5, f"{FAILED}.", ha="center")
+            caption, figure = failed(error)
     for axes in figure.axes:
         axes.tick_params(labelsize=11)  # ticks that are made later no longer see the style
     return [(str(caption), figure)] if caption else []
+
+
+def failed(error: Exception) -> tuple[str, Figure]:
+    """What stands in for a picture."""
+    figure = new_figure(*SIZE)
+    figure.text(0.5, 0.5, f"{FAILED}.", ha="center", fontsize=12)
+    return f"{FAILED}: {type(error).__name__}: {error}", figure
 
 
 def _generic(figure: Figure, value: Signal) -> str:

@@ -1,0 +1,97 @@
+"""Parts of a page, made side by side in forked copies of this process.
+
+Drawing and costing are plain Python, which threads could only take in turns. A copy sees all that the process
+holds, so only the finished parts are pickled. Whatever a copy fails to deliver is made again here, where its error,
+if it has one, is raised as usual.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, TypeVar
+
+from ..cores import MOST_THREADS, cores, one_core
+
+Part = TypeVar("Part")
+
+TICKET = 2  # bytes of a task's number in the queue
+MOST_TICKETS = 2048  # every pipe has room for these. Further tasks are left to this process
+
+
+def _spare_cores() -> int:
+    """Only Linux forks safely, and only if no other thread is at work: its locks would stay shut in the copy.
+
+    Daemons, such as a progress bar's or a notebook's, are taken to leave matplotlib alone.
+    """
+    working = [thread for thread in threading.enumerate() if not thread.daemon]
+    alone = working == [threading.current_thread()]
+    return min(cores(), MOST_THREADS) - 1 if alone and sys.platform == "linux" else 0
+
+
+def _take(tasks: Sequence[Callable[[], Part]], queue: int) -> dict[int, Part]:
+    """Do tasks until none is left in the queue."""
+    done = {}
+    with one_core():
+        while ticket := os.read(queue, TICKET):
+            done[int.from_bytes(ticket)] = tasks[int.from_bytes(ticket)]()
+    return done
+
+
+def _fork(tasks: Sequence[Callable[[], Part]], queue: int, stack: ExitStack) -> BinaryIO:
+    """Start a copy, which ends with the stack at the latest. Gives the pipe that its parts come through."""
+    reading, writing = os.pipe()
+    answer = stack.enter_context(os.fdopen(reading, "rb"))
+    with os.fdopen(writing, "wb") as sent:
+        if not (copy := os.fork()):
+            try:
+                answer.close()
+                gc.disable()  # a collection would touch, and so copy, every page of memory
+                sys.stdout = sys.stderr = os.fdopen(2, "w", 1)  # a progress bar may have held their locks
+                pickle.dump(_take(tasks, queue), sent)
+                sent.flush()
+            finally:
+                os._exit(0)
+        stack.callback(_end, copy)
+    return answer
+
+
+def _end(copy: int) -> None:
+    with suppress(ChildProcessError, ProcessLookupError):  # a program may have its children reaped for it
+        os.kill(copy, signal.SIGKILL)
+        os.waitpid(copy, 0)
+
+
+@contextmanager
+def begun(tasks: Sequence[Callable[[], Part]]) -> Iterator[Callable[[], list[Part]]]:
+    """Spare cores start on the tasks. Calling what this gives joins in, and returns all their parts in order."""
+    with ExitStack() as stack:
+        queue, filling = os.pipe()
+        stack.callback(os.close, queue)
+        with os.fdopen(filling, "wb") as tickets:
+            tickets.writelines(number.to_bytes(TICKET) for number in range(min(len(tasks), MOST_TICKETS)))
+        answers = []
+        with suppress(OSError):  # no room for another process
+            for _ in range(min(_spare_cores(), len(tasks))):
+                answers.append(_fork(tasks, queue, stack))
+
+        def finish() -> list[Part]:
+            done = _take(tasks, queue)
+            for answer in answers:
+                with suppress(EOFError, pickle.UnpicklingError):
+                    done |= pickle.load(answer)
+            return [done[number] if number in done else task() for number, task in enumerate(tasks)]
+
+        yield finish
+
+
+def gathered(tasks: Sequence[Callable[[], Part]]) -> list[Part]:
+    """What each task gives, in order."""
+    if len(tasks) < 2:
+        return [task() for task in tasks]
+    with begun(tasks) as finish:
+        return finish()
