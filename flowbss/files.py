@@ -30,6 +30,10 @@ BLOCK = 1 << 20  # bytes
 drafting = ContextVar[Path | None]("drafting", default=None)  # the folder that this run has claimed
 
 
+class LateInterrupt(KeyboardInterrupt):
+    """Ctrl-C came when only extras were left to make. The staged folder is whole without them, and is delivered."""
+
+
 @dataclass(frozen=True)
 class Record:
     """The JSON file in which one kind of result lists its files, under the key `files`.
@@ -156,7 +160,11 @@ def staged_folder(
     `names` are those known beforehand. Whatever else gets written is held to the same rule at the end.
     """
     with claimed(folder, record, names, force, inputs) as claim:
-        yield claim.staged
+        try:
+            yield claim.staged
+        except LateInterrupt:
+            claim.commit(claim.staged)
+            raise
         claim.commit(claim.staged)
 
 

@@ -1,7 +1,6 @@
 """What is made after the separation, and must never cost its sound."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,30 +11,32 @@ Value = TypeVar("Value")
 
 
 class Failures:
-    """Turns any failure into one of its `messages`, so that the rest of a result is still delivered."""
+    """Turns any failure into one of its `messages`, so that the rest of a result is still delivered.
+
+    Ctrl-C is such a failure, after which nothing more is tried.
+    """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.messages = folder, list[str]()
+        self.folder, self.messages, self.interrupted = folder, list[str](), False
 
     def value(self, what: str, make: Callable[[], Value]) -> Value | None:
+        cause = "the run was interrupted"
         try:
-            return make()
+            if not self.interrupted:
+                return make()
+        except KeyboardInterrupt:
+            self.interrupted = True
         except Exception as error:
-            self._note(what, error)
-            return None
-
-    @contextmanager
-    def file(self, name: str) -> Iterator[Path]:
-        """The path to write. Nothing is left there if the block fails."""
-        try:
-            yield self.folder / name
-        except Exception as error:
-            (self.folder / name).unlink(missing_ok=True)
-            self._note(name, error)
-
-    def _note(self, what: str, error: Exception) -> None:
-        cause = " ".join(_cause(error).split()).rstrip(".")
+            cause = " ".join(_cause(error).split()).rstrip(".")
         self.messages.append(f"{what} could not be made: {cause}. The sound and the turns are complete.")
+        return None
+
+    def file(self, name: str, write: Callable[[Path], object]) -> None:
+        """Nothing is left at the path if writing fails."""
+        before = len(self.messages)
+        self.value(name, lambda: write(self.folder / name))
+        if len(self.messages) > before:
+            (self.folder / name).unlink(missing_ok=True)
 
 
 def _cause(error: Exception) -> str:

@@ -132,7 +132,7 @@ def simulate(
     with progress_bar() as progress:
         report = partial(progress, "simulating") if progress else None
         made = scenes.simulate(scene, output, parse_settings(settings or ()), force, report)
-    (talkers, samples, channels), microphones = made.images.shape, len(made.array.positions)
+    (samples, channels), talkers, microphones = made.mix.shape, len(made.alone), len(made.array.positions)
     playback = "" if made.playback is None else f" Channel {channels} is the playback."
     show(
         f"Wrote {output}: {talkers} talkers, {microphones} microphones, {samples / made.rate:g} s at {made.rate} Hz.{playback}"

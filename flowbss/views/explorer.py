@@ -14,7 +14,7 @@ from .. import documents
 from ..cost.estimate import Budget, CostModel, Estimate, NodeCost
 from ..cost.profile import Profile, load_profile
 from ..errors import FlowbssError
-from ..formula import FUNCTIONS, Call, Formula, Symbol
+from ..formula import FUNCTIONS, Call, Formula, Product, Symbol
 from ..graph.plan import plan
 from ..stream.streamed import as_stream
 from . import mathml, web
@@ -56,13 +56,7 @@ class _Program:
         if item not in self.known:
             entry: dict[str, Any]
             if isinstance(item, Formula):
-                terms = item.terms.items()
-                entry = {
-                    "terms": [
-                        [weight, [[self.add(a), n] for a, n in sorted(atoms, key=_order)]]
-                        for atoms, weight in terms
-                    ]
-                }
+                entry = {"terms": [[weight, self._factors(atoms)] for atoms, weight in item.terms.items()]}
             elif isinstance(item, Call):
                 entry = {"call": item.name, "of": [self.add(argument) for argument in item.arguments]}
             elif item.origin and (key := self.key(item)) in self.offered:
@@ -72,6 +66,9 @@ class _Program:
             self.known[item] = len(self.entries)
             self.entries.append(entry)
         return self.known[item]
+
+    def _factors(self, atoms: Product) -> list[list[int]]:
+        return sorted([self.add(atom), power] for atom, power in sorted(atoms, key=_order))
 
     def evaluate(self, changes: Settings) -> list[float]:
         values: list[float] = []

@@ -50,7 +50,7 @@ def _fork(tasks: Sequence[Callable[[], Part]], queue: int, stack: ExitStack) -> 
         if not (copy := os.fork()):
             try:
                 answer.close()
-                gc.disable()  # a collection would touch, and so copy, every page of memory
+                gc.freeze()  # a collection would touch, and so copy, every page of memory
                 sys.stdout = sys.stderr = os.fdopen(2, "w", 1)  # a progress bar may have held their locks
                 pickle.dump(_take(tasks, queue), sent)
                 sent.flush()

@@ -1,6 +1,8 @@
 """Running the lessons, and writing their pages."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from markupsafe import Markup
@@ -13,6 +15,7 @@ from ...signals import Real
 from ...signals.metrics import METRICS
 from ...study.live import SETTLING
 from ...views import mathml, sounds, web
+from ...views.forks import gathered
 from ...views.sounds import Card
 from ...views.table import Table
 from ...views.units import percent, si
@@ -25,24 +28,35 @@ WRITTEN += [f"{scene}/{name}" for scene in SCENES for name in SCENE_FILES]
 
 
 def write_pages(folder: Path, force: bool, report: Progress) -> None:
+    """The scenes side by side. Only this process has the progress bar, and moves it by the scenes that it takes."""
+    here = os.getpid()
+
+    def write(number: int, name: str) -> None:
+        def doing(what: str) -> None:
+            if os.getpid() == here:
+                report(what, number / len(SCENES))
+
+        _write_lessons_of(name, staged, doing)
+
     with staged_folder(folder, LESSONS, WRITTEN, force) as staged:
-        done = 0
-        for name, recipe in SCENES.items():
-            report("simulating a room", done / len(COURSE))
-            bench = Bench(render_scene(load_scene(*recipe)))
-            (staged / name).mkdir()
-            write_scene(bench.scene, staged / name)
-            here = [(lesson, lesson.attempts(bench)) for lesson in COURSE if lesson.scene == name]
-            # One set of players serves all the pages of a scene, which have many sounds in common.
-            heard = {k: v for _, trials in here for k, v in _sounds(trials, bench).items()}
-            cards = {card.label: card for card in sounds.cards(heard, bench.scene.rate)}
-            for lesson, trials in here:
-                report(lesson.title, done / len(COURSE))
-                (staged / lesson.file).write_text(lesson.text(), encoding="utf-8")
-                (staged / lesson.page).write_text(_page(lesson, trials, bench, cards), encoding="utf-8")
-                done += 1
-            if name == COURSE[0].scene:
-                (staged / "index.html").write_text(_index(bench), encoding="utf-8")
+        gathered([partial(write, number, name) for number, name in enumerate(SCENES)])
+
+
+def _write_lessons_of(scene: str, folder: Path, doing: Callable[[str], None]) -> None:
+    doing("simulating a room")
+    bench = Bench(render_scene(load_scene(*SCENES[scene])))
+    (folder / scene).mkdir(exist_ok=True)
+    write_scene(bench.scene, folder / scene)
+    lessons = [(lesson, lesson.attempts(bench)) for lesson in COURSE if lesson.scene == scene]
+    # One set of players serves all the pages of a scene, which have many sounds in common.
+    heard = {k: v for _, trials in lessons for k, v in _sounds(trials, bench).items()}
+    cards = {card.label: card for card in sounds.cards(heard, bench.scene.rate)}
+    for lesson, trials in lessons:
+        doing(lesson.title)
+        (folder / lesson.file).write_text(lesson.text(), encoding="utf-8")
+        (folder / lesson.page).write_text(_page(lesson, trials, bench, cards), encoding="utf-8")
+    if scene == COURSE[0].scene:
+        (folder / "index.html").write_text(_index(bench), encoding="utf-8")
 
 
 def _index(bench: Bench) -> str:

@@ -79,7 +79,10 @@ def _drawn(draw: Callable[..., str | None], *arguments: Any) -> list[tuple[str, 
             if caption and (
                 layout := figure.get_layout_engine()
             ):  # a bad label fails only once it is laid out
-                layout.execute(figure)
+                if figure.axes:
+                    layout.execute(figure)
+                else:
+                    figure.draw_without_rendering()
                 figure.set_layout_engine(None)
         except Exception as error:  # a picture, perhaps a user's, must not cost the run its report
             caption, figure = failed(error)
