@@ -1,25 +1,19 @@
 """What a run gives back."""
 
 import logging
-import platform
 from collections.abc import Iterator
-from contextlib import nullcontext
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from functools import cached_property, partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
 from ..audio import Recording
-from ..audio.timecode import Timecode
-from ..audio.writing import BACKGROUND, TalkerWriter, encoding_for, talker_files
 from ..capture import Microphones
 from ..chip.measurement import Measurement
 from ..cost.estimate import Estimate
-from ..documents import dump
 from ..errors import FlowbssError, suggest
 from ..files import staged_folder
 from ..graph.costing import estimate, untimed
@@ -27,14 +21,15 @@ from ..graph.execute import Trace
 from ..graph.run import Job, heard, output_of
 from ..outputs.judging import opinion
 from ..outputs.spool import Spool
-from ..outputs.turns import RTTM, rttm, within
+from ..outputs.turns import within
 from ..signals import Images, Real, Scores, Spectra
 from ..signals.diarization import diarization_error
 from ..signals.turns import Turn, Turns
 from ..stream.finishing import Finishing
 from ..stream.long import LongRun
+from .delivery import Extras as Extras
+from .delivery import deliver, record_of
 from .filters import linear_filters
-from .optional import Failures
 from .records import RUN
 from .showing import view_of
 
@@ -44,34 +39,6 @@ if TYPE_CHECKING:
     from ..views.run_view import RunView
 
 NOT_IN_MEMORY = "a long recording's talkers went straight to their files."
-
-
-@dataclass(frozen=True)
-class Extras:
-    """What to write besides the sound, `talkers.rttm` and `run.json`, and the form of the sound."""
-
-    filters: bool = False  # filters.npz
-    graph: bool = False  # graph.yaml
-    report: bool = False  # report.html
-    save: tuple[str, ...] = ()  # NODE.npz for each
-    bits: int = 32  # floats; or 16 or 24, for integers
-    all_mics: bool = False  # a channel for each live microphone
-    measured: Measurement | None = None  # for the report to show
-
-    def __post_init__(self) -> None:
-        encoding_for(self.bits)
-
-    @property
-    def names(self) -> list[str]:
-        """The files that a run is sure to write."""
-        asked = {"filters.npz": self.filters, "graph.yaml": self.graph, "report.html": self.report}
-        return [
-            *talker_files(1),
-            BACKGROUND,
-            RTTM,
-            *filter(asked.get, asked),
-            *(f"{name}.npz" for name in self.save),
-        ]
 
 
 class Result:
@@ -104,9 +71,8 @@ class Result:
         self._finishing = finishing = Finishing(job, trace, read, rows, images, bool(long and long.relearned))
         self.reference_mics = [int(job.live[row]) for row in finishing.references(job.pipeline.output)]
         self._sources = None if isinstance(separated, Spool) else finishing.sound(job.pipeline.output).T
-        if (
-            long and not brief
-        ):  # the recording is not kept, and may be changed or gone by the time that these are asked for
+        # The recording is not kept, and may be changed or gone by the time that these are asked for.
+        if long and not brief:
             self.turns = self._turns()
             if self._sources is not None:
                 self.background = self._background()
@@ -177,24 +143,6 @@ class Result:
         """The channels that the graph heard, counted from 0."""
         return [int(channel) for channel in self.job.live]
 
-    @property
-    def _timecode(self) -> Timecode | None:
-        return self.job.recording.timecode(self.live_mics)
-
-    def _parts(self, all_mics: bool) -> Iterator[tuple[Real, Real]]:
-        """Blocks of the talkers (talker, sample), and of all that is written, where the background has the DC offset."""
-        if self._sources is not None and not all_mics:
-            yield self.sources.T, np.vstack([self.sources.T, self.background])
-            return
-        offset = self.job.offset[self.job.live if all_mics else self.reference_mics[:1], None].astype(
-            np.float32
-        )
-        wires = [self.job.pipeline.output, self._finishing.wire("all_mics" if all_mics else "background")]
-        for talkers, others in self._finishing.blocks(wires):
-            written = others.copy() if all_mics else np.vstack([talkers, others[:1]])
-            written[-len(offset) :] += offset
-            yield talkers, written
-
     def __getitem__(self, name: str) -> Any:
         pipeline = self.job.pipeline
         later = {
@@ -234,29 +182,7 @@ class Result:
 
     def as_dict(self) -> dict[str, Any]:
         """What `run.json` holds, but for what is known only of the files."""
-        return self._record(self.metrics, self.cost.as_dict())
-
-    def _record(self, metrics: dict[str, Any] | None, costs: dict[str, Any] | None) -> dict[str, Any]:
-        recording = self.job.recording
-        packages = {name: version(name) for name in ("flowbss", "numpy", "scipy", "numba")}
-        return {
-            "version": 1,
-            "input": {key: getattr(recording, key) for key in ("name", "rate", "channels", "samples")},
-            "timecode": self._timecode and self._timecode.as_dict(self.rate),
-            "sources": talker_files(len(self.reference_mics)),
-            "reference_mics": self.reference_mics,
-            "live_mics": self.live_mics,
-            "playback": recording.playback,
-            "choice": self.reason or None,
-            "notes": self.notes,
-            "metrics": metrics,
-            "costs": costs,
-            "learning_passes": self.long.passes if self.long else 1,
-            "timings": {**self.job.deciding, **self.trace.seconds},
-            "memory": self.trace.bytes,
-            "graph": self.job.pipeline.as_dict(),
-            "versions": {"python": platform.python_version(), **packages},
-        }
+        return record_of(self, self.metrics, self.cost.as_dict())
 
     @cached_property
     def _view(self) -> "RunView":
@@ -286,45 +212,17 @@ class Result:
 
         `name` is the recording's file, for `talkers.rttm`, where the recording goes by a title.
         Gives the notes on the files, which `run.json` adds to those of the run. What fails after the sound
-        and the turns are written is left out, and is among the notes and the `failures`.
+        and the turns are written is left out, and is among the notes and the `failures`. So is what Ctrl-C
+        cuts short, which is raised again once `run.json` is written.
         """
-        extras = extras or Extras()
-        samples, channels = self.job.recording.samples, len(self.job.live) if extras.all_mics else 1
-        sizes = self.rate, len(self.reference_mics), samples, extras.bits, channels
-        replayed = extras.report and self._sources is None  # the page plays parts of what is written
-        with Spool(folder, samples) if replayed else nullcontext() as spool:
-            with TalkerWriter(folder, *sizes, background=True, timecode=self._timecode) as talkers:
-                for finished, written in self._parts(extras.all_mics):
-                    talkers.write(written.T)
-                    if spool:
-                        spool.write(finished.T)
-            return self._write_rest(folder, extras, name, talkers, spool)
+        asked = extras or Extras()
 
-    def _write_rest(
-        self, folder: Path, extras: Extras, name: str, talkers: TalkerWriter, spool: Spool | None
-    ) -> list[str]:
-        (folder / RTTM).write_text(rttm(self.turns, name or self.job.recording.name), encoding="utf-8")
-        failures = Failures(folder)
-        metrics = failures.value("The scores", lambda: self.metrics)
-        costs = failures.value("The costs", lambda: self.cost.as_dict())
-        if extras.filters:
-            with failures.file("filters.npz") as path:
-                np.savez(path, **self.filters())
-        if extras.graph:
-            with failures.file("graph.yaml") as path:
-                path.write_text(dump(self.job.pipeline.as_dict()), encoding="utf-8")
-        if extras.report:
-            with failures.file("report.html") as path:
-                if spool:
-                    self._view = view_of(self, self._finishing, spool.read)
-                path.write_text(self.report(extras.measured), encoding="utf-8")
-        for id in extras.save:
-            with failures.file(f"{id}.npz") as path:
-                np.savez(path, **self[id].stored())
-        self.failures, notes = failures.messages, [*talkers.notes, *failures.messages]
-        of_files = {"notes": [*self.notes, *notes], "gain": talkers.gain, "failures": self.failures}
-        RUN.write(folder, self._record(metrics, costs) | of_files)
-        return notes
+        def page(written: Spool | None) -> str:
+            if written:  # the page plays parts of it
+                self._view = view_of(self, self._finishing, written.read)
+            return self.report(asked.measured)
+
+        return deliver(self, self._finishing, self._sources is not None, page, folder, asked, name)
 
     def save(self, folder: str | Path, force: bool = False, bits: int = 32, all_mics: bool = False) -> None:
         """Write `source_1.wav`..., `background.wav`, `talkers.rttm` and `run.json`. Only `force` replaces results.

@@ -19,6 +19,7 @@ import flowbss
 from flowbss import FlowbssError
 from flowbss.api.lessons import lessons
 from flowbss.cli import app, inspecting
+from flowbss.cores import one_core
 from flowbss.export import translate
 from flowbss.views import sounds, web
 
@@ -360,7 +361,7 @@ def build(monkeypatch):
 
     for module in ("exporting", "lessons.chip"):
         monkeypatch.setattr(import_module(f"flowbss.api.{module}"), "translate", once)
-    with monkeypatch.context() as bare:
+    with monkeypatch.context() as bare, one_core():  # a fork would keep its figures
         bare.setattr(web, "image", kept)
         bare.setattr(sounds, "cards", one_card)
         bare.setenv("PATH", "")

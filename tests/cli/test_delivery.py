@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import struct
 import sys
 from pathlib import Path
@@ -10,9 +11,11 @@ import av
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
 import flowbss as fb
 from flowbss.audio import open_recording
+from flowbss.cli import app
 from flowbss.stream import long
 from support.mixtures import scene
 
@@ -109,6 +112,25 @@ def test_a_page_that_fails_costs_no_sound(flowbss, monkeypatch, command, part):
     assert record()["failures"][-1].startswith("report.html could not be made")
     assert record()["failures"][-1] in record()["notes"]
     assert (record()["costs"] is None) == part.endswith("estimate")
+
+
+@pytest.mark.parametrize(
+    "command", ["run mobile a.wav --report --save ica", "separate calls --report --workers 1", "demo"]
+)
+def test_ctrl_c_during_the_page_keeps_the_sound_and_stops_the_rest(monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    Path("calls").mkdir()
+    for name in ("a.wav", "calls/a.wav", "calls/b.wav"):
+        soundfile.write(name, scene(seconds=3).mix, RATE)
+    monkeypatch.setattr("flowbss.views.report.run_page", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert CliRunner().invoke(app, [*command.split(), "-o", "out"]).exit_code == 130
+    (written,) = Path("out").rglob("run.json")
+    kept = record(written.parent)
+    assert set(kept["files"]) >= {"source_1.wav", "source_2.wav", "background.wav", "talkers.rttm"}
+    assert soundfile.read(written.with_name("source_2.wav"))[0].any()
+    assert kept["failures"][0].startswith("report.html could not be made: the run was interrupted")
+    assert not [path for left in ("*.html", "*.npz", ".flowbss*") for path in Path("out").rglob(left)]
+    assert Path("out/mix.wav").exists() == (command == "demo")
 
 
 def test_a_batch_makes_a_failed_page_next_time_and_names_no_folder(flowbss, monkeypatch, tmp_path):
