@@ -39,14 +39,14 @@ BACKGROUND = -1
 
 @dataclass(frozen=True, eq=False)
 class Persons(fb.Signal):
-    """Whose each separated output is."""
+    """Which person each separated output belongs to, if any."""
 
     axes = ("outputs",)
     owners: fb.Indices  # (output,): the output that is its person's best, or -1 for the background
     odds: fb.Real  # (output,): the log odds that it is a further person
     power: fb.Real  # (output,): in the speech band
     together: float  # the usual `own_share` of the two persons who most speak at once; 0 if they take turns
-    clips: int = field(default=0, kw_only=True)  # that the listener heard
+    clips: int = field(default=0, kw_only=True)  # that the voice detector was run on
 
     @property
     def best(self) -> fb.Indices:
@@ -90,9 +90,10 @@ class Persons(fb.Signal):
 class Judge(fb.StateNode):
     """Source counting after separation: it keeps the outputs that are people.
 
-    The output with the most speech is a person. Each next one is added, equally loud, to the person whom it is most
-    like, and is another person if two voices are then heard. That and lesser clues c, such as whether the two are heard as the same voice, give its odds. If it is
-    nobody new, it is added to that person if it is a part of their voice, and else it is background.
+    The output with the most speech is a person. Each further one is added, at equal level, to the person whom it
+    resembles most, and is another person if the detector of `voices` finds two voices in the sum. That and lesser
+    features c, such as whether the two are heard as the same voice, give its odds. If it is nobody new, it is added
+    to that person if it is a part of their voice, and else it is background.
     No more are kept than a given number of talkers, and if there are just so many outputs, all are.
     """
 

@@ -6,7 +6,7 @@ MOST = 8  # outputs: more only part the noise further
 
 
 class SpareOutputs(fb.FrameNode):
-    """Asks what follows for an output for each microphone, though one talker was given, so that noise has its own."""
+    """Makes the nodes after it give an output for each microphone though one talker was given, so that noise gets its own."""
 
     type = "persons.spare"
     equation = r"N_K = \min(N_M, 8)"
