@@ -19,6 +19,7 @@ from ..cores import MOST_THREADS, cores, one_core
 
 Part = TypeVar("Part")
 
+IDLE = "_worker"  # the function in which a pool's thread waits for work, as those of `side_by_side` do
 TICKET = 2  # bytes of a task's number in the queue
 MOST_TICKETS = 2048  # every pipe has room for these. Further tasks are left to this process
 
@@ -28,7 +29,8 @@ def _spare_cores() -> int:
 
     Daemons, such as a progress bar's or a notebook's, are taken to leave matplotlib alone.
     """
-    working = [thread for thread in threading.enumerate() if not thread.daemon]
+    waiting = {ident for ident, frame in sys._current_frames().items() if frame.f_code.co_name == IDLE}
+    working = [thread for thread in threading.enumerate() if not (thread.daemon or thread.ident in waiting)]
     alone = working == [threading.current_thread()]
     return min(cores(), MOST_THREADS) - 1 if alone and sys.platform == "linux" else 0
 

@@ -54,9 +54,8 @@ def spectrogram(decibels: Real, seconds: tuple[float, float], rate: int, loudest
     figure.set_layout_engine(None)
     axes = figure.add_axes((0.115, 0.215, 0.85, 0.745))
     extent = (*seconds, 0, min(TOP, rate / 2) / 1000)
-    axes.imshow(
-        decibels, "magma", origin="lower", aspect="auto", extent=extent, vmin=loudest - RANGE, vmax=loudest
-    )
+    image = axes.imshow(decibels.clip(loudest - RANGE), "magma", origin="lower", aspect="auto", extent=extent)
+    image.set(clim=(loudest - RANGE, loudest), interpolation_stage="data")  # a quarter of the colours' work
     axes.set(xlabel="Time, s", ylabel="kHz")
     explain_black(axes, decibels - loudest)
     return figure

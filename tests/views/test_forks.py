@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -61,6 +63,16 @@ def test_an_interruption_ends_the_copies(tmp_path):
         raise KeyboardInterrupt
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_threads_that_are_kept_for_pieces_hinder_no_copy():
+    script = """
+import flowbss.cores as cores, flowbss.views.forks as forks
+cores.cores = forks.cores = lambda: 2
+list(cores.side_by_side(str, range(9)))
+print(forks._spare_cores())
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) == (sys.platform == "linux")
 
 
 def test_no_copy_is_made_beside_a_thread_at_work(monkeypatch):
