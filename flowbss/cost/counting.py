@@ -11,7 +11,8 @@ import operator
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from copy import deepcopy
+from functools import cache, lru_cache, partial
 from traceback import walk_stack, walk_tb
 from types import BuiltinFunctionType, CodeType, FrameType, FunctionType, MethodType
 from typing import Any
@@ -161,16 +162,21 @@ class _Tally:
         return self.functions[function]
 
 
+@lru_cache(maxsize=256)
+def _definitions(source: str) -> list[ast.FunctionDef | ast.Lambda]:
+    return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+
+
 def definition_of(code: CodeType) -> ast.FunctionDef | ast.Lambda:
+    """The tree is shared, so copy it before you change it."""
     try:
-        tree = ast.parse("".join(inspect.findsource(code)[0]))
+        definitions = _definitions("".join(inspect.findsource(code)[0]))
     except OSError:
         raise FlowbssError(f"the source of {code.co_name} cannot be read.", "Define it in a file.") from None
     found = [
         node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef | ast.Lambda)
-        and getattr(node, "name", "<lambda>") == code.co_name
+        for node in definitions
+        if getattr(node, "name", "<lambda>") == code.co_name
         and min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
     ]
     # Of several lambdas in a line, it is the innermost whose body holds all its instructions.
@@ -188,7 +194,7 @@ def definition_of(code: CodeType) -> ast.FunctionDef | ast.Lambda:
 
 @cache
 def _rewrite(code: CodeType) -> CodeType:
-    definition = definition_of(code)
+    definition = deepcopy(definition_of(code))
     # Compiled inside a function that owns its free variables, it can share the original's cells.
     module = ast.parse(f"def outer({', '.join(code.co_freevars)}): pass")
     assert isinstance(module.body[0], ast.FunctionDef)

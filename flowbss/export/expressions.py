@@ -6,7 +6,7 @@ import inspect
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -128,10 +128,7 @@ class Expressions:
 
     def may_write(self, node: ast.expr) -> bool:
         """Whether it assigns, or calls anything but a library function that only reads."""
-        return any(
-            isinstance(part, ast.NamedExpr) or (isinstance(part, ast.Call) and not self._only_reads(part))
-            for part in ast.walk(node)
-        )
+        return any(isinstance(part, ast.NamedExpr) or not self._only_reads(part) for part in _actions(node))
 
     def _only_reads(self, call: ast.Call) -> bool:
         name = ast.unparse(call.func)
@@ -365,3 +362,8 @@ def _compared(op: ast.cmpop, a: Any, b: Any) -> Any:
         found = library.CALLS["array_equal"](a, b)
         return {ast.Eq: found, ast.NotEq: scalars.negation(found)}[type(op)]
     return combine(COMPARISONS[type(op)], a, b)
+
+
+@cache
+def _actions(node: ast.expr) -> list[ast.NamedExpr | ast.Call]:
+    return [part for part in ast.walk(node) if isinstance(part, ast.NamedExpr | ast.Call)]

@@ -9,6 +9,7 @@ import operator
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -89,12 +90,16 @@ def kind_of(value: Any) -> Kind:
     if getattr(value, "kind", None) in KINDS:
         return value.kind  # type: ignore[no-any-return]
     dtype = np.dtype(value) if isinstance(value, type | str | np.dtype) else np.asarray(value).dtype
-    for kind in KINDS:
-        if dtype.str[1:] in DTYPES[kind].split():
-            return kind
+    if kind := _kind_of_type(dtype):
+        return kind
     if dtype.kind in "iufc":
         raise Refusal(f"C would not wrap or round as {dtype.name} does.", "Use int, float32 or complex64.")
     raise Refusal(f"a {type(value).__name__} is not a number or an array of numbers that C can hold.")
+
+
+@cache
+def _kind_of_type(dtype: np.dtype[Any]) -> Kind | None:
+    return next((kind for kind in KINDS if dtype.str[1:] in DTYPES[kind].split()), None)
 
 
 def widest(*kinds: Kind) -> Kind:

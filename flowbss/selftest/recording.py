@@ -5,6 +5,7 @@ follow its samples, the samples, and for each output that was given: its number,
 that rounding explains, and its values. A second file has each talker's activity and azimuth after each hop.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +28,11 @@ class Recorder(Execution):
     def __init__(self, talkers: int, checks: Checks) -> None:
         super().__init__(talkers, True)
         self.checks, self.learning = checks, False
+        self.checked: dict[str, list[tuple[Any, int]]] = defaultdict(
+            list
+        )  # each node's outputs and their numbers
+        for (node, keys), number in checks.outputs.items():
+            self.checked[node].append((keys, number))
         self.records: list[Real] = []
         self.rng = np.random.default_rng(0)
 
@@ -39,14 +45,17 @@ class Recorder(Execution):
                 twin = super().call(step, method, self._rounded(ports))
             except (FlowbssError, np.linalg.LinAlgError):
                 twin = result
-        for output, number in self.checks.outputs.items():
-            node, keys = output
-            if node != step.id or (value := _at(result, keys)) is None:
+        for keys, number in self.checked[step.id]:
+            if (value := _at(result, keys)) is None:
                 continue
-            if any(_alike(value, constant) for constant in self.checks.constants.get(output, ())):
+            if any(_alike(value, constant) for constant in self.checks.constants.get((step.id, keys), ())):
                 continue  # else it is recorded, and the check finds that C never gives it
-            values, other = (_floats(x) if keys else np.zeros(0) for x in (value, _at(twin, keys)))
-            explained = np.nansum((values - other) ** 2) if values.shape == other.shape else 0
+            values, explained = _floats(value if keys else None), 0.0
+            if (
+                twin is not result
+                and (other := _floats(_at(twin, keys) if keys else None)).shape == values.shape
+            ):
+                explained = np.nansum((values - other) ** 2)
             self.records.append(np.concatenate([[number, len(values), explained], values]))
         return result
 
@@ -100,7 +109,9 @@ def _at(value: Any, keys: tuple[Any, ...]) -> Any:
 def _alike(value: Any, constant: Any) -> bool:
     if value is constant:
         return True
-    return np.shape(value) == np.shape(constant) and np.allclose(value, constant, ROUNDING, 0, equal_nan=True)
+    if np.shape(value) != np.shape(constant):
+        return False
+    return np.array_equal(value, constant) or np.allclose(value, constant, ROUNDING, 0, equal_nan=True)
 
 
 def _floats(value: Any) -> Real:

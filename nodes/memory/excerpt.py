@@ -11,6 +11,7 @@ from ..linalg.batches import in_batches
 from ..linalg.vectors import squared
 
 PROBES = 24  # bins examined
+PROBED_HERTZ = np.linspace(*SPEECH_BAND, PROBES)
 PROBED_CHANNELS = 4
 BATCH = 4  # channels that one thread copies at a time
 SILENT = 1e-8  # of a loud frame: below it there is not even noise
@@ -35,7 +36,7 @@ class Excerpt(fb.Node):
     def run(self, spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]) -> fb.Spectra:
         grid, (_, channels, frames) = spectra.grid, spectra.data.shape
         count = max(1, int(self.seconds * grid.context.rate / grid.hop + 0.5 + 1e-9))
-        probes = np.searchsorted(grid.hertz, np.linspace(*SPEECH_BAND, PROBES)).clip(max=len(grid.bins) - 1)
+        probes = np.searchsorted(grid.hertz, PROBED_HERTZ).clip(max=len(grid.bins) - 1)
         few = min(channels, PROBED_CHANNELS)
         probed = spectra.data[probes[:, None], np.arange(few) * channels // few].astype(np.complex128)
         power = squared(probed).sum(axis=(0, 1))
@@ -80,9 +81,10 @@ def lulls(power: fb.Real, length: int) -> fb.Real:
     Speech that is buried in noise is steady too, so a lull must also be quieter than the rest.
     """
     found = np.zeros(len(power), bool)
-    for first in range(0, len(power) - length + 1, max(1, length // 8)):
-        stretch = power[first : first + length]
-        found[first : first + length] |= stretch.max() <= STEADY * stretch.min()
+    firsts = np.arange(0, len(power) - length + 1, max(1, length // 8))
+    stretches = power[firsts[:, None] + np.arange(max(1, length))]
+    for first in firsts[stretches.max(axis=1) <= STEADY * stretches.min(axis=1)]:
+        found[first : first + length] = True
     return np.asarray(found & (STEADY * power < power[~found].sum() / max(1, np.count_nonzero(~found))))
 
 

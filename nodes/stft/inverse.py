@@ -66,9 +66,25 @@ def synthesise(spectra: fb.Complex, tail: fb.Real, grid: fb.Grid) -> fb.Real:
     sound = np.empty((channels, count * grid.hop), np.float32)
     batch = max(1, BATCH // (grid.size * channels))
     for first in range(0, count, batch):
-        frames = np.fft.irfft(np.ascontiguousarray(spectra.T[first : first + batch], np.complex64), grid.size)
+        some = np.ascontiguousarray(spectra.T[first : first + batch], np.complex64)
+        frames = sparing_silence(some, grid.size) if count > batch else np.fft.irfft(some, grid.size)
         overlap_add(frames, grid.windows[1], tail, sound, first)
     return sound
+
+
+def sparing_silence(spectra: fb.Complex, size: int) -> fb.Real:
+    """The inverse FFTs of (frame, channel, bin), but for the frames of zeros that most talkers of a meeting have.
+
+    A device must have the time for every frame, so only long chunks take this way, and the cost counts them all.
+    """
+    silent = spectra[..., spectra.shape[2] // 2] == 0
+    if silent.any():
+        silent[silent] = ~spectra[silent].view(np.float32).any(axis=1)
+    if not silent.any():
+        return np.fft.irfft(spectra, size)
+    frames = np.zeros((*silent.shape, size), np.float32)
+    frames[~silent] = np.fft.irfft(spectra[~silent], size)
+    return frames
 
 
 @fb.kernel

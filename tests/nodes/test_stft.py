@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -23,6 +25,18 @@ def test_every_sample_comes_back(samples, hop, parts, window):
     x = np.random.default_rng(samples).standard_normal((2, samples))
     stft = Stft(size=2 * hop * parts, overlap=1 - 1 / parts, window=window)
     np.testing.assert_allclose(Istft().run(spectra=stft.run(audio=audio(x))).data, x, atol=1e-5)
+
+
+def test_frames_of_silence_are_spared_and_change_nothing():
+    x = np.random.default_rng(0).standard_normal((3, 60000))
+    x[0, 5000:40000] = x[2] = 0
+    spectra = Stft(size=64).run(audio=audio(x))
+    spectra.data[16, 1] = 0  # one empty bin is no silence
+    whole, state = Istft().run(spectra=spectra).data, Istft().start()
+    chunks = (replace(spectra, data=part, length=None) for part in np.array_split(spectra.data, 40, axis=2))
+    pieces = np.hstack([Istft().step(state, chunk).data for chunk in chunks])
+    np.testing.assert_array_equal(whole, pieces[:, :60000])
+    np.testing.assert_allclose(whole[::2], x[::2], atol=1e-5)
 
 
 def test_frames_are_the_windowed_dft():
