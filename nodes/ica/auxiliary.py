@@ -10,7 +10,7 @@ from ..linalg.pairs import powers, products, solve
 from . import pairwise
 from .common import finish, finish_cost, plan_ica
 from .pairwise import levels, sweep
-from .start import ABOUT, Start, first_outputs, from_channels, start_cost
+from .start import ABOUT, Start, first_matrices, first_outputs, from_channels, start_cost
 
 FLOOR = 1e-4  # of an output's mean power (-40 dB): keeps the weights of silent frames finite
 
@@ -33,12 +33,12 @@ class Auxiliary(fb.Node):
 
     def run(self, spectra: fb.Spectra, selection: fb.Selection | None = None) -> fb.Demixing:
         spectra = spectra.at(selection)
-        z = first_outputs(spectra, self.start)
-        if z.shape[1] == 2:
-            w, power, changes = (together if self.coupled else one_by_one)(z, self.iterations)
-        else:
-            y, w = pairwise.unchanged(z)
-            power, changes = in_groups(y, w, len(y) if self.coupled else 1, self.iterations)
+        if spectra.data.shape[1] == 2:  # products of whitened channels are well conditioned, so those stay
+            w = first_matrices(spectra, self.start)
+            power, changes = (together if self.coupled else one_by_one)(spectra.data, w, self.iterations)
+            return finish(spectra, w, power, changes)
+        y, w = pairwise.unchanged(first_outputs(spectra, self.start))
+        power, changes = in_groups(y, w, len(y) if self.coupled else 1, self.iterations)
         return finish(spectra, from_channels(w, spectra, self.start), power, changes)
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape | None) -> fb.Shape:
@@ -47,7 +47,7 @@ class Auxiliary(fb.Node):
     def cost(self, out: fb.Shape) -> fb.Ops:
         many = fb.switch(out.outputs - 2)
         loops = many * self._cost_of_many(out) + (1 - many) * self._cost_of_two(out)
-        return loops.run_as("loop") + start_cost(out, self.start) + finish_cost(out)
+        return loops.run_as("loop") + many * start_cost(out, self.start) + finish_cost(out)
 
     def _cost_of_many(self, out: fb.Shape) -> fb.Ops:
         n, frames = out.outputs, out.frames
@@ -94,31 +94,29 @@ def in_groups(y: fb.Real, w: fb.Complex, group: int, iterations: int) -> tuple[f
 
 
 @fb.kernel
-def one_by_one(z: fb.Complex, iterations: int) -> tuple[fb.Complex, fb.Real, fb.Real]:
-    """Two channels, whose products need making only once: W, the outputs' powers, and each update's size."""
+def one_by_one(z: fb.Complex, w: fb.Complex, iterations: int) -> tuple[fb.Real, fb.Real]:
+    """Two channels, whose products need making only once. It improves W, and gives what `in_groups` does."""
     bins, _, frames = z.shape
-    w, f = np.zeros((bins, 2, 2), np.complex128), np.empty((4, frames), np.float32)
+    f = np.empty((4, frames), np.float32)
     p, power, changes = np.empty((2, frames), np.float32), np.empty((bins, 2)), np.empty((bins, iterations))
     for k in range(bins):
         products(z[k], f)
-        w[k, 0, 0] = w[k, 1, 1] = 1
         measure(w[k], f, p, power[k])
         for iteration in range(iterations):
             weigh(p, power[k])
             changes[k, iteration] = update(f, p, w[k])
             measure(w[k], f, p, power[k])
-    return w, power, changes
+    return power, changes
 
 
 @fb.kernel
-def together(z: fb.Complex, iterations: int) -> tuple[fb.Complex, fb.Real, fb.Real]:
+def together(z: fb.Complex, w: fb.Complex, iterations: int) -> tuple[fb.Real, fb.Real]:
     """The same, with the frames' weights shared by all bins."""
     bins, _, frames = z.shape
-    w, f = np.zeros((bins, 2, 2), np.complex128), np.empty((bins, 4, frames), np.float32)
+    f = np.empty((bins, 4, frames), np.float32)
     p, power, changes = np.empty((2, frames), np.float32), np.empty((bins, 2)), np.empty((bins, iterations))
     for k in range(bins):
         products(z[k], f[k])
-        w[k, 0, 0] = w[k, 1, 1] = 1
     for iteration in range(iterations):
         phi = np.zeros((2, frames), np.float32)
         for k in range(bins):
@@ -129,7 +127,7 @@ def together(z: fb.Complex, iterations: int) -> tuple[fb.Complex, fb.Real, fb.Re
             changes[k, iteration] = update(f[k], phi, w[k])
     for k in range(bins):
         measure(w[k], f[k], p, power[k])
-    return w, power, changes
+    return power, changes
 
 
 @fb.kernel

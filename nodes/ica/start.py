@@ -6,6 +6,8 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.vectors import unit
+
 Start = Literal["channels", "microphones"]
 ABOUT = (
     "On whitened spectra, what the outputs are at first. Principal components change places from bin to bin, "
@@ -18,6 +20,17 @@ def first_outputs(spectra: fb.Spectra, start: Start) -> fb.Complex:
     if start == "microphones" and isinstance(spectra, fb.Subspace):
         return np.asarray(_to_microphones(spectra).astype(np.complex64) @ spectra.data)
     return spectra.data
+
+
+def first_matrices(spectra: fb.Spectra, start: Start) -> fb.Complex:
+    """(bin, output, channel): those that give the first outputs, with rows of unit norm."""
+    bins, channels, _ = spectra.data.shape
+    if start == "microphones" and isinstance(spectra, fb.Subspace):
+        return np.ascontiguousarray(unit(_to_microphones(spectra)), np.complex128)
+    w = np.zeros((bins, channels, channels), np.complex128)
+    for channel in range(channels):
+        w[:, channel, channel] = 1
+    return w
 
 
 def from_channels(w: fb.Complex, spectra: fb.Spectra, start: Start) -> fb.Complex:

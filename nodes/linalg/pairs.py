@@ -75,9 +75,11 @@ def solve(f: fb.Real, phi: fb.Real, w: fb.Complex) -> None:
     for i in range(2):
         ratio = (linear + (2 * i - 1) * math.sqrt(discriminant)) / quadratic
         a, b, c = a0 - ratio * a1, b0 - ratio * b1, c0 - ratio * c1  # singular, so either row gives its null
-        u, v = (-c.conjugate(), complex(a)) if abs(a) > abs(b) else (complex(b), -c)
-        scale = 1 / math.sqrt(u.real**2 + u.imag**2 + v.real**2 + v.imag**2)
-        w[i, 0], w[i, 1] = u * scale, v * scale
+        # Both are written with a positive first entry, or rounding would choose the phase along with the row.
+        u, larger = (c.real**2 + c.imag**2, a) if abs(a) > abs(b) else (b * b, b)
+        real, imag = (-larger * c.real, -larger * c.imag) if u else (a, 0.0)
+        scale = 1 / math.sqrt(u**2 + real**2 + imag**2)
+        w[i, 0], w[i, 1] = u * scale, complex(real * scale, imag * scale)
 
 
 def output_powers(matrices: fb.Complex, x: fb.Complex) -> fb.Real:

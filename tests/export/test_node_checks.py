@@ -112,3 +112,10 @@ def test_a_result_that_c_lost_names_its_node(tmp_path, monkeypatch):
     monkeypatch.setattr(exporting, "SECONDS", 3)
     fb.load("mobile-live", SMALL).export(tmp_path)
     assert named(make(tmp_path, "test")) == {"second"}
+
+
+@pytest.mark.slow
+def test_auxiva_passes_though_it_starts_from_close_microphones(tmp_path):
+    fb.load("auxiva").export(tmp_path)
+    done = make(tmp_path, "test-nodes")
+    assert done.returncode == 0, done.stdout

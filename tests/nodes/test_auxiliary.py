@@ -67,6 +67,12 @@ def test_the_kernels_for_two_channels_are_a_shortcut_only(coupled):
     )
 
 
+def test_rounding_cannot_turn_the_phase_of_a_row():
+    """Each row's first entry is positive, whichever equation gave it."""
+    first = nodes.Auxiliary().run(mixture(2)[0]).matrices[:, :, 0]
+    assert (first.real > 0).all() and not first.imag.any()
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_a_sweep_lowers_the_auxiliary_function(seed):
     x = mixture(3 + seed % 4, seed=seed)[0].data[:1]
