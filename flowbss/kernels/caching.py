@@ -16,7 +16,7 @@ from llvmlite import binding as llvm
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
-from numba.core.runtime import _nrt_python
+from numba.core.runtime._nrt_python import c_helpers
 
 from . import store
 from .contents import digest
@@ -83,7 +83,7 @@ def _linked(symbol: str) -> bool:
 
     Nearly all kernels call only C: Python, the maths library, and numba's helpers and allocator.
     """
-    if address := _nrt_python.c_helpers.get(symbol.removeprefix("NRT_")):
+    if address := c_helpers.get(symbol.removeprefix("NRT_")):
         llvm.add_symbol(symbol, address)
     return bool(llvm.address_of_symbol(symbol))
 
