@@ -12,6 +12,9 @@ from ..metrics.crowding import Crowding
 from ..persons.judge import DOUBT, Persons, in_doubt, overlap
 
 MOSTLY = 0.5  # of the speech
+SELDOM = (
+    0.1  # of the speech with two voices: the network hears about that in a lone talker, and more in any crowd
+)
 BOTH = 0.15  # of `Persons.together`: leakage and echoes leave less, and two who both speak about 0.4
 BRIEF = 16  # seconds: in less, seats may be mixes of people who all talk at once
 LEARNABLE = 5  # seconds of solos, from which `meeting` can learn how people sound
@@ -76,7 +79,8 @@ class Floor(fb.Node):
             message = f"{sources} talkers at once are too many for {mics} microphones."
             raise fb.FlowbssError(message, f"Give at most {MOST_AT_ONCE}, or leave the count out.")
         if sources > mics:
-            return crowd
+            # Clustering would cut one voice into as many parts as were asked for.
+            return in_turns() if voices().weight and overlap(voices()) < SELDOM else crowd
         judged = persons()
         if judged.alone_in_noise:
             return DENOISE

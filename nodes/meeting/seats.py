@@ -7,6 +7,7 @@ from pydantic import Field
 import flowbss as fb
 
 from ..linalg.packed import unpack
+from ..linalg.vectors import moving_sum
 from ..spatial import mixture
 from ..spatial.mixture import estimate
 from ..spatial.talkers import Talkers, normalised
@@ -25,6 +26,8 @@ UNEXPLAINED, SECOND = (
     0.25,
     0.3,
 )  # the noise's share, and the probability of two voices, that suggest one more seat
+WORD = 0.4  # seconds of unexplained voicing that suggest one more seat, though only one voice is heard
+AROUND = 0.256  # seconds to either side over which that must last
 EVIDENCE = 6.0  # the sum of weights at which a frame counts as half heard
 
 
@@ -97,6 +100,12 @@ class SeatModels(fb.Node):
             unexplained = (classes[-1] > UNEXPLAINED) & (points.speech.two > SECOND)
             if done < self.rounds and unexplained.sum() >= fewest:
                 alone = np.vstack([alone, unexplained])
+            # A reply of a word or two is too brief for a fingerprint, and would be left to the noise.
+            stranger = lasting(
+                (classes[-1] > 0.5) & (points.speech.one > 0.5) & ~alone.any(axis=0), points.grid
+            )
+            if done < self.rounds and (stranger @ voiced) * step(points.grid) >= WORD:
+                alone = np.vstack([alone, stranger])
         no_frames = {name: getattr(points, name)[..., :0].copy() for name in ("vectors", "weights", "power")}
         setting = replace(points, speech=points.speech.at(np.arange(0)), **no_frames)
         classes = normalised(unpack(covariances_of(points, np.vstack([alone, pauses]))).swapaxes(0, 1))
@@ -124,6 +133,12 @@ def has_speech(alone: fb.Real, voiced: fb.Real, fewest: int) -> fb.Real:
     """(seat,): whether its solos are voiced like so many frames of speech. The best seat always passes."""
     amounts = alone @ voiced
     return np.asarray(amounts >= min(VOICED_PART * fewest, amounts.max()))
+
+
+def lasting(marked: fb.Real, grid: fb.Grid) -> fb.Real:
+    """The marked frames (frame,) around which most others are marked too. Echoes' tails and clicks are briefer."""
+    span = frames_in(grid, AROUND)
+    return np.asarray(marked & (moving_sum(marked[None], span)[0] > span))
 
 
 def with_noise(seats: fb.Shape) -> fb.Shape:

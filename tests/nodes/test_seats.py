@@ -7,6 +7,7 @@ import pytest
 
 import flowbss as fb
 from flowbss_nodes import SeatModels
+from flowbss_nodes.metrics import measures
 from support.conversations import heard, speech
 
 RATE, SECONDS, CHANGE = 8000, 16, 8
@@ -28,3 +29,24 @@ def test_somebody_with_many_seats_that_are_alike_keeps_their_speech(parts):
     assert 0 < own.sum() < len(own)
     assert np.median(seats.shares[own].sum(axis=0)[early & spoken]) > 0.8
     assert np.median(seats.shares[own].sum(axis=0)[~early & spoken]) < 0.1
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_reply_of_under_a_second_gets_a_file(seed):
+    dry, time, start, seconds = speech(10, RATE, seed), np.arange(10 * RATE) / RATE, 5, 0.7
+    fullest = np.convolve(np.sqrt(abs(dry[1])), np.ones(int(seconds * RATE)), "valid").argmax()
+    dry[1] = np.roll(dry[1], start * RATE - fullest) * (time >= start) * (time < start + seconds)
+    dry[0] *= abs(time - start - 0.4) > 1.2
+    mix, images = heard(dry, RATE, (-40, 35))
+    talkers = fb.load("meeting", {"voices.type": "voices.network"}).run(mix, RATE).sources
+    assert talkers.shape[1] == 2 and measures.si_sdr(images[1, :, 0], talkers.T).max() > 10
+
+
+@pytest.mark.model
+def test_a_number_that_is_too_high_does_not_cut_a_talker_into_parts():
+    dry = speech(8, RATE, 0) * [[1], [0]]
+    mix, images = heard(dry, RATE, (-40, 35))
+    result = fb.choose(mix, RATE, sources=3).run()
+    assert measures.si_sdr(images[0, :, 0], result.sources[:, 0]) > 20 and not result.sources[:, 1:].any()
+    assert any("Only 1 of the 3 talkers" in note for note in result.notes)
