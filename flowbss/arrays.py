@@ -14,6 +14,7 @@ SOUND_SPEED = 340.0  # metres per second, as in the dissertation
 MAX_MICROPHONES = 256
 MIN_SPAN, MAX_SPAN = 0.002, 4.0  # metres between the two farthest microphones
 MIN_SPACING, MAX_SPACING = 0.0001, 3.0  # and between the two closest: spaced pairs reach 3 m
+WIDE_SPACING = 1.0  # metres between the two closest: from here on, centimetres are as likely to be meant
 MAX_RADIUS = 0.5  # metres: a larger sphere was most likely typed in another unit
 SILENCE = np.float64(1e-200)  # keeps a product of two powers from dividing by zero
 
@@ -104,6 +105,14 @@ class Array(documents.Model):
             if radius > MAX_RADIUS:
                 raise ValueError(f"its radius is {radius:.3g} m. {_likely_unit(2 * radius)}")
         return body
+
+    @property
+    def notes(self) -> list[str]:
+        """On a geometry that is possible, but may have been typed in another unit."""
+        closest = self.pair_distances.min()
+        if closest < WIDE_SPACING:
+            return []
+        return [f"The microphones are taken to be {closest:.3g} m apart. {_likely_unit(closest)}."]
 
     @property
     def points(self) -> Points:

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+import flowbss as fb
 from flowbss import documents
 from flowbss.arrays import Array, load_array
 from flowbss.errors import FlowbssError
+from support.mixtures import scene
 
 POINTS = [[-0.018, 0.005, 0], [0.018, 0, 0.0125], [0, 0.04, 0]]
 
@@ -153,3 +155,11 @@ def test_coherence_over_faces_is_the_mean_of_each_kind_of_pair():
     found = array.face_means(array.coherence(x @ x.conj().transpose(0, 2, 1)))
     np.testing.assert_allclose(found, [[mean(0, pairs), mean(1, pairs), 0] for pairs in kinds])
     assert array.has_faces and not load_array("circle").has_faces
+
+
+@pytest.mark.parametrize(("spacing", "doubted"), [(0.018, False), (1.8, True)])
+def test_a_run_doubts_a_pair_that_may_be_typed_in_centimetres(spacing, doubted):
+    made = scene()
+    graph = fb.load("duet", {"input.array": {"version": 1, "positions": [[0, 0], [spacing, 0]]}})
+    notes = " ".join(graph.run(made.mix, made.rate).notes)
+    assert ("1.8 m apart" in notes and "centimetres" in notes) == doubted

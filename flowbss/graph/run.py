@@ -90,7 +90,8 @@ def prepare(pipeline: Pipeline, recording: Recording, found: Microphones | None 
         found.sides,
         recording.playback is not None,
     )
-    return Job(pipeline, recording, live, found.offset, context, shape, found, dict.fromkeys(found.notes))
+    notes = dict.fromkeys([*found.notes, *(array.notes if array else ())])
+    return Job(pipeline, recording, live, found.offset, context, shape, found, notes)
 
 
 @lru_cache(maxsize=16)

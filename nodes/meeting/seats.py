@@ -61,8 +61,8 @@ class SeatModels(fb.Node):
 
     Each class is estimated under an activity mask: the frames in which its seat is alone, or for the noise
     those in which nobody speaks. The priors, which are the seats' shares of a frame, then show more such frames. No
-    bin needs aligning with another. Where `voices` detects a second voice that no seat explains, one more seat is
-    tried.
+    bin needs aligning with another. Where `voices` detects a voice that no seat explains, alone or under another,
+    one more seat is tried.
     """
 
     type = "seats"
