@@ -21,13 +21,12 @@ def realign(alike: fb.Real, envelopes: fb.Real) -> fb.Indices:
     an octave, in which the talkers are the first components. A bin's relatives are those beside it, and
     those an octave above and below.
     """
-    assign = fb.library("scipy.optimize").linear_sum_assignment
     low, talkers, _ = alike.shape
     order, held = np.empty((low, talkers), np.intp), envelopes[:, :talkers].copy()
     for _, k in product(range(SWEEPS), reversed(range(low))):
         around = {k - 3, k - 2, k - 1, k + 1, k + 2, k + 3, 2 * k - 1, 2 * k, 2 * k + 1, k // 2} - {k}
         expected = unit(held[sorted(around.intersection(range(len(held))))].sum(axis=0))
-        order[k] = assign(alike[k] + ENVELOPE_WEIGHT * (expected @ envelopes[k].T), maximize=True)[1]
+        order[k] = fb.assign(-(alike[k] + ENVELOPE_WEIGHT * (expected @ envelopes[k].T)).astype(float))
         held[k] = envelopes[k, order[k]]
     return order
 

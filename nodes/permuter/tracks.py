@@ -7,6 +7,7 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches
 from ..linalg.vectors import squared, unit
 
 OCTAVES = 0.3  # over which a neighbour's say falls by a factor e
@@ -14,6 +15,7 @@ KNEE = 200  # Hz, added before octaves are taken, so that the lowest bins have n
 ENVELOPE_WEIGHT = 4.0  # the weight of the envelopes' correlation beside that of the signatures
 FLOOR = 0.1  # of an output's mean power (-10 dB), added before the logarithm so that pauses do not dominate
 LEAST = 0.01  # of a score, so that every bin keeps some say
+BATCH = 1 << 18  # pairs of components that one thread compares at a time
 UNIT_COST = fb.Ops(mul=2, add=1)  # of `unit`, for each real value
 ENVELOPE_COST = UNIT_COST + fb.Ops(mul=2, add=3, other=1, div=1)  # of `envelopes`, for each value
 PER_OUTPUT = ("signatures", "separated", "spatial", "temporal")  # the fields that move with an output
@@ -81,8 +83,12 @@ def likeness(tracks: Tracks) -> fb.Real:
     turned = np.concatenate([a.imag, -a.real], axis=2)
     both = np.concatenate([others.reshape(bins, n, -1), turned], axis=1)
     levels, alike = e.reshape(bins * n, -1), np.empty((bins, bins, n, 2 * n), np.float32)
-    for k in range(bins):  # with the bins from here up, since likeness is mutual
-        pack(others[k * n :] @ both[k].T, levels[k * n :] @ e[k].T, k, alike)
+
+    def fill(some: slice) -> None:
+        for k in range(some.start, some.stop):  # with the bins from here up, since likeness is mutual
+            pack(others[k * n :] @ both[k].T, levels[k * n :] @ e[k].T, k, alike)
+
+    in_batches(fill, bins, 1 + BATCH // (bins * n**2))
     return alike
 
 
@@ -114,13 +120,12 @@ def follow(
     `members` (bin, track) is the component that each track holds, and `scores` (2, bin, track) its spatial
     and temporal likeness to the track. Their product is its say. Returns both as they are afterwards.
     """
-    assign = fb.library("scipy.optimize").linear_sum_assignment
     near = nearness(grid.hertz, grid.hertz, OCTAVES)
     np.fill_diagonal(near, 0)
-    members, scores = members.copy(), scores.copy()
+    members, scores, rows = members.copy(), scores.copy(), np.arange(members.shape[1])
     for k in visits:
         mean = compare(alike[k], near[k], members, scores).reshape(members.shape[1], 2, -1)
-        rows, members[k] = assign(mean[:, 0] + ENVELOPE_WEIGHT * mean[:, 1], maximize=True)
+        members[k] = fb.assign(-(mean[:, 0] + ENVELOPE_WEIGHT * mean[:, 1]).astype(float))
         scores[:, k] = np.maximum(mean[rows, :, members[k]].T, LEAST)
     return members, scores
 
@@ -144,8 +149,9 @@ def compare(alike: fb.Real, near: fb.Real, members: fb.Indices, scores: fb.Real)
         for j in range(tracks):
             weight, held = near[other] * scores[0, other, j] * scores[1, other, j], members[other, j]
             total[j] += weight
-            for i in range(alike.shape[2]):
-                mean[j, i] += weight * alike[other, held, i]
+            row, sums = alike[other, held], mean[j]
+            for i in range(len(row) if weight else 0):  # a bin that was not visited yet has no say
+                sums[i] += weight * row[i]
     for j in range(tracks):
         share = 1 / total[j]
         for i in range(alike.shape[2]):

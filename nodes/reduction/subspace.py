@@ -154,10 +154,14 @@ def strongest(matrices: fb.Complex, width: int) -> tuple[fb.Real, fb.Complex]:
     values, vectors = np.empty((bins, mics)), np.empty((bins, mics, width), complex)
     basis = np.eye(mics, width, dtype=complex)
     for k, matrix in enumerate(matrices):
-        basis = np.linalg.qr(matrix @ basis).Q
-        found, turn = np.linalg.eigh(basis.conj().T @ (matrix @ basis))
-        values[k, :width] = found[::-1]
-        vectors[k] = basis = basis @ turn[:, ::-1].copy()
+        vectors[k] = basis = np.linalg.qr(matrix @ basis).Q
+
+    def turn(some: slice) -> None:
+        found, within = np.linalg.eigh(vectors[some].conj().mT @ (matrices[some] @ vectors[some]))
+        values[some, :width] = found[:, ::-1]
+        vectors[some] = vectors[some] @ within[:, :, ::-1].copy()
+
+    in_batches(turn, bins, 1 + BATCH // mics**2)
     rest = np.trace(matrices, axis1=1, axis2=2).real - values[:, :width].sum(axis=1)
     values[:, width:] = np.minimum(rest / (mics - width), values[:, width - 1])[:, None]
     return values, vectors

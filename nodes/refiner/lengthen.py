@@ -52,10 +52,10 @@ def fade(size: int, hop: int, window: str) -> fb.Real:
 
 def carry(gains: fb.Complex, short: Cut) -> fb.Complex:
     """(bin, output, microphone), from the short grid to the long one."""
-    long, scipy = short.source, fb.library("scipy.fft")
-    response = scipy.irfft(np.ascontiguousarray(gains.T, np.complex64), short.size)
+    long = short.source
+    response = np.fft.irfft(np.ascontiguousarray(gains.T, np.complex64), short.size)
     faded = fade(short.size, short.hop, short.window)
     padded = np.zeros((*response.shape[:2], long.size), np.float32)
     padded[..., : short.size] = response * faded[short.size :]
     padded[..., -short.size :] += response * faded[: short.size]
-    return np.ascontiguousarray(scipy.rfft(padded)[..., : long.band].T, complex)
+    return np.ascontiguousarray(np.fft.rfft(padded)[..., : long.band].T, complex)

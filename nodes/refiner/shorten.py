@@ -86,15 +86,16 @@ def cut(spectra: fb.Complex, short: Cut) -> fb.Complex:
     pieces = (2 * long.size + short.size) // (2 * short.size)
     starts = np.arange(pieces) * long.hop // pieces
     samples = (starts + (long.size - short.size - starts[-1]) // 2)[:, None] + np.arange(short.size)
-    window = short.windows[0] / long.windows[0][samples.clip(1)]
+    # numpy keeps to single precision only when it normalises, so the window makes up for that.
+    window = short.size * short.windows[0] / long.windows[0][samples.clip(1)]
     made = np.empty((channels, frames, pieces, short.band), np.complex64)
-    batch, scipy = max(1, BATCH // long.size), fb.library("scipy.fft")
+    batch = max(1, BATCH // long.size)
 
     def transform(channel: int) -> None:
         by_frame = spectra[:, channel].T
         for first in range(0, frames, batch):
-            sound = scipy.irfft(by_frame[first : first + batch], long.size)
-            pieces_of = scipy.rfft(sound.take(samples, axis=1) * window)
+            sound = np.fft.irfft(np.ascontiguousarray(by_frame[first : first + batch]), long.size)
+            pieces_of = np.fft.rfft(sound.take(samples, axis=1) * window, norm="forward")
             made[channel, first : first + batch] = pieces_of[..., : short.band]
 
     list(fb.side_by_side(transform, range(channels)))
