@@ -102,7 +102,7 @@ class LiveCapture:
 
     def _mended(self, raw: Samples, final: bool) -> Mended:
         size, good = self._hop, None
-        sound = raw = np.require(raw, np.float32, "CW")
+        sound = raw = np.require(raw, np.float32, ("C", "W"))
         if not abs(raw).max() <= LARGEST:
             if whole := int((abs(raw) <= LARGEST).all(axis=1).argmin()) // size:
                 sound = raw[: whole * size]

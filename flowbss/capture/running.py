@@ -86,8 +86,8 @@ class RunningLevels:
         """
         sizes = self._hop, cell_size(self._rate), round(FLAT * self._rate), int(SPAN * self._rate / 2)
         state = self._latest, self._spans, self._levels, self._counters, self._roles, self.held, self.moved
-        offsets, stopped, *signs = _follow(sound, *sizes, self._kept, float(due), wary, *state)
-        return offsets, Signs(*signs) if stopped else None
+        offsets, stopped, rough, bang, judge = _follow(sound, *sizes, self._kept, float(due), wary, *state)
+        return offsets, Signs(rough, bang, judge) if stopped else None
 
     def look_again(self, mended: Samples) -> None:
         """Find the offsets that `moved` in the last hop, now that it is mended."""
@@ -121,7 +121,7 @@ def _follow(
     levels: Floats,
     counters: Floats,
     roles: NDArray[np.intp],
-    held: Samples,
+    held: Floats,
     moved: NDArray[np.bool_],
 ) -> tuple[Floats, bool, bool, float, bool]:
     """`latest` holds the means of the cells in each of the last hops, which make a span.
@@ -172,7 +172,7 @@ def _track(
     counters[HOPS] = hops + 1
     if hops + 1 >= pooled:
         counters[QUIETEST] = min(counters[QUIETEST] / kept, power if power else np.inf)
-    return count
+    return int(count)
 
 
 @kernel

@@ -78,7 +78,7 @@ def _changed(recording: Recording, change: Callable[[Window], Samples], size: in
 def decimated(recording: Recording, channels: Sequence[int], factor: int, length: int) -> Iterator[Samples]:
     """Sums of `factor` samples, as one array (channel, sample) of `length` after another."""
     blocks, chosen = recording.blocks(BLOCK // factor * factor), np.array(channels, np.intp)
-    sums = (_sums(np.require(block, np.float32, "CW"), chosen, factor).T for block in blocks)
+    sums = (_sums(np.require(block, np.float32, ("C", "W")), chosen, factor).T for block in blocks)
     tape = Tape(sums, recording.samples // factor)
     for start in range(0, max(tape.samples, 1), length):
         yield np.ascontiguousarray(tape.read(start, min(start + length, tape.samples)).T)

@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 import flowbss as fb
 
 from ..linalg.batches import in_batches
-from .framing import BATCH, BATCHES, fast_size, published_transform
+from .framing import BATCHES, batch_frames, fast_size, published_transform
 
 MIN_SIZE, MAX_SIZE = 16, 1 << 17
 
@@ -138,7 +138,7 @@ def _analyse_image(
 
 def analyse(tail: fb.Real, held: int, chunk: fb.Real, count: int, grid: fb.Grid) -> fb.Complex:
     """Spectra of the next frames. Each frame's bins are adjacent in memory, as frame nodes like them."""
-    chunk, batch = np.ascontiguousarray(chunk, np.float32), max(1, BATCH // (grid.size * len(chunk)))
+    chunk, batch = np.ascontiguousarray(chunk, np.float32), batch_frames(grid.size, len(chunk))
     spectra: fb.Complex = np.empty((count, len(chunk), grid.band), np.complex64)
     # numpy keeps to single precision only when it normalises, so the window makes up for that.
     window = grid.windows[0] * np.float32(grid.size)

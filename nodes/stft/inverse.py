@@ -4,7 +4,7 @@ import numpy as np
 
 import flowbss as fb
 
-from .framing import BATCH, published_transform
+from .framing import batch_frames, published_transform
 
 
 @dataclass
@@ -64,7 +64,7 @@ def synthesise(spectra: fb.Complex, tail: fb.Real, grid: fb.Grid) -> fb.Real:
     """(channel, sample): a hop for each frame. Bins above the band count as zero."""
     _, channels, count = spectra.shape
     sound = np.empty((channels, count * grid.hop), np.float32)
-    batch = max(1, BATCH // (grid.size * channels))
+    batch = batch_frames(grid.size, channels)
     for first in range(0, count, batch):
         some = np.ascontiguousarray(spectra.T[first : first + batch], np.complex64)
         frames = sparing_silence(some, grid.size) if count > batch else np.fft.irfft(some, grid.size)
