@@ -24,6 +24,11 @@ DOUBTFUL = 0.4  # a cluster that is no talker has about a third
 POSSIBLE = 0.35  # from here on it is worth listening to the outputs for a third voice
 CLEAR_SWING = 12  # dB: two outputs that swing this far apart have no room for a third talker
 
+MORE = "There may be more than two talkers, so an output may hold several. If you know their number, give it."
+CHANGED = (
+    "A talker may have moved, or a third may have taken over from one. If there are three, give that number."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Crowding(fb.Signal):
@@ -67,6 +72,7 @@ class CrowdingAssessor(fb.Node):
     the noise or a part of one of them, and never has a frame to itself. A third talker at times outweighs both
     others. It looks only if the talkers were not given and there are two outputs that are not plainly apart.
     In 20 s or more the third must lead in both halves, so that a talker who changes places does not count twice.
+    That looks the same as a third who takes over, so a note names both.
     """
 
     type = "assessor.crowding"
@@ -85,9 +91,12 @@ class CrowdingAssessor(fb.Node):
         plain = assessment and not 0 < assessment.swing < CLEAR_SWING  # a lone talker has no swing
         if grid.context.sources or short or plain:
             return Crowding(0, 0)
-        lead = weakest_lead(subspace, spectra)
-        note = "There may be more than two talkers, so an output may hold several. If you know their number, give it."
-        return Crowding(lead, PROBES, notes=(note,) if lead >= DOUBTFUL else ())
+        shares = cluster_shares(subspace, spectra)
+        halved = subspace.data.shape[2] * grid.hop >= HALVES * grid.context.rate
+        lead = min(weakest_lead(part) for part in np.array_split(shares, 2 if halved else 1, axis=1))
+        if lead >= DOUBTFUL:
+            return Crowding(lead, PROBES, notes=(MORE,))
+        return Crowding(lead, PROBES, notes=(CHANGED,) if weakest_lead(shares) >= DOUBTFUL else ())
 
     def plan(self, subspace: fb.Shape) -> fb.Shape:
         require_two(subspace, "microphones")
@@ -111,8 +120,8 @@ class CrowdingAssessor(fb.Node):
         return f"A third talker would at times outweigh the other two. {verdict}"
 
 
-def weakest_lead(subspace: fb.Subspace, spectra: fb.Spectra) -> float:
-    """The share that the weakest of three clusters has in the best twentieth of its frames."""
+def cluster_shares(subspace: fb.Subspace, spectra: fb.Spectra) -> fb.Real:
+    """(cluster, frame): how three clusters share the power of some frames."""
     grid, length = subspace.grid, subspace.data.shape[2]
     rows = np.searchsorted(grid.hertz, np.linspace(*BAND, PROBES)).clip(max=len(grid.bins) - 1)
     count = min(length, FRAMES)
@@ -121,6 +130,9 @@ def weakest_lead(subspace: fb.Subspace, spectra: fb.Spectra) -> float:
     power = squared(spectra.data[spectra.grid.locate(grid.subset(rows))].take(frames, axis=2)).sum(axis=1)
     power *= 1 / (power.mean(axis=1, keepdims=True) + 1e-30)
     energy = (shares * power[:, None]).mean(axis=0)
-    halved = length * grid.hop >= HALVES * grid.context.rate
-    parts = np.array_split(energy / (energy.sum(axis=0) + PAUSE), 2 if halved else 1, axis=1)
-    return float(min(np.sort(part, axis=1)[:, part.shape[1] * 19 // 20].min() for part in parts))
+    return np.asarray(energy / (energy.sum(axis=0) + PAUSE))
+
+
+def weakest_lead(shares: fb.Real) -> float:
+    """The share that the weakest cluster has in the best twentieth of its frames."""
+    return float(np.sort(shares, axis=1)[:, shares.shape[1] * 19 // 20].min())

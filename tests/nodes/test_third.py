@@ -6,7 +6,7 @@ import pytest
 import flowbss as fb
 from flowbss_nodes import LevelVoices, NetworkVoices, ThirdTalker
 from flowbss_nodes.metrics.crowding import Crowding
-from support.conversations import speech
+from support.conversations import heard, speech
 from support.mixtures import scene
 
 RATE = 8000
@@ -37,3 +37,12 @@ def test_three_in_an_echoing_room_get_three_files(silence):
     assert not fb.load("mobile-plus").run(made.mix, made.rate)["crowding"].sure
     mix = np.vstack([np.zeros((silence * made.rate, 2)), made.mix])
     assert fb.separate(mix, made.rate).shape[1] == 3
+
+
+@pytest.mark.parametrize("changed", [True, False])
+def test_a_third_who_takes_over_halfway_is_noted(changed):
+    dry = speech(22, RATE, 1)
+    dry[1, 11 * RATE :] = speech(11, RATE, 3)[0]
+    mix, _ = heard(dry, RATE, (-40, 35), move=(11, 70 if changed else 35))
+    notes = fb.load("mobile-plus").run(mix, RATE).notes
+    assert any("taken over" in note for note in notes) == changed
