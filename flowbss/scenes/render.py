@@ -28,7 +28,8 @@ from .speech import read_response, read_speech
 LOUDNESS = 0.03  # a talker's RMS over all the microphones, while they speak
 PEAK = 0.99  # of full scale: a louder scene is turned down, so that it can be saved as integers
 KNEE = 4.0  # times the RMS: where a loudspeaker's soft clipping sets in, near the peaks of speech
-BLOCK = 8  # times a response's length: the FFTs of overlap-save, which then repeat an eighth of their work
+BLOCK = 4  # times a response's length: the FFTs of overlap-save, which then repeat a quarter of their work
+LANES = 4  # microphones that are convolved at once, as many as the FFT takes in one vector
 
 Sound = NDArray[np.float32]
 Part = tuple[
@@ -121,9 +122,10 @@ def convolved(parts: list[Part], microphones: int, samples: int) -> Sound:
             continue
         padded = np.pad(dry, (taps - 1, size))[: last - start + size - 1]
         blocks = fft.rfft(sliding_window_view(padded, size)[:: size - taps + 1])
-        for row, gains in zip(image, fft.rfft(response, size), strict=True):
-            heard = fft.irfft(blocks * gains, size, overwrite_x=True)[:, taps - 1 :]
-            row[first:last] += heard.ravel()[first - start : last - start]
+        for rows in (slice(row, row + LANES) for row in range(0, microphones, LANES)):
+            heard = fft.irfft(blocks * fft.rfft(response[rows], size)[:, None], size, overwrite_x=True)
+            joined = heard[..., taps - 1 :].reshape(len(heard), -1)
+            image[rows, first:last] += joined[:, first - start : last - start]
     return image
 
 

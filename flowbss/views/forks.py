@@ -53,6 +53,7 @@ def _fork(tasks: Sequence[Callable[[], Part]], queue: int, stack: ExitStack) -> 
             try:
                 answer.close()
                 gc.freeze()  # a collection would touch, and so copy, every page of memory
+                gc.disable()
                 sys.stdout = sys.stderr = os.fdopen(2, "w", 1)  # a progress bar may have held their locks
                 pickle.dump(_take(tasks, queue), sent)
                 sent.flush()

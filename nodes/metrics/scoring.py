@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from inspect import isroutine
 from typing import Annotated
 
@@ -41,7 +42,7 @@ class Metrics(fb.Node):
             )
         rate, mics = audio.context.rate, list(audio.references)
         alone = _stacked(mixture.images.map(lambda image: image[mics]))
-        shares = _stacked(audio.images)
+        shares: Sequence[fb.Real] | fb.Real = list(audio.images)
         far = (
             None
             if mixture.played is None
@@ -58,7 +59,9 @@ class Metrics(fb.Node):
                 {
                     "sdr": measures.sdr(truth, both),
                     "si_sdr": measures.si_sdr(truth, both),
-                    "sir": [measures.sir(parts[:, output], talker) for parts in (shares, alone)],
+                    "sir": [
+                        measures.sir([part[output] for part in parts], talker) for parts in (shares, alone)
+                    ],
                     "segmental_snr": measures.segmental_snr(truth, both, rate),
                     "cepstral_distortion": measures.cepstral_distortion(truth, both, rate),
                 }
@@ -109,9 +112,9 @@ def _stacked(images: fb.Images) -> fb.Real:
     return stack
 
 
-def _and_the_rest(images: fb.Real, sound: fb.Real) -> fb.Real:
+def _and_the_rest(images: Sequence[fb.Real] | fb.Real, sound: fb.Real) -> fb.Real:
     """The talkers' sum, and all else in the sound, in the place of two talkers."""
-    return np.stack([talkers := images.sum(axis=0), sound - talkers])
+    return np.stack([talkers := np.sum(images, axis=0), sound - talkers])
 
 
 def _scored(name: str, reference: fb.Real, estimate: fb.Real, rate: int) -> float:

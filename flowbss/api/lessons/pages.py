@@ -1,5 +1,6 @@
 """Running the lessons, and writing their pages."""
 
+import gc
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -37,6 +38,7 @@ def write_pages(folder: Path, force: bool, report: Progress) -> None:
                 report(what, number / len(SCENES))
 
         _write_lessons_of(name, staged, doing)
+        gc.collect()  # a scene's runs hold hundreds of megabytes
 
     with staged_folder(folder, LESSONS, WRITTEN, force) as staged:
         gathered([partial(write, number, name) for number, name in enumerate(SCENES)])
