@@ -1,5 +1,6 @@
 """The demo: simulate a room with the bundled synthetic voices, then separate, score, cost and draw."""
 
+from functools import partial
 from pathlib import Path
 
 from ..errors import FlowbssError, suggest
@@ -7,6 +8,7 @@ from ..files import staged_folder
 from ..graph.run import Progress
 from ..scenes import load_scene, render_scene, write_scene
 from ..scenes.folder import SCENE, SCENE_FILES
+from ..views.forks import begun
 from .graph import load
 from .records import RUN
 from .result import Extras, Result
@@ -27,12 +29,14 @@ def demo(name: str, folder: str | Path, force: bool = False, progress: Progress 
         staged_folder(Path(folder), SCENE, SCENE_FILES, force) as room,
         staged_folder(Path(folder), RUN, [*extras.names, "graph.svg"], force) as staged,
     ):
-        graph.render(staged / "graph.svg")
         report("simulating the room", 0)
         scene = render_scene(described, lambda done: report("simulating the room", done / 2))
-        write_scene(scene, room)
         recording = scene.recording(f"The {name} demo, with synthetic voices")
-        result = graph.run_recording(recording, lambda what, done: report(what, (1 + done) / 2))
+        with begun(
+            [partial(write_scene, scene, room), partial(graph.render, staged / "graph.svg")]
+        ) as finish:
+            result = graph.run_recording(recording, lambda what, done: report(what, (1 + done) / 2))
+            finish()
         report("drawing the report", 0.95)
         result.write(staged, extras, name="mix.wav")
     return result

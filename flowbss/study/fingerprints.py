@@ -52,7 +52,7 @@ def of_engine() -> str:
     ]
     return digest(
         of_files(code),
-        [version(name) for name in ("numpy", "scipy", "numba", "pyroomacoustics", "onnxruntime", "pystoi")],
+        [version(name) for name in ("numpy", "scipy", "numba", "onnxruntime", "pystoi")],
     )
 
 
