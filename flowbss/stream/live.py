@@ -10,6 +10,7 @@ from ..audio.recording import MAX_CHANNELS, MAX_RATE, MIN_RATE, full_scale
 from ..capture import LiveCapture, checked_mics, checked_playback
 from ..capture.bypass import output_for
 from ..capture.running import Latest
+from ..cores import one_blas_thread
 from ..errors import FlowbssError
 from ..graph.pipeline import Pipeline
 from ..graph.probe import noise_talkers
@@ -119,6 +120,7 @@ class Stream:
             runner.step(noise, None, learn=True)
         LiveCapture(self.rate, self.channels, self._mics, self._hop).mend(noise, final=False)
 
+    @one_blas_thread  # for capture too, or the threads of BLAS spin through the whole stream
     def process(self, chunk: ArrayLike) -> Real:
         samples = np.asarray(chunk)
         if self._ended:
