@@ -5,8 +5,9 @@ Every node still gets its chunks in order, so nothing depends on the number of c
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from itertools import islice
-from typing import Any
+from functools import reduce
+from itertools import chain, islice
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,8 +34,14 @@ def read(
         for number, group in enumerate(groups)
     ]
     known = dict(run.trace.values)
+    pieces = (known | chunk for chunk in chunks)
     try:
-        yield from pipelined(stations, (known | chunk for chunk in chunks))
+        for values in pieces:
+            if run.relearns and len(cast(Audio, values[INPUT]).data) > 2:
+                # An array's pass fills the cores itself, and a chunk ahead of it would only take memory.
+                yield reduce(lambda values, station: station(values), stations, values)
+            else:
+                yield from pipelined(stations, chain([values], pieces))
     finally:
         for station in stations:
             station.report_to(run)

@@ -48,6 +48,8 @@ class Excerpt(fb.Node):
             chosen = chosen[spread(leverage(probed.take(chosen, axis=2)), count, min(self.run_length, count))]
 
         def take(data: fb.Complex) -> fb.Complex:
+            if data.strides[2] == data.itemsize and len(chosen) and (np.diff(chosen) == 1).all():
+                return data[:, :, chosen[0] : chosen[-1] + 1]  # one run, laid out for learning already
             kept = np.empty((*data.shape[:2], len(chosen)), data.dtype)  # numpy asks for huge pages
             positions = chosen.astype(np.uintp)
             in_batches(lambda some: gather(data, positions, some.start, some.stop, kept), channels, BATCH)

@@ -8,7 +8,7 @@ import flowbss as fb
 from ..linalg.batches import in_batches
 
 FLOOR = 1e-12  # of a bin's largest eigenvalue: below it, single-precision spectra hold only rounding
-BATCH = 1 << 16  # entries of the covariances that one thread takes at a time
+BATCH = 1 << 13  # entries of the covariances that one thread takes at a time
 AMPLE, NOISE = (
     20,
     2,
@@ -48,9 +48,13 @@ class SubspaceReduction(fb.Node):
     )
 
     def run(self, spectra: fb.Spectra, covariance: fb.Covariance) -> fb.Subspace:
-        spectra, context = spectra.at(covariance), covariance.grid.context
         if covariance.matrices.shape[1] == 2:
-            return of_pair(spectra, covariance.matrices)
+            return of_pair(spectra.at(covariance), covariance.matrices)
+        if not np.array_equal(
+            covariance.grid.bins, spectra.grid.bins
+        ):  # else it is spared a copy of them all
+            spectra = spectra.at(covariance)
+        context = covariance.grid.context
         (bins, mics, frames), order = spectra.data.shape, self.order
         if order and order >= AMPLE:
             order = max(order, (context.sources or 0) + NOISE)
@@ -67,7 +71,7 @@ class SubspaceReduction(fb.Node):
         white = np.empty((bins, narrow.shape[1], frames), np.complex64)
 
         def whiten(some: slice) -> None:
-            white[some] = narrow[some] @ spectra.data[some]
+            white[some] = narrow[some] @ np.ascontiguousarray(spectra.data[some])
 
         in_batches(whiten, bins, 1 + BATCH // mics**2)
         return fb.Subspace(

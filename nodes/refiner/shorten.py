@@ -88,7 +88,7 @@ def cut(spectra: fb.Complex, short: Cut) -> fb.Complex:
     samples = (starts + (long.size - short.size - starts[-1]) // 2)[:, None] + np.arange(short.size)
     # numpy keeps to single precision only when it normalises, so the window makes up for that.
     window = short.size * short.windows[0] / long.windows[0][samples.clip(1)]
-    made = np.empty((channels, frames, pieces, short.band), np.complex64)
+    made = np.empty((short.band, channels, frames, pieces), np.complex64)
     batch = max(1, BATCH // long.size)
 
     def transform(channel: int) -> None:
@@ -96,7 +96,7 @@ def cut(spectra: fb.Complex, short: Cut) -> fb.Complex:
         for first in range(0, frames, batch):
             sound = np.fft.irfft(np.ascontiguousarray(by_frame[first : first + batch]), long.size)
             pieces_of = np.fft.rfft(sound.take(samples, axis=1) * window, norm="forward")
-            made[channel, first : first + batch] = pieces_of[..., : short.band]
+            made[:, channel, first : first + batch] = pieces_of[..., : short.band].transpose(2, 0, 1)
 
     list(fb.side_by_side(transform, range(channels)))
-    return made.reshape(channels, -1, short.band).transpose(2, 0, 1)
+    return made.reshape(short.band, channels, -1)

@@ -15,7 +15,7 @@ class SpatialCovariance(fb.Node):
     equation = r"\mathbf{R}(k) = E_l[\mathbf{x}(k,l) \, \mathbf{x}^H(k,l)]"
 
     def run(self, spectra: fb.Spectra, selection: fb.Selection | None = None) -> fb.Covariance:
-        spectra = spectra.at(selection)
+        spectra = spectra.at(selection) if selection else spectra
         return fb.Covariance(spectra.grid, covariance(spectra.data))
 
     def plan(self, spectra: fb.Shape, selection: fb.Shape | None) -> fb.Shape:
@@ -39,7 +39,7 @@ def covariance(x: fb.Complex) -> fb.Complex:
     bins, n, frames = x.shape
     matrices = np.empty((bins, n, n), np.complex128)
     if n <= FEW:
-        triangles(x, matrices)
+        triangles(np.ascontiguousarray(x), matrices)
         return matrices
 
     def multiply(some: slice) -> None:

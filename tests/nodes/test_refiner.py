@@ -1,9 +1,12 @@
 """From short frames to long ones, and the refinement there."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import flowbss as fb
+from flowbss_nodes.memory.excerpt import Excerpt
 from flowbss_nodes.refiner.lengthen import Lengthen
 from flowbss_nodes.refiner.shorten import Shorten
 from flowbss_nodes.statistics.weighted import LOADING, weighted_covariances
@@ -77,3 +80,12 @@ def test_with_too_few_frames_the_filters_pass_as_they_are():
 
 def test_a_stream_keeps_the_delay_of_the_short_frames():
     assert fb.load("array-plus").stream(16000).delay <= 0.064 * 16000
+
+
+def test_an_excerpt_of_one_run_of_short_frames_is_no_copy():
+    sound = np.random.default_rng(0).standard_normal((3, 8000))
+    short = Shorten(milliseconds=16, doubling=False).run(spectra_of(sound, 512))
+    kept = Excerpt().run(short).data
+    assert np.shares_memory(kept, short.data)
+    by_frame = replace(short, data=np.asfortranarray(short.data))
+    np.testing.assert_array_equal(kept, Excerpt().run(by_frame).data)
