@@ -32,14 +32,14 @@ class Floor:
 
 
 class Handover(fb.FrameNode):
-    """Solo bypass: a talker who speaks alone gets both outputs, which add up to the microphone. The other is silent.
+    """Single-talker bypass: a talker who speaks alone gets the sum of both outputs, which is the microphone.
 
-    No filter can improve on that. They keep it through a pause, until the other speaks. Only overlaps stay
-    separated, and the overlapping windows fade from one to the other. Outputs that are heard at different
-    microphones do not add up, and are left as they are.
+    No filter can improve on that. The other output is silent. The bypass lasts through a pause, until the other
+    speaks. Only overlaps stay separated, and the overlapping windows fade from one to the other. Outputs that are
+    heard at different microphones do not add up, and are left as they are.
 
-    An interruption is heard a little late. So the floor is also given up at once while the silent output is far
-    louder than its usual leakage, which keeps good filters as good as they are.
+    An interruption is heard a little late. So the bypass also ends at once while the silent output is far louder than
+    its usual leakage, which keeps good filters as good as they are.
     """
 
     type = "handover"
@@ -73,16 +73,16 @@ class Handover(fb.FrameNode):
 
 
 class SampleHandover(fb.FrameNode):
-    """Solo bypass in time, for two outputs that add up to the microphone. It adds no delay.
+    """Single-talker bypass in the time domain, for two outputs that add up to the microphone. It adds no delay.
 
-    A talker who speaks alone gets both outputs, as in `handover`. Each sample follows the last frame that had
-    ended before it, so `speaking.pair` should listen to these same outputs in short frames.
+    A talker who speaks alone gets the sum of both outputs, as in `handover`. Each sample follows the last frame that
+    had ended before it, so `speaking.pair` should listen to these same outputs in short frames.
     """
 
     type = "handover.samples"
     equation = r"y_1 \leftarrow y_1 + s_1 y_2 - s_2 y_1, \quad y_2 \leftarrow y_2 - s_1 y_2 + s_2 y_1"
 
-    fade: float = Field(4, ge=0.1, le=1000, description="Milliseconds in which the floor changes hands.")
+    fade: float = Field(4, ge=0.1, le=1000, description="Milliseconds of the cross-fade between talkers.")
 
     def start(self) -> Floor:
         return Floor()

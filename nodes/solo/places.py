@@ -22,13 +22,13 @@ class Proof:
 
 
 class TwoPlaces(fb.StateNode):
-    """Second-talker detection by GCC-PHAT: it holds a stream's filters back until speech has come from two places.
+    """Second-talker detection by GCC-PHAT: it withholds a stream's filters until speech has come from two places.
 
     ICA splits even one talker, and its outputs cannot show that, since it made them as unlike as it could. So this
-    asks the microphones. It fits two delays to the onsets by k-means, and measures what each explains that the
-    other does not. The even bands choose a frame's delay and the odd bands score the choice, and the other way
-    round, so chance gains nothing. Microphones at one point differ only in level, so a balance that moves in all
-    bands alike counts too. It needs no geometry. After the proof it passes everything.
+    looks at the microphones. It fits two delays to the onsets by k-means, and measures what each explains that the
+    other does not. The even bands choose a frame's delay and the odd bands score the choice, and the other way round,
+    so chance gains nothing. Microphones at one point differ only in level, so a balance that moves in all bands alike
+    counts too. It needs no geometry. Once it has found a second talker, it passes all filters on.
 
     As a `stream.memory`, it adds to the usual memory itself, `onsets`, `speaking.pair` and a `handover`.
     """
