@@ -154,6 +154,8 @@ class StateNode(Node):
     outputs of a node that folds. Its `cost` covers the folding of its planned input, and one pass.
     """
 
+    hears: ClassVar[bool] = True  # if not, `fold` needs no sound, and may get just one empty, final chunk
+
     def start(self) -> Any:
         """The state that it keeps."""
         return None

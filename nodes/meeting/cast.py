@@ -92,6 +92,7 @@ class Casting(fb.StateNode):
     """
 
     type = "cast"
+    hears = False
     equation = r"a_n(l) = \max_{0 \le d \le \text{hold}} \text{speaks}_n(l - d)"
 
     hold: float = Field(
@@ -99,13 +100,23 @@ class Casting(fb.StateNode):
     )
 
     def start(self) -> list[Any]:
-        return [0, None]
+        return [0, None, None]
 
-    def fold(self, state: list[Any], spectra: Annotated[fb.Spectra, fb.Port(whitened=False)]) -> None:
-        state[:] = state[0] + spectra.data.shape[2], spectra.grid
+    def fold(
+        self,
+        state: list[Any],
+        spectra: Annotated[fb.Spectra, fb.Port(whitened=False)],
+        activity: Annotated[Activity, fb.Port(same_stft=False)],
+    ) -> None:
+        """It only counts the frames. Of a long recording it is given none, which spares a transform of it all."""
+        grid, frames = spectra.grid, spectra.data.shape[2]
+        if spectra.length == 0 and grid.context.seconds:
+            frames = (round(grid.context.seconds * grid.context.rate) + grid.size - 1) // grid.hop
+        state[:] = state[0] + frames, grid, activity
 
-    def learn(self, state: list[Any], activity: Annotated[Activity, fb.Port(same_stft=False)]) -> Cast:
-        (frames, grid), short = state, activity.grid
+    def learn(self, state: list[Any]) -> Cast:
+        frames, grid, activity = state
+        short = activity.grid
         centres = 2 * (np.arange(frames) + 1) * grid.hop - grid.size  # in half samples
         at = (centres + short.size + short.hop) // (2 * short.hop) - 1
         at = at.clip(0, activity.speaking.shape[1] - 1)

@@ -140,10 +140,12 @@ class Model(NamedTuple):
         heard, y = rows(self.r, channels), np.empty((len(x), len(channels), x.shape[2]), np.complex64)
         for number, (low, high) in enumerate(pairwise(edges)):
             band = np.s_[..., low:high]
-            within, z, bounds = self.r[band].copy(), vectors(mixture[band]), self.bounds[band].copy()
+            within, z, bounds = self.r[band].copy(), vectors(mixture, low, high), self.bounds[band].copy()
             rounds = updates if len(channels) > 1 and number < voiced else min(updates, FEW)
             powers = fit_powers(within, z, self.usual[band].copy(), bounds, rounds, blur)
-            y[band] = extract(within, heard[band].copy(), powers, z if x is mixture else vectors(x[band]))
+            y[band] = extract(
+                within, heard[band].copy(), powers, z if x is mixture else vectors(x, low, high)
+            )
         return y
 
 
@@ -164,10 +166,16 @@ def starting_powers(spectra: fb.Real, weights: fb.Real, sure: fb.Real) -> fb.Rea
     return usual
 
 
-def vectors(x: fb.Complex) -> fb.Real:
-    """(frame, channel, bin) to (frame, real or imaginary, channel, bin)."""
-    z = np.empty((len(x), 2, *x.shape[1:]), np.float32)
-    z[:, 0], z[:, 1] = x.real, x.imag
+@fb.kernel
+def vectors(x: fb.Complex, low: int, high: int) -> fb.Real:
+    """One band of x (frame, channel, bin) as (frame, real or imaginary, channel, bin)."""
+    frames, size, _ = x.shape
+    z = np.empty((frames, 2, size, high - low), np.float32)
+    for t in range(frames):
+        for i in range(size):
+            row = x[t, i, low:high]
+            for k in range(len(row)):
+                z[t, 0, i, k], z[t, 1, i, k] = row[k].real, row[k].imag
     return z
 
 
