@@ -151,6 +151,7 @@ def _session(file: tuple[Path, int], threads: int, process: int) -> Any:
     options = runtime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, 4  # errors are raised, not printed
     options.enable_mem_pattern = False  # it holds a second copy of the activations, and saves no time
+    options.enable_cpu_mem_arena = False  # it would keep the activations' memory from all that runs later
     try:
         return runtime.InferenceSession(file[0], options, providers=["CPUExecutionProvider"])
     except Exception as error:
