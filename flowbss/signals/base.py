@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, is_dataclass, replace
 from functools import cache
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -164,6 +164,10 @@ class Signal:
     def fault(self) -> str:
         """What is wrong with it, if its fields contradict each other."""
         return ""
+
+    def spent(self) -> Self:
+        """What a long recording keeps of a learned value once all its readers have run. A large kind may keep less."""
+        return self
 
     def picture(self, figure: Any) -> str | None:
         """A new kind may draw itself on a matplotlib figure, and return the caption."""

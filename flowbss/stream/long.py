@@ -18,7 +18,7 @@ from ..graph.execute import Execution, Trace, inputs_of
 from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
-from ..node import Relearning
+from ..node import Relearning, StateNode
 from ..registry import node_type
 from ..signals import Audio, Images, Real
 from .reading import read
@@ -175,7 +175,8 @@ def read_through(
 ) -> None:
     """The readings that only learn. One whose nodes hear no sound takes none."""
     for number, reading in enumerate(readings):
-        hears = any(step.hears_input for step in reading)
+        listens = any(s.node.hears for s in reading if s.folds and isinstance(s.node, StateNode))
+        hears = listens and any(step.hears_input for step in reading)
         nothing = job.audio(
             np.zeros((0, job.recording.channels), np.float32), Images(), job.recording.samples
         )
@@ -183,7 +184,10 @@ def read_through(
             chunks(job, chunk_size(job, block=True), False, progress, number, total) if hears else [nothing]
         )
         deque(read(run, reading, map(inputs_of, heard)), maxlen=0)
-        run.forget(job.pipeline.steps.values())
+        run.forget(steps := job.pipeline.steps.values())
+        values = run.trace.values
+        needed = {wire for step in steps if step.outputs[0] not in values for wire in step.wires.values()}
+        values |= {wire: value.spent() for wire, value in values.items() if wire not in needed}
 
 
 def run_long(

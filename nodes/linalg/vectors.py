@@ -21,5 +21,9 @@ def standardised(x: fb.Real) -> fb.Real:
 
 def moving_sum(x: fb.Real, span: int) -> fb.Real:
     """Each value of a row with the `span` values to either side."""
-    totals = np.cumsum(np.pad(x, ((0, 0), (span + 1, span))), axis=1, dtype=float)
+    padded = np.zeros(
+        (len(x), x.shape[1] + 2 * span + 1)
+    )  # np.pad takes longer than all the rest on a stream
+    padded[:, span + 1 : span + 1 + x.shape[1]] = x
+    totals = np.cumsum(padded, axis=1)
     return np.asarray(totals[:, 2 * span + 1 :] - totals[:, : -2 * span - 1])

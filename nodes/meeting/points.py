@@ -7,7 +7,6 @@ from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg.vectors import squared
 from ..spatial import mixture
 from ..spatial.mixture import directions
 from .speech import ROWS, SPARSE_BINS, Speech, speech_of
@@ -31,7 +30,7 @@ class Points(fb.Spectral):
     """Where each point of time and frequency comes from, whatever its level, and how much it counts."""
 
     axes = ("bins", "channels", "frames")
-    vectors: fb.Complex  # z, (bin, channel, frame)
+    vectors: fb.Complex  # z, (bin, channel, frame). A long recording's result has no frames here
     weights: fb.Real  # (bin, frame), from 0 to 1
     power: fb.Real  # (bin, frame)
     floor: fb.Real  # (bin,): the power below which a point has no weight
@@ -57,6 +56,9 @@ class Points(fb.Spectral):
         """Join what a function gives for each few bins and their `products`: of all, or of the lowest `bins`."""
         z = self.vectors[:bins]
         return by_band(lambda rows: function(rows, products_of(z[rows])), z)
+
+    def spent(self) -> Self:
+        return replace(self, vectors=self.vectors[..., :0].copy())
 
     def like(self, spectra: fb.Spectra) -> Self:
         """Other frames, on the same floor and whitening."""
@@ -157,11 +159,9 @@ def near(grid: fb.Grid, hertz: float) -> fb.Real:
 
 
 def total_power(x: fb.Complex) -> fb.Real:
-    """(bin, frame). It takes a channel at a time, and so needs no copy of x."""
-    power = squared(x[:, 0]) + np.float32(1e-30)
-    for channel in range(1, x.shape[1]):
-        power += squared(x[:, channel])
-    return power
+    """(bin, frame), with no copy of x (bin, channel, frame) on the way."""
+    real, imaginary = (np.einsum("kmt,kmt->kt", part, part) for part in (x.real, x.imag))
+    return np.asarray(real + imaginary + np.float32(1e-30))
 
 
 def total_power_cost(x: fb.Shape) -> fb.Ops:
