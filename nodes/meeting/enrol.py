@@ -168,7 +168,7 @@ class Enrol(fb.FrameNode):
         return (spectra.frames + flushed) / tile * following + out.reviewed / kept * review
 
     def workspace(self, spectra: fb.Shape) -> fb.Size:
-        points = used_bins(spectra) * (4 * spectra.channels + PLANNED_SEATS + 3)
+        points = used_bins(spectra) * (2 * spectra.channels + PLANNED_SEATS + 3)
         return planned_frames(spectra, self.seconds) * (2 * spectra.bins * spectra.channels + points)
 
     def delay(self, spectra: fb.Shape) -> fb.Size:

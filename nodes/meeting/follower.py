@@ -93,8 +93,7 @@ class Follower:
             weights_of(power, self.floor, self.spoiled),
             speech_at(None, self.grid, np.arange(0)),
         )
-        vectors = whitening @ self.recent
-        return Points(self.grid.subset(self.rows), vectors, weights, power, self.floor, whitening, speech)
+        return Points(self.grid.subset(self.rows), self.recent, weights, power, self.floor, whitening, speech)
 
     def _shares(self, points: Points) -> fb.Real:
         """(seat and last the stranger, frame). A stranger's sound comes from all directions."""

@@ -30,7 +30,9 @@ class Points(fb.Spectral):
     """Where each point of time and frequency comes from, whatever its level, and how much it counts."""
 
     axes = ("bins", "channels", "frames")
-    vectors: fb.Complex  # z, (bin, channel, frame). A long recording's result has no frames here
+    vectors: (
+        fb.Complex
+    )  # x, (bin, channel, frame), not yet whitened. A long recording's result has no frames here
     weights: fb.Real  # (bin, frame), from 0 to 1
     power: fb.Real  # (bin, frame)
     floor: fb.Real  # (bin,): the power below which a point has no weight
@@ -50,12 +52,12 @@ class Points(fb.Spectral):
     @property
     def products(self) -> fb.Real:
         """z z^H / |z|^2 packed, (bin, channel, channel, frame). `by_band` never holds them all."""
-        return products_of(self.vectors)
+        return products_of(self.whitening @ self.vectors)
 
     def by_band(self, function: Callable[[slice, fb.Real], fb.Real], bins: int | None = None) -> fb.Real:
         """Join what a function gives for each few bins and their `products`: of all, or of the lowest `bins`."""
-        z = self.vectors[:bins]
-        return by_band(lambda rows: function(rows, products_of(z[rows])), z)
+        x = self.vectors[:bins]
+        return by_band(lambda rows: function(rows, products_of(self.whitening[rows] @ x[rows])), x)
 
     def spent(self) -> Self:
         return replace(self, vectors=self.vectors[..., :0].copy())
@@ -65,9 +67,7 @@ class Points(fb.Spectral):
         x = np.ascontiguousarray(spectra.data[spectra.grid.locate(self.grid)])
         power = total_power(x)
         weights = weights_of(power, self.floor, spectra.spoiled)
-        return replace(
-            self, vectors=self.whitening @ x, weights=weights, power=power, speech=speech_of(spectra)
-        )
+        return replace(self, vectors=x, weights=weights, power=power, speech=speech_of(spectra))
 
     def picture(self, figure: Any) -> str:
         axes = figure.subplots()
@@ -110,9 +110,6 @@ class PointDirections(fb.Node):
     def cost(self, out: fb.Shape) -> fb.Ops:
         return points_cost(out)
 
-    def workspace(self, spectra: fb.Shape, out: fb.Shape) -> fb.Size:
-        return fb.Spectra.values(out) * (SPARSE_BINS not in spectra.facts)
-
 
 def used_bins(spectra: fb.Shape) -> fb.Formula:
     return fb.minimum(spectra.bins, (DENSE - LOW + (HIGH - DENSE) / SPARSE) * spectra.fft / spectra.rate)
@@ -148,7 +145,7 @@ def points_of(spectra: fb.Spectra, margin: float = ABOVE, floor: fb.Real | None 
     values, vectors = np.linalg.eigh(mean.astype(complex))
     roots = 1 / np.sqrt(values.clip(0) + LOADING * values[:, -1:] + 1e-9)
     whitening = ((vectors * roots[:, None]) @ vectors.conj().mT).astype(np.complex64)
-    return Points(grid, whitening @ x, weights, power, floor, whitening, speech)
+    return Points(grid, x, weights, power, floor, whitening, speech)
 
 
 def near(grid: fb.Grid, hertz: float) -> fb.Real:
@@ -193,14 +190,13 @@ def weights_of(power: fb.Real, floor: fb.Real, spoiled: fb.Real | None) -> fb.Re
 
 def vectors_cost(out: fb.Shape) -> fb.Ops:
     """Of `Points.like`."""
-    n = out.channels
-    each_frame = fb.ops.matmul(n, n, 1) + fb.Ops(mul=2 * n, add=2 * n + 1, other=1, div=1)
-    return out.bins * out.frames * each_frame
+    return total_power_cost(out) + out.bins * out.frames * fb.Ops(add=1, other=1, div=1)
 
 
 def products_cost(points: fb.Shape) -> fb.Ops:
     """Of `Points.by_band`, without its function."""
-    return points.bins * mixture.directions_cost(points.channels, points.frames).run_as("loop")
+    n, frames = points.channels, points.frames
+    return points.bins * (fb.ops.matmul(n, n, frames) + mixture.directions_cost(n, frames).run_as("loop"))
 
 
 def points_cost(out: fb.Shape) -> fb.Ops:

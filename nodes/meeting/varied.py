@@ -139,4 +139,13 @@ def thin(state: Pieces, voices: Voices | None, room: int) -> None:
         crowding[dropped] = -np.inf
     frames = np.repeat(kept, piece)[: spectra.data.shape[2]]
     for parts in state.chunks, state.powers, state.kept:
-        parts[:] = [each.compress(frames, axis=-1) for each in parts]
+        parts[:] = [compacted(each, frames) for each in parts]
+
+
+def compacted(values: fb.Real, kept: fb.Real) -> fb.Real:
+    """`values[..., kept]`, written over the values themselves, since a second excerpt would set the peak of memory."""
+    rows, count = values.reshape(-1, len(kept)), np.count_nonzero(kept)
+    left = rows.reshape(-1)[: len(rows) * count].reshape(len(rows), count)
+    for row, shorter in zip(rows, left, strict=True):
+        shorter[:] = row[kept]
+    return left.reshape(*values.shape[:-1], count)

@@ -44,10 +44,13 @@ class Apply(fb.FrameNode):
         last = len(x) if spectra.length is not None else max(first, len(x) - ahead)
         separate = separator.filter_within(x, state.done - first, slice(first, last))
         state.done, state.waiting = state.done + last - first, len(x) - last
-        state.tails = [each[max(0, last - back) :].copy() for each in (x, *images)] if back or ahead else []
+        state.tails = []  # the old go before the filter works, and the new come after it
+        y = separate(x)
+        if back or ahead:
+            state.tails = [each[max(0, last - back) :].copy() for each in (x, *images)]
         return replace(
             spectra,
-            data=separate(x).T,
+            data=y.T,
             references=separator.references,
             images=images.map(lambda image: separate(image).T),
             spoiled=None if ahead else spectra.spoiled,
