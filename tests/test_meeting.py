@@ -7,9 +7,11 @@ import pytest
 from scipy.signal import fftconvolve, lfilter
 
 import flowbss as fb
+from flowbss import cores
 from flowbss.signals.diarization import diarization_error
 from flowbss.stream import long
 from flowbss_nodes.linalg.packed import metric, pack, unpack
+from flowbss_nodes.meeting import points
 from flowbss_nodes.metrics import measures
 from support.conversations import heard, response, speech
 from support.mixtures import scene
@@ -196,6 +198,22 @@ def test_a_large_array_is_thinned_to_eight(tmp_path):
         result["covariance"].covariances.shape[2] == 8
         and gains(result.sources, made.mix, made.images).max() > 15
     )
+
+
+def test_blocks_on_any_number_of_cores_give_the_same_bytes(monkeypatch):
+    """Bands are made small, so that there are several. The mask's frames are counted without the sound."""
+    mix = seated([(0, -40, 0.5, 7), (1, 50, 6, 12)], 12.345)[0]
+    monkeypatch.setattr(points, "AT_ONCE", 50_000)
+    clip = fb.load("meeting").run(mix, RATE)
+    monkeypatch.setattr(long, "needs_blocks", lambda job: True)
+    monkeypatch.setattr(long, "BLOCK", (4.0, 4.0))
+    with fb.one_core():
+        alone = fb.load("meeting").run(mix, RATE)
+    monkeypatch.setattr(cores, "cores", lambda: 3)
+    several = fb.load("meeting").run(mix, RATE)
+    np.testing.assert_array_equal(several.sources, alone.sources)
+    np.testing.assert_array_equal(alone["cast"].seats, clip["cast"].seats)
+    assert clip["points"].vectors.size and not alone["points"].vectors.size
 
 
 def test_a_stream_is_refused():

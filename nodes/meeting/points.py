@@ -162,7 +162,7 @@ def total_power(x: fb.Complex) -> fb.Real:
 
 
 def total_power_cost(x: fb.Shape) -> fb.Ops:
-    return x.bins * x.channels * x.frames * fb.Ops(mul=2, add=2)
+    return x.bins * x.frames * fb.Ops(mul=2 * x.channels, add=2 * x.channels + 2)
 
 
 def quiet_level(power: fb.Real, tile: int) -> fb.Real:

@@ -74,7 +74,7 @@ def model(size, classes, bins=40, frames=3):
 @pytest.mark.parametrize("size", [2, 5])
 def test_the_filter_is_the_equation_at_each_talkers_own_channel(size):
     r, x, usual, bounds = model(size, 4)
-    channels, z = np.array([1, 0, size - 1]), vectors(x)
+    channels, z = np.array([1, 0, size - 1]), vectors(x, 0, x.shape[2])
     v = fit_powers(pack(r), z, usual, bounds, 3, 2)
     assert (bounds[0] <= v[:, -1]).all() and (v[:, -1] <= bounds[1]).all()
     parts = np.einsum("tnk,knij->tnkij", v, r)
@@ -86,13 +86,15 @@ def test_the_filter_is_the_equation_at_each_talkers_own_channel(size):
 
 def test_a_frame_alone_gets_the_powers_that_it_gets_among_others():
     r, x, usual, bounds = model(3, 3)
-    together, alone = (fit_powers(pack(r), vectors(each), usual, bounds, 4, 3) for each in (x, x[2:]))
+    together, alone = (
+        fit_powers(pack(r), vectors(each, 0, each.shape[2]), usual, bounds, 4, 3) for each in (x, x[2:])
+    )
     np.testing.assert_array_equal(together[2:], alone)
 
 
 def test_an_overlap_costs_what_is_declared():
     r, x, usual, bounds = model(3, 4)
-    r, z, points = pack(r), vectors(x), x[:, 0].size
+    r, z, points = pack(r), vectors(x, 0, x.shape[2]), x[:, 0].size
     v, heard = fit_powers(r, z, usual, bounds, 2, 3), rows(r, np.zeros(3, int))
     for counted, declared in (
         (count(lambda: fit_powers(r, z, usual, bounds, 2, 3)), fit_powers_cost(3, 4, 2, 3)),
