@@ -73,7 +73,7 @@ class _Copy:
         source = source or islice(self.recording.blocks(self.size), self.count, None)
         piece = np.ascontiguousarray(next(source))
         if not self.file:
-            self.file = SpooledTemporaryFile(IN_MEMORY, dir=self.folder)  # noqa: SIM115
+            self.file = SpooledTemporaryFile(IN_MEMORY, dir=str(self.folder))  # noqa: SIM115
             weakref.finalize(self, _close, self.file)
         with on_disk(self.folder):
             self.file.seek(4 * self.recording.channels * self.size * self.count)

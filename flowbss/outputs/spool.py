@@ -43,5 +43,5 @@ class Spool:
         with self._lock, on_disk(self.folder):
             for talker, sound in enumerate(stretch):
                 self._file.seek(4 * (talker * self.samples + first))
-                self._file.readinto(sound)
+                self._file.readinto(sound.data)
         return stretch
