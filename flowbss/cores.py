@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import chain, islice
 from threading import Event, Lock
@@ -23,6 +24,17 @@ Outcome = TypeVar("Outcome")
 MOST_THREADS = 4  # each holds a piece in memory, and more would mostly wait for the interpreter
 
 _alone = ContextVar("alone", default=False)
+
+
+@dataclass
+class Aside:
+    """Seconds that runs leave out of nodes' times. Each piece of a pipeline counts its own."""
+
+    loading: float = 0.0  # spent on importing, loading and compiling
+    images: float = 0.0  # spent on the talkers' images, which no device has
+
+
+aside = ContextVar("aside", default=Aside())  # noqa: B039
 
 
 def cores() -> int:
@@ -133,6 +145,7 @@ def pipelined(stations: Sequence[Callable[[Piece], Piece]], pieces: Iterable[Pie
     """
 
     def work(piece: Piece, ahead: list[Event], left: list[Event]) -> Piece:
+        aside.set(Aside())
         try:
             for number, station in enumerate(stations):
                 if ahead:

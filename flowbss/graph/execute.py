@@ -9,11 +9,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..cores import one_blas_thread
+from ..cores import aside, one_blas_thread
 from ..errors import FlowbssError
-from ..kernels import Kernel
 from ..node import FrameNode, StateNode, call
-from ..signals import Audio, Demixing, Images, Scores, Separator, Signal, Spectra
+from ..signals import Audio, Demixing, Scores, Separator, Signal, Spectra
 from .pipeline import INPUT, PLAYBACK, Step, Wire
 
 SOUND = (Audio, Spectra)
@@ -131,7 +130,7 @@ class Execution:
         except FlowbssError as error:
             raise FlowbssError(f"{step.id}: {error.message}", error.fix) from None
         finally:
-            spent = _own_time() - began
+            spent = max(0, _own_time() - began)  # two of its threads may have waited for the same kernel
             self.trace.seconds[step.id] = self.trace.seconds.get(step.id, 0) + spent
 
     def _flow(
@@ -239,7 +238,7 @@ def ports_of(step: Step, values: dict[Wire, Signal]) -> dict[str, Any]:
 
 def _own_time() -> float:
     """A clock that stands still while code is loaded, and while the talkers' images are made or filtered."""
-    return time.perf_counter() - Kernel.loading_seconds - Images.seconds
+    return time.perf_counter() - aside.get().loading - aside.get().images
 
 
 def _sounds(ports: dict[str, Any]) -> list[Audio | Spectra]:

@@ -8,6 +8,7 @@ from importlib import import_module
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
+from ..cores import aside
 from ..lazy import uncollected
 from .contents import Contents, digest, read
 from .private import private_api
@@ -23,8 +24,6 @@ OPTIONS = {"forceinline": True, "error_model": "numpy", "nogil": True, "no_cfunc
 
 class Kernel:
     """A function in plain loops. `python` is its uncompiled form."""
-
-    loading_seconds = 0.0  # spent on importing, loading and compiling: runs leave it out of nodes' times
 
     def __init__(self, python: Callable[..., Any]) -> None:
         self.python = python
@@ -81,7 +80,7 @@ def library(name: str) -> Any:
     began = time.perf_counter()
     with uncollected():
         module = import_module(name)
-    Kernel.loading_seconds += time.perf_counter() - began
+    aside.get().loading += time.perf_counter() - began
     return module
 
 
@@ -118,7 +117,7 @@ def _watch_compiler() -> None:
         def on_end(self, happened: event.Event) -> None:
             start = self.starts.pop()
             if not self.starts:
-                Kernel.loading_seconds += time.perf_counter() - start
+                aside.get().loading += time.perf_counter() - start
 
     watch = Watch()
     event.register("numba:compiler_lock", watch)

@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Array
-from ..cores import side_by_side
+from ..cores import aside, side_by_side
 from ..errors import FlowbssError
 from ..formula import Size
-from ..kernels import Kernel
 from ..shapes import Shape
 
 Real: TypeAlias = NDArray[Any]
@@ -98,15 +97,15 @@ class Images:
     MOST_HELD: ClassVar[int] = (
         1 << 26
     )  # samples of a scene's images (256 MB), beyond which they are not held either
-    seconds: ClassVar[float] = 0.0  # spent on images, which no device has: runs leave it out of nodes' times
 
     @staticmethod
     @contextmanager
     def clock() -> Iterator[None]:
         """Count what is done inside as work on images. It may be nested."""
-        before, began, loading = Images.seconds, time.perf_counter(), Kernel.loading_seconds
+        spent = aside.get()
+        before, began, loading = spent.images, time.perf_counter(), spent.loading
         yield
-        Images.seconds = before + time.perf_counter() - began - (Kernel.loading_seconds - loading)
+        spent.images = before + time.perf_counter() - began - (spent.loading - loading)
 
     @staticmethod
     def of(arrays: Sequence[NDArray[Any]], stale: str = "") -> Images:

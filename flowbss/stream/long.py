@@ -7,6 +7,7 @@ each block and what came before, and then separates that block.
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from ..registry import node_type
 from ..signals import Audio, Images, Real
 from .reading import read
 from .showcase import Scout, Showcase
-from .streamed import outputs_of, with_memory
+from .streamed import in_blocks, outputs_of, with_memory
 
 LONGEST_CLIP = 45.0  # seconds; with many channels, three blocks
 BLOCK = (4.0, 10.0)  # seconds: the least and the most
@@ -72,11 +73,12 @@ def is_long(job: Job) -> bool:
         return False
     pipeline, head, block = job.pipeline, job.pipeline.head, block_seconds(job)
     try:
-        with_memory(head, Relearning(block, 2 * block, 1, outputs_of(head, job.shape), False))
+        if again := relearns(head, _blind(in_blocks(head, live=False))):
+            with_memory(head, Relearning(block, 2 * block, 1, outputs_of(head, job.shape), False))
         after = pipeline.ancestry([w.node for w in results(pipeline)], lambda step: reads_beyond(head, step))
         after = [step for step in after if step.id != head.output.node]
         if relearns(pipeline, [step for step in after if step.id not in head.steps]) or (
-            relearns(head, _blind(head)) and any(step.id in head.steps and not step.learns for step in after)
+            again and any(step.id in head.steps and not step.learns for step in after)
         ):
             raise FlowbssError("its further outputs cannot be made block by block.")
     except FlowbssError as error:
@@ -226,8 +228,7 @@ def run_long(
         chunks(job, chunk_size(job, again or shown), True, progress, len(readings) - 1, len(readings)),
     )
     for values in read(run, readings[-1], last, whole=shown):
-        chunk, playback = values[INPUT], values[PLAYBACK]
-        assert isinstance(chunk, Audio) and isinstance(playback, Audio)
+        chunk, playback = cast(Audio, values[INPUT]), cast(Audio, values[PLAYBACK])
         audio = output_of(job.pipeline, Trace(values))
         audio = replace(audio, data=bypass.add(audio.data, job.live[list(audio.references)].tolist()))
         if shown:

@@ -37,23 +37,25 @@ def changed(pipeline: Pipeline, settings: Mapping[str, Any], key: str) -> Pipeli
     return result
 
 
-def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
-    """Only what a device runs, or for a file all that needs no images, and a memory wherever one is missing."""
+def in_blocks(pipeline: Pipeline, live: bool) -> Pipeline:
+    """Only what a device runs, or for a file all that needs no images. It is refused if it needs all the sound."""
     steps = pipeline.steps.values()
-    wanted = [s.id for s in steps if s.node.on_device or not (relearning.live or s.node.needs_images)]
+    wanted = [s.id for s in steps if s.node.on_device or not (live or s.node.needs_images)]
     kept = {step.id: step for step in pipeline.ancestry([*wanted, pipeline.output.node])}
     if oracles := [id for id, step in kept.items() if step.node.needs_images]:
         raise FlowbssError(f"{oracles[0]} needs each talker alone.", "It must learn without an oracle.")
-    if late := [
-        id for id, step in kept.items() if not step.node.causal and (relearning.live or not step.folds)
-    ]:
+    if late := [id for id, step in kept.items() if not step.node.causal and (live or not step.folds)]:
         raise FlowbssError(f"{late[0]} must hear the whole recording.", "Record it, and use `run`.")
-    memory = node_type(pipeline.stream.memory)
+    return pipeline if len(kept) == len(pipeline.steps) else pipeline.part(kept, pipeline.output)
+
+
+def with_memory(pipeline: Pipeline, relearning: Relearning) -> Pipeline:
+    """What runs `in_blocks`, with a memory wherever one is missing."""
+    pipeline, memory = in_blocks(pipeline, relearning.live), node_type(pipeline.stream.memory)
     if not (memory and issubclass(memory, StateNode)):
         known = [name for name, node in node_types().items() if "install" in vars(node)]
         message = f"{pipeline.stream.memory} is not a memory."
         raise pipeline.document.refuse(("stream", "memory"), message, suggest(pipeline.stream.memory, known))
-    pipeline = pipeline if len(kept) == len(pipeline.steps) else pipeline.part(kept, pipeline.output)
     return changed(pipeline, memory.install(structure(pipeline), relearning), "memory")
 
 

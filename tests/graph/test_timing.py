@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import flowbss as fb
+from flowbss.cores import aside, pipelined
 from flowbss.signals import Images
 from support.mixtures import scene
 
@@ -42,7 +43,19 @@ def test_the_talkers_images_are_charged_to_no_node(ticks, monkeypatch, graph, se
 
 
 def test_nested_work_on_images_counts_once(ticks):
-    images, before = Images.of([np.zeros(1)] * 2).map(lambda x: (ticks.append("made"), x)[1]), Images.seconds
+    images, before = (
+        Images.of([np.zeros(1)] * 2).map(lambda x: (ticks.append("made"), x)[1]),
+        aside.get().images,
+    )
     for _ in images.untimed():
         ticks.extend(images)
-    assert len(ticks) == 10 and Images.seconds - before == pytest.approx(10)
+    assert len(ticks) == 10 and aside.get().images - before == pytest.approx(10)
+
+
+def test_what_one_piece_of_a_pipeline_sets_aside_is_not_taken_off_another(ticks):
+    def station(_):
+        with Images.clock():
+            ticks.append("made")
+        return aside.get().images
+
+    assert list(pipelined([station], range(3))) == [1, 1, 1]
