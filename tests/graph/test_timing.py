@@ -33,11 +33,12 @@ def ticks(monkeypatch):
     ],
 )
 def test_the_talkers_images_are_charged_to_no_node(ticks, monkeypatch, graph, settings, work, expected):
+    loaded = fb.load(graph, settings)  # first, or a node that is imported later would get the patch too
     module, _, name = f"flowbss_nodes.{work}".rpartition(".")
     real = getattr(__import__(module, fromlist=[name]), name)
     monkeypatch.setattr(f"{module}.{name}", lambda *given: (ticks.append(name), real(*given))[1])
     made = scene(seconds=4)
-    result = fb.load(graph, settings).run(made.mix, made.rate, made.images)
+    result = loaded.run(made.mix, made.rate, made.images)
     assert len(ticks) == 1 + len(made.images)
     assert {id: seconds for id, seconds in result.trace.seconds.items() if seconds} == expected
 
