@@ -91,7 +91,7 @@ class Floor(fb.Node):
             if people().found != 1 and not several:
                 return fb.Choice("together", "one person speaks, from several places")
         if judged.together > BOTH:
-            if mics == 2 and crowding().possible and third().found:
+            if mics == 2 and crowding().doubtful and third().found:
                 return crowd
             return fb.Choice("together", "the talkers speak at once", notes=tuple(notes))
         if people().found > 1 and (several or people().turn_taking > MOSTLY):

@@ -9,9 +9,8 @@ from ..persons.clues import FRAME, FRAMES
 from ..persons.judge import overlap
 from ..persons.pieces import PIECES, Pieces
 
-TWO_VOICES = (
-    0.13  # of an output's speech: two talkers' leakage leaves less. tests/benchmarks/fit_third.py fits it
-)
+# Of an output's speech: the leakage between two talkers leaves less. tests/benchmarks/fit_third.py fits it.
+TWO_VOICES = 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class ThirdTalker(fb.StateNode):
     on_device = False
     finishing = True
     causal = False
-    equation = r"\langle P(\text{two voices in } s_i \mid \text{speech}) \rangle_i > 0.13"
+    equation = r"\langle P(\text{two voices in } s_i \mid \text{speech}) \rangle_i > 0.14"
 
     def start(self) -> Pieces:
         return Pieces()

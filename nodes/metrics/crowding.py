@@ -21,7 +21,6 @@ HALVES = 20  # seconds, from which each half is long enough to be looked at by i
 
 SURE = 0.5  # the weakest cluster at times outweighs the other two together
 DOUBTFUL = 0.4  # a cluster that is no talker has about a third
-POSSIBLE = 0.35  # from here on it is worth listening to the outputs for a third voice
 CLEAR_SWING = 12  # dB: two outputs that swing this far apart have no room for a third talker
 
 MORE = "There may be more than two talkers, so an output may hold several. If you know their number, give it."
@@ -48,11 +47,6 @@ class Crowding(fb.Signal):
     def sure(self) -> bool:
         """There are three or more."""
         return self.lead >= SURE
-
-    @property
-    def possible(self) -> bool:
-        """The directions do not rule a third talker out."""
-        return self.lead >= POSSIBLE
 
     @property
     def doubtful(self) -> bool:

@@ -16,7 +16,7 @@ from fit_persons import RATE, UNCOUNTED, machine
 import flowbss as fb
 from flowbss.scenes import Scene, render_scene
 from flowbss_nodes.counter.third import TWO_VOICES
-from flowbss_nodes.metrics.crowding import POSSIBLE, SURE
+from flowbss_nodes.metrics.crowding import DOUBTFUL, SURE
 from flowbss_nodes.persons.judge import FLOOR
 
 COMMONER = (
@@ -61,7 +61,7 @@ def draw(speech, seed, number):
             },
             seconds=seconds,
             talkers=sources,
-            noise={"snr": rng.uniform(12, 45), "kind": "diffuse"},
+            noise={"snr": rng.uniform(5, 45), "kind": ("diffuse", "white")[number % 2]},
             gain_mismatch=1,
             seed=int(rng.integers(1 << 30)),
             speech=str(speech),
@@ -85,14 +85,14 @@ def main():
     parser.add_argument("--scenes", type=int, default=140)
     options = parser.parse_args()
     lead, two, crowded = observe(options.speech, 1, options.scenes)
-    counts = np.where(crowded, 1, COMMONER) * (lead >= POSSIBLE)
+    counts = np.where(crowded, 1, COMMONER) * (lead >= DOUBTFUL)
     bias, slope = regression(np.c_[np.ones(len(two)), np.log(FLOOR + two)], crowded, counts)
     fitted = np.exp(-bias / slope) - FLOOR
     print(f"TWO_VOICES = {fitted:.2f}")
     lead, two, crowded = observe(options.speech, 2, options.scenes)
     for name, found in (
-        ("Fitted", (lead >= POSSIBLE) & (two > fitted)),
-        ("In use", (lead >= POSSIBLE) & (two > TWO_VOICES)),
+        ("Fitted", (lead >= DOUBTFUL) & (two > fitted)),
+        ("In use", (lead >= DOUBTFUL) & (two > TWO_VOICES)),
         ("Without the network", lead >= SURE),
     ):
         print(

@@ -20,7 +20,7 @@ def third(listener, rows, lead):
 @pytest.mark.model
 def test_two_voices_in_one_output_outweigh_the_directions():
     a, b, c, _ = np.concatenate([speech(6, RATE, seed) for seed in (1, 3)])
-    assert third(NetworkVoices, [a, b + c], lead=0.36).found
+    assert third(NetworkVoices, [a, b + c], lead=0.41).found
     assert not third(NetworkVoices, [a + 0.1 * b, b + 0.1 * a], lead=0.7).found
 
 
@@ -46,3 +46,11 @@ def test_a_third_who_takes_over_halfway_is_noted(changed):
     mix, _ = heard(dry, RATE, (-40, 35), move=(11, 70 if changed else 35))
     notes = fb.load("mobile-plus").run(mix, RATE).notes
     assert any("taken over" in note for note in notes) == changed
+
+
+@pytest.mark.model
+@pytest.mark.parametrize("seed", range(2))
+def test_two_in_loud_hiss_are_not_three_though_they_leak(seed):
+    mix, _ = heard(speech(8, RATE, seed), RATE, (-45, 0), rt60=0.5)
+    hiss = 0.3 * mix.std() * np.random.default_rng(seed).standard_normal(mix.shape)
+    assert fb.choose(mix + hiss, RATE).graph.name != "babble"
