@@ -1,5 +1,6 @@
 """A study as one web page."""
 
+from functools import partial
 from typing import Any
 
 from ..cost.estimate import Budget
@@ -7,6 +8,7 @@ from ..signals.metrics import METRICS
 from ..study.design import Study
 from ..study.results import featured, verdict_of
 from . import web
+from .forks import begun
 from .plotting import new_figure, rendered
 from .report import graph_parts
 from .studies import (
@@ -48,17 +50,21 @@ def study_page(study: Study, summary: Summary) -> str:
     """The explorer holds the featured variant as its row costs it: for the same device, budget and input."""
     number = featured(study, summary)
     entry = summary[number]
+    graph, budget = featured_graph(study, summary), Budget(study.load)
+    with begun([partial(graph_parts, graph, budget=budget, stream=entry["stream"])]) as costed:
+        plots = [_plot(study, summary, metric) for metric in study.measured]
+        (explorer,) = costed()
     return web.page(
         "study.html",
         title=study.name,
         study=study,
         extent=f"{counted(len(study.variants), 'variant')} on {counted(len(study.scenes), 'scene')}",
         recommendation=recommendation(study, summary),
-        plots=[_plot(study, summary, metric) for metric in study.measured],
+        plots=plots,
         table=figures_table(study, summary, ROWS),
         entries=[(n + 1, summary[n], _sort_keys(study, summary[n])) for n in listed(study, summary, ROWS)],
         failures=failures(summary, ROWS),
         featured=entry,
         featured_name=labelled(study, entry),
-        **graph_parts(featured_graph(study, summary), budget=Budget(study.load), stream=entry["stream"]),
+        **explorer,
     )
