@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..audio.recording import MAX_CHANNELS, MAX_RATE, MIN_RATE, full_scale
+from ..audio.recording import HEADROOM, MAX_CHANNELS, MAX_RATE, MIN_RATE, full_scale
 from ..capture import LiveCapture, checked_mics, checked_playback
 from ..capture.bypass import output_for
 from ..capture.running import Latest
@@ -72,6 +72,7 @@ class Stream:
         needs_levels = not self.runner.says_who or self.runner.context.array
         self._levels = LiveLevels(self.runner) if needs_levels else None
         self._log, self._samples = TurnLog(), 0
+        self._peaks = dict[int, int]()  # of wide integers, by their bytes
         self.on_event: Callable[[Event], None] | None = None
 
     @property
@@ -109,7 +110,8 @@ class Stream:
 
     @property
     def notes(self) -> list[str]:
-        return [*self._unused, *self._capture.notes, *self._unsuited.values(), *self.runner.notes]
+        scale = _scale_notes(self._peaks)
+        return [*self._unused, *scale, *self._capture.notes, *self._unsuited.values(), *self.runner.notes]
 
     def warm_up(self) -> None:
         """Load the kernels now, on a copy of the graph, so that the first passes keep up with a live source."""
@@ -128,6 +130,8 @@ class Stream:
         if samples.shape[1:] != (self.channels,) or samples.dtype.kind not in "fi":
             message = f"a chunk of shape {samples.shape} and type {samples.dtype} is not (sample, {self.channels}) numbers."
             raise FlowbssError(message, "Transpose it, or give `channels` when you start the stream.")
+        if samples.dtype.kind == "i" and (size := samples.itemsize) > 2 and samples.size:
+            self._peaks[size] = max(self._peaks.get(size, 0), int(samples.max()), -int(samples.min()))
         waiting = np.concatenate([self._waiting, full_scale(samples)])
         while whole := min(len(waiting), max(self._hop, LONGEST_STEP * self.rate)) // self._hop * self._hop:
             room = min(whole, self.runner.room, self._levels.room if self._levels else whole)
@@ -211,3 +215,19 @@ class Stream:
         ready = np.concatenate(self._ready) if len(self._ready) > 1 else self._ready[0]
         self._ready = [ready[count:]]
         return ready[:count].copy()
+
+
+def _scale_notes(peaks: dict[int, int]) -> list[str]:
+    """A clip's loudest sample shows how many bits its integers hold. A stream must go by their type alone."""
+    notes, short = [], HEADROOM * 2**15
+    if 0 < peaks.get(4, 0) <= short:
+        notes.append(
+            "The int32 samples are taken as 32-bit, but stay within 16 bits, so the outputs are very quiet. "
+            "If they are 16-bit, pass them as int16."
+        )
+    if peaks.get(8, 0) > short:
+        notes.append(
+            "The int64 samples are taken as 16-bit, but go far beyond that, and so do the outputs. "
+            "Pass floats from -1 to 1."
+        )
+    return notes
