@@ -20,7 +20,7 @@ from .components import (
     nmf_step,
 )
 
-BATCH = 1 << 17  # values of components that are refined at a time, so that they stay in the cache
+BATCH = 1 << 18  # values of components that are refined at a time, so that they stay in the cache
 SPARE = 2  # components beyond the talkers, however many those are
 MIX_STEPS = 2  # updates of G in a round, which are cheap beside one of Q
 LEAK = 0.01  # of another talker's power (-20 dB), which a talker's component is first taken to hold
