@@ -61,7 +61,7 @@ def correlate(u: fb.Real, y: fb.Real, g: fb.Complex) -> None:
     for i in range(0, n - 1, 2):
         for j in range(0, n - 1, 2):
             if i != j:
-                g00 = g01 = g10 = g11 = np.complex64(0)
+                g00 = g01 = g10 = g11 = complex(np.float32(0), np.float32(0))
                 for t in range(frames):
                     u0, u1 = complex(u[i, t], u[n + i, t]), complex(u[i + 1, t], u[n + i + 1, t])
                     y0, y1 = complex(y[j, t], -y[n + j, t]), complex(y[j + 1, t], -y[n + j + 1, t])

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -51,7 +51,7 @@ class Excerpt(fb.Node):
             if data.strides[2] == data.itemsize and len(chosen) and (np.diff(chosen) == 1).all():
                 return data[:, :, chosen[0] : chosen[-1] + 1]  # one run, laid out for learning already
             kept = np.empty((*data.shape[:2], len(chosen)), data.dtype)  # numpy asks for huge pages
-            positions = chosen.astype(np.uintp)
+            positions: Any = chosen.astype(np.uintp)
             in_batches(lambda some: gather(data, positions, some.start, some.stop, kept), channels, BATCH)
             return kept
 
