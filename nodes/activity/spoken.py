@@ -25,9 +25,9 @@ class SpokenTurns(fb.StateNode):
     """Keeps those parts of each talker's turns in which a voice is heard in their sound, so that a knock gets none.
 
     A voice that is heard in just one talker's sound while nobody has a turn gets one.
-    Only the listener of `voices` is used. If it has no opinion, or hears a voice in only a small part of a talker's
-    turns, they stay as they are. But a call's side, which nothing else has judged, gets none and a note if it holds
-    no voice where it is loud.
+    It runs the detector that made `voices` on each talker's sound. If that is `voices.level`, or it detects speech in
+    only a small part of a talker's turns, they stay as they are. But a call's side, which nothing else has judged,
+    gets none and a note if it holds no voice where it is loud.
     """
 
     type = "turns.spoken"

@@ -17,7 +17,7 @@ TINY = 1e-60
 
 
 class LevelVoices(Listening):
-    """Speech by its level, and overlap by its direction, without a model. It cannot tell one voice from another.
+    """An energy VAD, with overlap detection by spatial coherence. It needs no model. It cannot tell one voice from another.
 
     Somebody speaks where the speech band stands above its noise floor. One talker's spectra point the same way from
     moment to moment, so their whitened covariance R has rank one, while two equally loud talkers bring

@@ -36,7 +36,7 @@ class NetworkVoices(Listening):
     """Local speaker segmentation by pyannote's segmentation-3.0 (Plaquet and Bredin, 2023), on onnxruntime.
 
     Learned band-pass filters, two convolutions and four bidirectional LSTM layers give the probability of each set
-    of at most two voices out of three. It hears windows of up to 10 s at 16 kHz, without rumble and at one level.
+    of at most two voices out of three. It takes windows of up to 10 s at 16 kHz, high-passed and normalised.
     Of an array it hears one microphone, and of a call or of lavaliers the sum.
     """
 

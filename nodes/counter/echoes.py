@@ -37,9 +37,9 @@ class EchoCounter(fb.Node):
 
     With more microphones than talkers, ICA spends its spare outputs on reverberation and noise. An echo rises
     and falls as a stronger track has just done, and noise does so differently in every bin. Only a talker has
-    novelty: an envelope that the stronger tracks do not explain, and that many bins share. This and a few
-    lesser clues c, such as a track's share of the power, give its odds of being a talker. If the number of
-    talkers is given, that many are kept, those of the best odds.
+    novelty: an envelope that the stronger tracks do not explain, and that many bins share. This and a few lesser
+    features c, such as a track's share of the power, give its odds of being a talker. If the number of talkers is
+    given, that many are kept, those of the best odds.
 
     It takes the outputs of any permuter as tracks, and leaves their alignment as it is. Only those of
     `permuter.tracking` are followed again, once the echoes are gone.

@@ -35,8 +35,8 @@ class ThirdTalker(fb.StateNode):
     """Overlap detection on a pair's separated outputs: with a third talker, one output holds two voices.
 
     Directions alone leave it open. In an echoing room a third talker forms a weak cluster, while a machine or
-    somebody who moves forms a strong one. So the listener hears each output where it is loudest. If it has no
-    opinion on voices, the clusters of `assessor.crowding` decide.
+    somebody who moves forms a strong one. So the detector of `voices` is run on each output where it is loudest. If
+    that is `voices.level`, the clusters of `assessor.crowding` decide.
     """
 
     type = "counter.third"

@@ -86,9 +86,9 @@ class Followed:
 class WhoSpeaksWhen(fb.StateNode):
     """Speaker diarization, by thresholds on each person's prior in the seats' cACGMM.
 
-    The strongest talker's prior is weighed by whether the listener hears anybody, and the others' by whether it hears
-    two. It keeps one number for each seat and frame. If two talkers sound alike, and one falls silent for good before the
-    other begins, it says that they may be one person who changed seats.
+    The strongest talker's prior is weighted by the probability of speech that `voices` gives, and the others' by its
+    probability of overlap. Its memory is one number for each seat and frame. If two talkers sound alike, and one
+    falls silent for good before the other begins, a note says that they may be one person who changed seats.
     """
 
     type = "activity"

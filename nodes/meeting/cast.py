@@ -32,7 +32,7 @@ OVERLAPPED, SILENT = 0.2, 0.1  # of a conversation, for planning
 
 @dataclass(frozen=True, eq=False)
 class Cast(fb.Signal):
-    """The activity mask: for each long frame, the seats that are to be put out, and whom it can be learned from."""
+    """The activity mask: for each long frame, the seats that are active, and whose covariance it counts toward."""
 
     axes = ("outputs", "frames")
     seats: fb.Indices  # (person, frame), or -1 while they are silent
@@ -86,9 +86,10 @@ class Cast(fb.Signal):
 class Casting(fb.StateNode):
     """Activity mask, from the diarization, on the long frames in which talkers are separated.
 
-    Each talker is held for a while after they stop, for their echoes. A frame teaches a seat's covariance only if
-    nobody else is near it, and the noise's only well inside a pause. Whoever has a share too small for a turn, while
-    another speaks, is suspected: their sound is kept out of the other's file, and is left to the background.
+    Each talker stays active for a while after they stop, for their reverberation. A frame counts toward a seat's
+    covariance only if nobody else speaks around that time, and toward the noise's only well inside a pause. A talker
+    whose prior is too small for a turn, while another speaks, is still modelled: their sound is kept out of the
+    other's file, and goes to the background.
     """
 
     type = "cast"

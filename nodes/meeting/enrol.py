@@ -24,7 +24,7 @@ TURN = 0.12  # the share that a turn holds. It is under `activity`'s, since youn
 
 @dataclass(frozen=True, eq=False)
 class LiveActivity(fb.Spectral):
-    """Who may be speaking in the next frames of a stream. After the outputs, a last row is for strangers."""
+    """Who may be speaking in the next frames of a stream. After the outputs, a last row is for talkers who are not enrolled."""
 
     axes = ("outputs", "frames")
     speaking: fb.Real  # (row, frame), true or false
@@ -77,10 +77,10 @@ class Enrolment:
 class Enrol(fb.FrameNode):
     """Online speaker diarization: it enrols people as they first speak, and keeps each in one output.
 
-    Each frame is shared out among the known seats and a stranger, as in `activity`. Voiced sound that no seat explains
-    is tried as a new seat. For that, and now and then besides, `points`, `fingerprints`, `seats` and `people` run again
-    on an excerpt in which everybody heard so far has an equal part. The people whom they find keep the outputs that
-    their frames had. Until there is proof of a new person, a stranger's sound goes to nobody.
+    The known seats and a class for unknown talkers each get a prior in every frame, as in `activity`. Voiced sound
+    that no seat explains is tried as a new seat. For that, and now and then besides, `points`, `fingerprints`,
+    `seats` and `people` run again on an excerpt in which everybody heard so far has an equal part. The people whom
+    they find keep the outputs that their frames had. Until a new person is enrolled, their sound goes to no output.
     """
 
     type = "enrol"

@@ -58,8 +58,9 @@ class Solos(fb.Signal):
 class Fingerprints(fb.Node):
     """Spatial clustering of segments, by the ripple that the room leaves on their cross-spectra below 1 kHz.
 
-    That ripple is a seat's fingerprint. It survives a shift of the head, and differs even between seats in one
-    direction, unless the room mirrors them too. The segment with the most look-alikes at other times starts a seat.
+    That ripple, which comes from the reflections, is the fingerprint of a seat: a position from which somebody
+    speaks. It survives a shift of the head, and differs even between seats in one direction, unless the room mirrors
+    them too. The segment that resembles the most segments at other times starts a seat.
     What a mix of the known seats explains is an overlap, and is set aside. That repeats until nothing is left.
     A seat that is itself a mix is split. Segments with one voice come first, and those with none start no seat.
     """

@@ -86,7 +86,7 @@ class PointDirections(fb.Node):
 
     About 200 bins are enough to tell who is where: the dissertation's idea, put to a new use. The whitening is
     smooth over frequency, and symmetric, so it keeps the ripple that the room's echoes leave. Wind and music raise
-    the floor in the bins that they fill while nobody speaks.
+    the noise floor in the bins that they fill while nobody speaks.
     """
 
     type = "points"

@@ -51,7 +51,8 @@ class Sums:
 class SoloCovariances(fb.StateNode):
     """Spatial covariance matrices under an activity mask: each seat's from its solo frames, the noise's from the pauses.
 
-    A point counts by its amplitude: by its power a few loud ones would rule, and by neither the noise would.
+    Each point is weighted by its amplitude. Weighted by power, a few loud points would dominate, and unweighted, the
+    noise would.
     The pauses also tell how steady the noise is. If its amplitude has a log-normal gain of deviation s, then its mean
     power exceeds the square of its mean amplitude by exp(s^2) more than steady noise's does.
     """

@@ -192,10 +192,11 @@ class Turnwise(fb.Node):
 
     The classes of a frame are those who speak in it, and the noise. Their powers in each point start from their
     long-term spectra, and each update makes the point more likely. The noise's power may rise as far as it did in the
-    pauses, so music and gusts go to the background, while a fan cannot take a word. In an overlap each covariance leans
-    to the talker's solo frames just before and after, since heads move.
+    pauses, so music and gusts go to the background, while a fan cannot take a word. In an overlap each covariance is
+    weighted toward the frames just before and after in which that talker is alone, since heads move.
 
-    Whoever has a microphone to themselves, as a side of a call or a lone talker in a quiet room has, gets it as it is.
+    If all else is 30 dB below a talker at some microphone, as for a side of a call or a lone talker in a quiet room,
+    their output is that microphone, unfiltered.
     """
 
     type = "turnwise"

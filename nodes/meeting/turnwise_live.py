@@ -87,9 +87,9 @@ class Filtering:
 class LiveTurnwise(fb.FrameNode):
     """`turnwise` for a stream: the same Wiener filter, from covariances that are learned as the sound goes by.
 
-    A frame teaches a person's covariance if nobody else is near it, and the noise's inside a pause. Whoever spoke last
-    keeps the floor until another speaks, so a lone talker is never cut off. Strangers are a class of their own, which is
-    put out nowhere. Everybody is heard at the first microphone.
+    A frame updates a person's covariance if nobody else speaks around that time, and the noise's inside a pause. The
+    last talker stays active until another speaks, so a lone talker is never cut off. Talkers who are not yet enrolled
+    are a class of their own, which goes to no output. Everybody is heard at the first microphone.
     """
 
     type = "turnwise.live"

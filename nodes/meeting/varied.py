@@ -30,8 +30,9 @@ class Pieces:
 class VariedExcerpt(fb.StateNode):
     """Diversity sampling: an excerpt of a recording of any length, in which every seat that was ever heard is still there.
 
-    Whenever it is full, it drops the pieces whose fingerprints have the most look-alikes, the unsteady first. Pauses count as one more
-    seat, and so do overlaps. So a question from the floor outlasts an hour of lecture. A short recording is kept whole.
+    Whenever it is full, it drops the pieces whose spatial fingerprints are the most common, and of those the least
+    stable first. Pauses count as one more seat, and so do overlaps. So one question from the audience survives an
+    hour of lecture. A short recording is kept whole.
     """
 
     type = "excerpt.varied"

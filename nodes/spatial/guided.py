@@ -15,8 +15,8 @@ HARMONIC = 2  # bins to either side: the window spreads one harmonic this far
 class GuidedMixture(fb.Node):
     """Guided cACGMM, whose soft activity mask is the posteriors of the bins around.
 
-    It carries aligned shares from some bins to all.
-    One bin alone cannot tell who has a point between two directions, but its neighbours know who is talking. Sweeps
+    It extends aligned posteriors, or shares, from some bins to all.
+    One bin alone cannot tell whose a point between two directions is, but its neighbours know who is talking. Sweeps
     go outward from the middle of the given bins. In the first, each bin starts from its prior, and so takes over the
     order of the bins before it: those never need aligning.
     """

@@ -23,7 +23,7 @@ def syllable(grid: fb.Grid) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Shares(fb.Spectral):
-    """How much of each point of the excerpt is each talker's. A point's shares sum to 1.
+    """Each talker's posterior at each time-frequency point of the excerpt. A point's shares sum to 1.
 
     Its shape holds the fact `aligned` once the talkers come in the same order in every bin.
     """
