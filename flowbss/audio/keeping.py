@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -32,6 +32,17 @@ def kept(recording: Recording) -> Recording:
     sizes = recording.rate, recording.channels, recording.samples
     sound = Sound(Path(recording.name), *sizes, _Copy(recording).pieces)
     return replace(recording, blocks=sound.blocks, slow=False)
+
+
+@contextmanager
+def kept_beside(output: Path) -> Iterator[None]:
+    """For a recording that is first read before the folder of its results is claimed, or even made."""
+    output = output.absolute()
+    before = drafting.set(next(folder for folder in (output, *output.parents) if folder.is_dir()))
+    try:
+        yield
+    finally:
+        drafting.reset(before)
 
 
 class _Copy:

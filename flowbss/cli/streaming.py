@@ -17,6 +17,7 @@ from typer import Argument, Exit, Option
 from ..api.records import RUN
 from ..api.streaming import events_to, pump, stream_to_files
 from ..audio import Recording, open_recording
+from ..audio.keeping import kept_beside
 from ..audio.pipes import PipeReader, PipeWriter
 from ..audio.writing import encoding_for, talker_files
 from ..capture import on_one_clock
@@ -78,7 +79,9 @@ def stream(
 
     _stop_gently()
     if inputs != [Path("-")]:
-        recording, output = on_one_clock(open_recording(inputs, reading)), output or default_folder(inputs)
+        recording, output = open_recording(inputs, reading), output or default_folder(inputs)
+        with kept_beside(output):
+            recording = on_one_clock(recording)
         live = opened.stream(recording.rate, recording.channels, recording.mics, recording.playback)
         needed = [*recording.paths, *opened.paths]
         with reporting(live, needed), progress_bar() as progress:
