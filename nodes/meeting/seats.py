@@ -152,7 +152,6 @@ def covariances_of(points: Points, activity: fb.Real) -> fb.Real:
     return points.by_band(lambda rows, f: estimate_all(f, mask, points.weights[rows], loading[rows]))
 
 
-@fb.kernel
 def estimate_all(products: fb.Real, mask: fb.Real, weights: fb.Real, loading: fb.Real) -> fb.Real:
     bins, size, _, _ = products.shape
     b = np.empty((bins, size, size, len(mask)), np.float32)
