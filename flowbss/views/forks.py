@@ -8,6 +8,7 @@ if it has one, is raised as usual.
 import gc
 import os
 import pickle
+import select
 import signal
 import sys
 import threading
@@ -23,6 +24,8 @@ IDLE = "_worker"  # the function in which a pool's thread waits for work, as tho
 TICKET = 2  # bytes of a task's number in the queue
 MOST_TICKETS = 2048  # every pipe has room for these. Further tasks are left to this process
 
+_awaited = set[BinaryIO]()  # a pipe from each copy. It has something to read once that copy's work is done
+
 
 def _spare_cores() -> int:
     """Only Linux forks safely, and only if no other thread is at work: its locks would stay shut in the copy.
@@ -35,13 +38,20 @@ def _spare_cores() -> int:
     return min(cores(), MOST_THREADS) - 1 if alone and sys.platform == "linux" else 0
 
 
-def _take(tasks: Sequence[Callable[[], Part]], queue: int) -> dict[int, Part]:
-    """Do tasks until none is left in the queue."""
-    done = {}
-    with one_core():
-        while ticket := os.read(queue, TICKET):
-            done[int.from_bytes(ticket)] = tasks[int.from_bytes(ticket)]()
-    return done
+def _at_work() -> int:
+    """How many copies still fill a core."""
+    if not _awaited:
+        return 0
+    pipes = select.poll()
+    for answer in _awaited:
+        pipes.register(answer, select.POLLIN)
+    return len(_awaited) - len(pipes.poll(0))
+
+
+def _tickets(queue: int) -> Iterator[int]:
+    """The numbers of the tasks that fall to this process."""
+    while ticket := os.read(queue, TICKET):
+        yield int.from_bytes(ticket)
 
 
 def _fork(tasks: Sequence[Callable[[], Part]], queue: int, stack: ExitStack) -> BinaryIO:
@@ -55,15 +65,18 @@ def _fork(tasks: Sequence[Callable[[], Part]], queue: int, stack: ExitStack) -> 
                 gc.freeze()  # a collection would touch, and so copy, every page of memory
                 gc.disable()
                 sys.stdout = sys.stderr = os.fdopen(2, "w", 1)  # a progress bar may have held their locks
-                pickle.dump(_take(tasks, queue), sent)
+                with one_core():
+                    pickle.dump({number: tasks[number]() for number in _tickets(queue)}, sent)
                 sent.flush()
             finally:
                 os._exit(0)
-        stack.callback(_end, copy)
+        stack.callback(_end, copy, answer)
+    _awaited.add(answer)
     return answer
 
 
-def _end(copy: int) -> None:
+def _end(copy: int, answer: BinaryIO) -> None:
+    _awaited.discard(answer)
     with suppress(ChildProcessError, ProcessLookupError):  # a program may have its children reaped for it
         os.kill(copy, signal.SIGKILL)
         os.waitpid(copy, 0)
@@ -71,24 +84,34 @@ def _end(copy: int) -> None:
 
 @contextmanager
 def begun(tasks: Sequence[Callable[[], Part]]) -> Iterator[Callable[[], list[Part]]]:
-    """Spare cores start on the tasks. Calling what this gives joins in, and returns all their parts in order."""
+    """Spare cores start on the tasks. Calling what this gives joins in, and returns all their parts in order.
+
+    A core that earlier tasks still fill joins in once it is free. A third process on two cores would slow the longest task.
+    """
     with ExitStack() as stack:
         queue, filling = os.pipe()
         stack.callback(os.close, queue)
         with os.fdopen(filling, "wb") as tickets:
             tickets.writelines(number.to_bytes(TICKET) for number in range(min(len(tasks), MOST_TICKETS)))
-        answers = []
-        with suppress(OSError):  # no room for another process
-            for _ in range(min(_spare_cores(), len(tasks))):
-                answers.append(_fork(tasks, queue, stack))
+        answers = list[BinaryIO]()
+
+        def hire(left: int) -> None:
+            with suppress(OSError):  # no room for another process
+                while len(answers) < min(spare := _spare_cores(), left) and _at_work() < spare:
+                    answers.append(_fork(tasks, queue, stack))
 
         def finish() -> list[Part]:
-            done = _take(tasks, queue)
+            done = {}
+            for number in _tickets(queue):
+                hire(len(tasks) - number - 1)
+                with one_core():
+                    done[number] = tasks[number]()
             for answer in answers:
                 with suppress(EOFError, pickle.UnpicklingError):
                     done |= pickle.load(answer)
             return [done[number] if number in done else task() for number, task in enumerate(tasks)]
 
+        hire(len(tasks))
         yield finish
 
 

@@ -14,6 +14,7 @@ from ..graph.pipeline import INPUT, Pipeline, Step
 from ..graph.plan import plan
 from ..graph.read import override
 from ..graph.reuse import reusing
+from ..lazy import uncollected
 from ..signals import Audio
 from . import mathml, web
 from .diagram import draw
@@ -100,7 +101,7 @@ def _chip(measured: Measurement) -> dict[str, Any]:
 
 def run_page(run: RunView, measured: Measurement | None = None) -> str:
     """The graph is costed on another core from the start, while this one imports matplotlib."""
-    with begun([partial(graph_parts, run.pipeline, run)]) as costed:
+    with uncollected(), begun([partial(graph_parts, run.pipeline, run)]) as costed:
         parts = run.summary() | {
             "title": run.record["input"]["name"],
             "chip": measured and _chip(measured),

@@ -54,8 +54,10 @@ def _embedded(kind: str, content: BytesIO) -> str:
 
 
 def image(figure: Figure, description: str) -> Markup:
-    content = BytesIO()
-    figure.savefig(content, format="webp", dpi=DPI, pil_kwargs={"quality": 85, "method": 1})
+    from .pixels import Canvas
+
+    content, canvas = BytesIO(), figure.canvas if isinstance(figure.canvas, Canvas) else Canvas(figure)
+    canvas.print_figure(content, format="webp", dpi=DPI, pil_kwargs={"quality": 85, "method": 0})
     width, height = (round(side * DPI) for side in figure.get_size_inches())
     tag = Markup('<img src="{}" alt="{}" width="{}" height="{}">')
     return tag.format(_embedded("image/webp", content), printable(description), width, height)

@@ -11,6 +11,7 @@ from ... import signals
 from ...graph.pipeline import Pipeline, Wire
 from ...node import Node, call
 from ...signals import Signal
+from ..pixels import Canvas
 from ..plotting import COLOURS, new_figure, plain
 from ..web import DPI
 from . import bins, directions, matrices, scores, spectra
@@ -73,6 +74,7 @@ def _drawn(draw: Callable[..., str | None], *arguments: Any) -> list[tuple[str, 
     }
     figure = new_figure(*SIZE)
     figure.set_dpi(DPI)  # as a page draws it, so that its texts are measured once
+    Canvas(figure)
     with rc_context(style), np.errstate(all="ignore"):
         try:
             caption = draw(figure, *arguments)
