@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, TypeVar, cast
 
@@ -127,17 +127,36 @@ class _Checker(Wiring):
         for id, spec in self.specs.items():
             if isinstance(spec, dict) and (found := self.class_of(id, spec)):
                 self.classes[id] = found
-        wiring = {id: self.wiring(id) for id in self.classes}
+        wiring, order = self.wired()
         steps: dict[str, Step] = {}
-        for id in self.order(wiring):
+        for id in order:
             miswired = id in self.cut_off or any(problem.node == id for problem in self.problems)
             if (node := self.node(id)) and not miswired:
-                step = self.placed(Step(id, node, wiring[id], self.previous[id]), steps)
+                parts = node, wiring[id], self.previous[id]
+                step = self.placed(once(partial(Step, id, *parts), ("step", id), parts), steps)
                 steps |= {id: step} if step else {}
-        return {
-            id: replace(step, previous={port: w for port, w in step.previous.items() if w.node in steps})
-            for id, step in steps.items()
+        for id, step in steps.items():
+            if (kept := {port: w for port, w in step.previous.items() if w.node in steps}) != step.previous:
+                steps[id] = replace(step, previous=kept)
+        return steps
+
+    def wired(self) -> tuple[dict[str, dict[str, Wire]], list[str]]:
+        """Each node's wires, and the running order. Graphs that differ only in parameters share them, if sound."""
+
+        def anew() -> tuple["_Checker", dict[str, dict[str, Wire]], list[str]]:
+            wiring = {id: self.wiring(id) for id in self.classes}
+            return self, wiring, self.order(wiring)
+
+        layout = {
+            id: spec.get("in", {}) if id in self.classes and id not in self.written else spec
+            for id, spec in self.specs.items()
         }
+        question = repr((layout, self.document.data.get("output"), list(self.classes))), self.unsuited
+        first, wiring, order = once(anew, question, self.classes.values())
+        if first is not self and first.problems:  # they name places in another document
+            first, wiring, order = anew()
+        self.previous, self.undecided, self.cut_off = first.previous, first.undecided, first.cut_off
+        return wiring, order
 
     def class_of(self, id: str, spec: dict[str, Any]) -> type[Node] | None:
         keys, words = ("nodes", id), id.split(".")

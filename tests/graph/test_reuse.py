@@ -3,7 +3,9 @@
 import random
 
 import flowbss as fb
+from flowbss.documents import Document
 from flowbss.graph import reuse
+from flowbss.graph.check import check
 from flowbss.graph.reuse import once, reusing
 from flowbss_nodes import Stft
 
@@ -47,3 +49,18 @@ def test_the_longest_unused_answer_goes_first(monkeypatch):
         for question in "abacab":
             once(lambda question=question: computed.append(question), question)
     assert computed == list("abcb")
+
+
+def test_graphs_share_their_wiring_but_not_its_faults():
+    def checked(name, wire):
+        nodes = {
+            "stft": {"type": "stft", "in": {"audio": "input"}},
+            "back": {"type": "istft", "in": {"spectra": wire}},
+        }
+        return check(Document(name, {"version": 1, "nodes": nodes, "output": "back"}))
+
+    with reusing():
+        first, second = checked("a.yaml", "stft"), checked("b.yaml", "stft")
+        assert not second.problems and first.steps["back"].wires is second.steps["back"].wires
+        for name in ("a.yaml", "b.yaml"):
+            assert [problem.place for problem in checked(name, "input").problems] == [name]
