@@ -46,6 +46,7 @@ class _Program:
     def __init__(self, uses: Sequence[Use], offered: Mapping[str, Slider], typed: Mapping[str, str]) -> None:
         self.uses, self.offered, self.typed, self.entries = uses, offered, typed, list[dict[str, Any]]()
         self.known: dict[Formula | Symbol | Call, int] = {}
+        self.evaluated: dict[frozenset[tuple[str, float]], list[float]] = {}
 
     def key(self, size: Symbol) -> str:
         """The parameter that a symbol stands for, if a setting moves it."""
@@ -71,8 +72,8 @@ class _Program:
         return sorted([self.add(atom), power] for atom, power in sorted(atoms, key=_order))
 
     def evaluate(self, changes: Settings) -> list[float]:
-        values: list[float] = []
-        for entry in self.entries:
+        values = self.evaluated.setdefault(frozenset(changes.items()), [])
+        for entry in self.entries[len(values) :]:
             if "terms" in entry:
                 total = 0.0
                 for term, atoms in entry["terms"]:

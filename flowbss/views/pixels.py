@@ -1,5 +1,7 @@
 """Figures as pixels. A page's pictures repeat the same few words and numbers, so each is measured and set once."""
 
+# mypy: allow-untyped-calls
+
 from functools import lru_cache
 from math import ceil
 from typing import Any, NamedTuple
@@ -21,7 +23,8 @@ class _Label(NamedTuple):
 
 
 @lru_cache(MOST_LABELS)
-def _measured(label: _Label) -> tuple[float, float, float]:
+def _measured(label: _Label) -> Any:
+    """Width, height and descent, in pixels."""
     return RendererAgg(1, 1, label.dpi).get_text_width_height_descent(label.text, label.font, False)
 
 
@@ -58,7 +61,8 @@ class _Renderer(RendererAgg):
         mtext: Any = None,
     ) -> None:
         if ismath or angle not in (0, 90) or len(s) > LONGEST:
-            return super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
+            super().draw_text(gc, x, y, s, prop, angle, ismath, mtext)
+            return
         pixels, column, row = _stamp(self._label(s, prop), tuple(gc.get_rgb()))
         if angle:
             pixels, column, row = np.rot90(pixels, -1), len(pixels) - row, column
@@ -68,7 +72,10 @@ class _Renderer(RendererAgg):
 class Canvas(FigureCanvasAgg):
     """A figure that is given one is laid out and drawn with the remembered labels."""
 
+    size: tuple[int, int, float] | None = None
+
     def get_renderer(self) -> RendererAgg:
-        if not isinstance(usual := super().get_renderer(), _Renderer):
-            self.renderer = _Renderer(usual.width, usual.height, usual.dpi)
+        size = *self.get_width_height(physical=True), self.figure.dpi
+        if size != self.size:
+            self.size, self.renderer = size, _Renderer(*size)
         return self.renderer

@@ -78,8 +78,12 @@ def symbolic(pipeline: Pipeline, declared: Collection[str]) -> Pipeline:
         steps = {id: copied(id, tuple(field for of, field in fields if of == id)) for id in pipeline.steps}
         return replace(pipeline, steps=steps)
 
+    @cache
+    def works(*fields: tuple[str, str]) -> bool:
+        return _can_be_costed(turned(list(fields)))
+
     def with_more(kept: list[tuple[str, str]], more: list[tuple[str, str]]) -> list[tuple[str, str]]:
-        if not more or _can_be_costed(turned(kept + more)):
+        if not more or works(*kept, *more):
             return kept + more
         half = len(more) // 2
         return with_more(with_more(kept, more[:half]), more[half:]) if half else kept

@@ -6,6 +6,7 @@ import re
 from base64 import b64encode
 from functools import cache
 from io import BytesIO
+from math import ceil, gcd
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,7 +68,10 @@ def resampled(samples: Real, rate: int, to: int) -> Real:
     if rate == to and len(samples) > 1:
         return samples
     length = max(2, round(len(samples) * to / rate))
-    return np.fft.irfft(np.fft.rfft(samples, norm="forward"), length, norm="forward")
+    parts = gcd(rate, to, 10)  # of a second. Whole ones make lengths at which an FFT is quick
+    whole = ceil(max(len(samples) / rate, length / to) * parts)
+    spectrum = np.fft.rfft(samples, whole * rate // parts, norm="forward")
+    return np.fft.irfft(spectrum, whole * to // parts, norm="forward")[:length]
 
 
 def gain(peak: float) -> float:

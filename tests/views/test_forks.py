@@ -93,3 +93,22 @@ def test_a_report_is_the_same_on_one_core_and_its_costs_come_from_the_copy(monke
     assert not costed_here
     monkeypatch.setattr(forks, "_spare_cores", lambda: 0)
     assert result.report() == page and costed_here
+
+
+def test_a_core_joins_in_only_once_its_earlier_task_is_done(tmp_path):
+    here = os.getpid()
+
+    def first():
+        (tmp_path / "go").touch()
+        while forks._at_work():
+            time.sleep(0.005)
+        return forks._awaited.copy()
+
+    def last():
+        (tmp_path / "last").touch()
+        return os.getpid()
+
+    with forks.begun([partial(waiting_for, tmp_path / "go")]) as finish:
+        copies, _, process = forks.gathered([first, partial(waiting_for, tmp_path / "last"), last])
+        finish()
+    assert len(copies) == 1 and process != here

@@ -77,6 +77,7 @@ def maps(
     """Titled maps on one `scale`, which is the lowest value, the highest and their unit."""
     row, (low, high, _) = panels(figure, len(layers), bar=True), scale
     options: dict[str, Any] = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    options["interpolation_stage"] = "data"  # the same pixels, for a quarter of the colours' work
     for axes, (title, cells) in zip(row, layers.items(), strict=True):
         axes.imshow(thinned(cells), colours, extent=tuple(extent), vmin=low, vmax=high, **options)  # type: ignore[arg-type]
         axes.set_xlabel(labels[0])
