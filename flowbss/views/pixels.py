@@ -74,7 +74,7 @@ class Canvas(FigureCanvasAgg):
 
     size: tuple[int, int, float] | None = None
 
-    def get_renderer(self) -> RendererAgg:
+    def get_renderer(self) -> Any:
         size = *self.get_width_height(physical=True), self.figure.dpi
         if size != self.size:
             self.size, self.renderer = size, _Renderer(*size)
