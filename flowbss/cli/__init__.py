@@ -42,7 +42,7 @@ COMMANDS = {
     "chart": ("inspecting", "Chart the cost by stage, or the load against a setting."),
     "calibrate": ("calibrating", "Measure this computer on one thread, and write its profile."),
     "reproduce": ("reproducing", "Recompute the dissertation's tables, beside the printed values."),
-    "lessons": ("inspecting", "Build ten short pages that teach the method by eye and by ear."),
+    "lessons": ("inspecting", "Build eleven short pages that teach the method by eye and by ear."),
 }
 STYLE: dict[str, Any] = {"add_completion": False, "pretty_exceptions_enable": False, "rich_markup_mode": None}
 # All work side by side is our own (`cores.py`), so BLAS need not even start its threads.

@@ -105,7 +105,7 @@ class Voices(fb.Signal):
             for first, last in runs(self.windows < 0):
                 axes.axvspan(first * STEP, last * STEP, color="0.85", linewidth=0)
         below.vlines((np.flatnonzero(np.diff(self.windows)) + 1) * STEP, -0.5, 2.5, "0.2", linewidth=0.8)
-        below.set_xlabel("Time (s)")
+        below.set_xlabel("Time, s")
         figure.colorbar(image, ax=[above, below], label="Probability")
         _, one, two = self.counts.sum(axis=1) * STEP
         numbered = (

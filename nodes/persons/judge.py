@@ -82,7 +82,7 @@ class Persons(fb.Signal):
             (noise, "Background", "x"),
         ):
             axes.plot(level[marked], chance[marked], marker, ls="", mew=2, label=label)
-        axes.set(xlabel="Level, dB", ylabel="Chance of being a further person", ylim=(-0.1, 1.1))
+        axes.set(xlabel="Level, dB", ylabel="Chance of a new person", ylim=(-0.1, 1.1))
         figure.legend(loc="outside upper center", ncols=3)
         return f"Each mark is a separated output. Persons: {person.sum()} of {len(outputs)}."
 
