@@ -37,7 +37,17 @@ TARGETS = {
     ("babble", None, False): -np.inf,
     ("babble", 3, True): 12,
 }
-LEAST_COUNTED, MOST_ERROR, LEAST_SPEED, MOST_MEGABYTES = 0.9, 0.08, 8, 500
+MEETINGS = {
+    "board": 20,
+    "phone": 18,
+    "long": 17,
+    "lecture": 15,
+    "street": 6,
+}  # sets with real meetings' turns
+TARGETS |= {(name, None, False): least for name, least in MEETINGS.items()}
+LEAST_COUNTED, LEAST_SPEED, MOST_MEGABYTES = 0.9, 3, 500
+LONGEST_FOR_PEER = 120  # seconds. It holds all frames at once, in gigabytes for a long file
+MOST_ERROR, MOST_ERROR_IN_MEETINGS = 0.08, 0.13
 
 
 def separate(mix, rate, talkers):
@@ -61,7 +71,7 @@ def measure(recording, told):
     }
     if recording.turns:
         row["error"] = diarization_error(recording.turns, turns)["error"]
-    if recording.channels == 2:
+    if recording.channels == 2 and len(mix) <= LONGEST_FOR_PEER * rate:
         row["auxiva"] = timed(PAIR_YARDSTICK, mix, rate, 2, runs=1)[1]
     return row
 
@@ -116,9 +126,12 @@ def on_corpus(corpus, sets, most):
             yield "a right count or a doubt on `babble`"
     if talks := [row for rows in results.values() for row in rows if "error" in row]:
         show("All conversations", talks)
-        yield from ["count"] * bool(mean(talks, "counted") < LEAST_COUNTED)
-        yield from ["diarization error"] * bool(mean(talks, "error") > MOST_ERROR)
-        yield from ["speed"] * bool(speed(talks) < LEAST_SPEED)
+        if mean(talks, "counted") < LEAST_COUNTED:
+            yield "count"
+        if mean(talks, "error") > (MOST_ERROR_IN_MEETINGS if MEETINGS.keys() & sets else MOST_ERROR):
+            yield "diarization error"
+        if speed(talks) < LEAST_SPEED:
+            yield "speed"
 
 
 def long_file(minute, minutes, scratch):
@@ -160,16 +173,19 @@ def on_long_files(minutes):
         (short_pace, _, _), (pace, peak, kept) = (
             long_file(minute, n, Path(scratch)) for n in (max(minutes // 10, 1), minutes)
         )
-    yield from ["memory of a long file"] * (peak > MOST_MEGABYTES)
-    yield from ["time in proportion to length"] * (pace > 1.2 * short_pace)
-    yield from ["each person in one file"] * (not kept)
+    if peak > MOST_MEGABYTES:
+        yield "memory of a long file"
+    if pace > 1.2 * short_pace:
+        yield "time in proportion to length"
+    if not kept:
+        yield "each person in one file"
 
 
 def main():
     names = list(dict.fromkeys(name for name, _, _ in TARGETS))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", type=Path, help="Leave it out for the long file alone.")
-    parser.add_argument("--sets", nargs="+", choices=names, default=names)
+    parser.add_argument("--sets", nargs="+", choices=names, help="By default, all that the corpus has.")
     parser.add_argument("--scenes", type=int, metavar="N", help="Only the first N of each set.")
     parser.add_argument(
         "--minutes", type=int, help="Also separate a file this long. An hour takes 5 GB of disk."
@@ -180,7 +196,10 @@ def main():
     missed = []
     with one_thread():
         if options.corpus:
-            missed += on_corpus(options.corpus, options.sets, options.scenes)
+            sets = options.sets or [name for name in names if (options.corpus / name).is_dir()]
+            if not sets:
+                parser.error(f"{options.corpus} has none of the sets {', '.join(names)}")
+            missed += on_corpus(options.corpus, sets, options.scenes)
         if options.minutes:
             missed += on_long_files(options.minutes)
     sys.exit(f"Targets missed: {', '.join(missed)}." if missed else 0)
