@@ -8,7 +8,7 @@ cores, so neither does any byte of its result.
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ContextDecorator, contextmanager
 from contextvars import ContextVar, copy_context
@@ -88,11 +88,13 @@ def _blas(*loaded: bool) -> list[Any]:
 
 
 def side_by_side(function: Callable[[Piece], Outcome], pieces: Iterable[Piece]) -> Iterator[Outcome]:
-    """Like `map`, with a piece under way on each core. No more are taken ahead, so memory stays bounded.
+    """Like `map`, with a piece under way on each core. No more are made ahead, so memory stays bounded.
 
-    The caller works too, on any piece that no other thread has begun. So busy cores cost it no waiting.
+    The caller works too, on any piece that no other thread has begun. So busy cores cost it no waiting. If the pieces
+    exist already, one waits for each other thread, which would else stand idle until the caller is done with its own.
     """
-    threads, pieces = _spread(pieces)
+    exist, (threads, pieces) = isinstance(pieces, Sized), _spread(pieces)
+    most = 2 * threads - 1 if exist else threads
     taken = deque[tuple[Callable[[], Outcome], Future[Outcome]]]()
 
     def work(piece: Piece) -> Outcome:
@@ -115,7 +117,7 @@ def side_by_side(function: Callable[[Piece], Outcome], pieces: Iterable[Piece]) 
             for piece in pieces:
                 task = partial(copy_context().run, work, piece)
                 taken.append((task, _helpers(min(cores(), MOST_THREADS) - 1, os.getpid()).submit(task)))
-                if len(taken) == threads:
+                if len(taken) == most:
                     yield oldest()
             while taken:
                 yield oldest()

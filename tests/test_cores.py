@@ -35,6 +35,13 @@ def test_no_more_pieces_are_taken_than_there_are_cores(three_cores):
     assert next(pieces) == 3
 
 
+def test_another_thread_goes_on_while_the_first_piece_lasts(monkeypatch):
+    monkeypatch.setattr(cores.os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    third = threading.Event()
+    pieces = [partial(third.wait, 10), lambda: True, lambda: third.set() or True]
+    assert all(fb.side_by_side(lambda piece: piece(), pieces))
+
+
 def test_a_piece_does_not_start_threads_of_its_own(three_cores):
     assert list(fb.side_by_side(lambda _: cores.cores(), range(4))) == [1] * 4
     with fb.one_core():

@@ -2,6 +2,7 @@
 
 import logging
 import platform
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import numpy as np
 from ..audio.timecode import Timecode
 from ..audio.writing import BACKGROUND, TalkerWriter, encoding_for, talker_files
 from ..chip.measurement import Measurement
+from ..cores import pipelined
 from ..documents import dump
 from ..files import LateInterrupt
 from ..outputs.spool import Spool
@@ -70,10 +72,9 @@ def deliver(
     sizes = result.rate, len(result.reference_mics), samples, extras.bits, channels
     with Spool(folder, samples) if extras.report and not in_memory else nullcontext() as spool:
         with TalkerWriter(folder, *sizes, background=True, timecode=_timecode(result)) as talkers:
-            for finished, written in _parts(result, finishing, in_memory, extras.all_mics):
-                talkers.write(written.T)
-                if spool:
-                    spool.write(finished.T)
+            # One block is written while the next is finished.
+            parts = _parts(result, finishing, in_memory, extras.all_mics)
+            deque(pipelined([partial(_write, talkers, spool)], parts), maxlen=0)
         (folder / RTTM).write_text(rttm(result.turns, name or result.job.recording.name), encoding="utf-8")
         failures = Failures(folder)
         metrics = failures.value("The scores", lambda: result.metrics)
@@ -86,6 +87,14 @@ def deliver(
         logging.getLogger("flowbss").warning("\n".join(failures.messages))
         raise LateInterrupt
     return notes
+
+
+def _write(talkers: TalkerWriter, spool: Spool | None, part: tuple[Real, Real]) -> tuple[Real, Real]:
+    finished, written = part
+    talkers.write(written.T)
+    if spool:
+        spool.write(finished.T)
+    return part
 
 
 def _write_extras(result: "Result", extras: Extras, page: Callable[[], str], failures: Failures) -> None:
