@@ -6,7 +6,7 @@ from pydantic import Field
 import flowbss as fb
 
 from .runs import bridged, runs
-from .voices import STEP, WINDOW, Voices, sample_at
+from .voices import STEP, TOGETHER, WINDOW, Voices, sample_at
 
 DEAF = (
     0.5  # of a talker's turns. A listener that hears speech in less has failed, as it does in strong echoes
@@ -47,11 +47,14 @@ class SpokenTurns(fb.StateNode):
             return
         state.sides = audio.context.sides
         state.waiting.put(audio.data)
-        size = sample_at(WINDOW, audio.context.rate)
-        while len(state.waiting) >= (1 if audio.final else size):
-            state.speech.append(
-                np.array([each.classes[0] < 0.5 for each in voices.hear(state.waiting.take(size))])
-            )
+        size, talkers = sample_at(WINDOW, audio.context.rate), len(audio.data)
+        together = size * max(1, TOGETHER // talkers)
+        while len(state.waiting) >= (1 if audio.final else together):
+            sound = state.waiting.take(together)
+            windows = np.split(sound, range(size, sound.shape[1], size), axis=1)
+            heard = voices.hear(clip for window in windows for clip in window)
+            speech = [each.classes[0] < 0.5 for each in heard]
+            state.speech += [np.array(speech[n : n + talkers]) for n in range(0, len(speech), talkers)]
 
     def learn(self, state: Spoken, turns: fb.Turns) -> fb.Turns:
         if not state.speech:
@@ -82,4 +85,7 @@ class SpokenTurns(fb.StateNode):
         return listens * audio.channels * Voices.hearing(voices, audio.samples / audio.rate)
 
     def workspace(self, audio: fb.Shape) -> fb.Size:
-        return audio.channels * (WINDOW * STEP * audio.rate + audio.samples / (STEP * audio.rate))
+        waiting = fb.maximum(audio.channels, TOGETHER) * WINDOW * STEP * audio.rate
+        return fb.minimum(waiting, audio.channels * audio.samples) + audio.channels * audio.samples / (
+            STEP * audio.rate
+        )

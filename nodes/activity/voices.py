@@ -1,8 +1,8 @@
 """The kind that says how many speak at each moment, and which local voices."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -13,6 +13,7 @@ from .runs import runs
 
 STEP = 270 / 16_000  # seconds from one frame to the next
 WINDOW = 600  # frames, or 10 s: the most that a listener hears at once
+TOGETHER = 8  # windows of a long recording that wait for each other, to be heard in batches side by side
 # (voice, class). The classes are nobody; voice 1, 2 or 3 alone; voices 1 and 2, 1 and 3, 2 and 3.
 POWERSET = np.array([[0, 1, 0, 0, 1, 1, 0], [0, 0, 1, 0, 1, 0, 1], [0, 0, 0, 1, 0, 1, 1]], np.float32)
 CLASSES: int = POWERSET.shape[1]
@@ -22,8 +23,8 @@ COUNTS = np.equal.outer(range(3), POWERSET.sum(axis=0)).astype(np.float32)  # (n
 class Listener(Protocol):
     weight: ClassVar[float]
 
-    def classes(self, sound: fb.Real, rate: int) -> fb.Real:
-        """(class, frame) for one window of sound (channel, sample)."""
+    def classes(self, windows: Sequence[fb.Real], rate: int) -> list[fb.Real]:
+        """(class, frame) for each window of sound (channel, sample)."""
 
     def window_cost(self, channels: fb.Size, frames: fb.Size, rate: fb.Size) -> fb.Ops: ...
 
@@ -65,15 +66,19 @@ class Voices(fb.Signal):
         """The voices in each clip (sample,) at the recording's rate. Up to 10 s is one window."""
         rate = self.context.rate
 
-        def voices_in(clip: fb.Real) -> Voices:
+        def windows_of(clip: fb.Real) -> list[fb.Real]:
             frames = frames_in(len(clip), rate)
             count = -(-frames // WINDOW)
             edges = [frames * n // count for n in range(count + 1)]
-            pieces = [clip[None, sample_at(a, rate) : sample_at(b, rate)] for a, b in pairwise(edges)]
-            classes = np.hstack([self.listener.classes(piece, rate) for piece in pieces])
-            return Voices(self.context, classes, np.repeat(range(count), np.diff(edges)), self.listener)
+            return [clip[None, sample_at(a, rate) : sample_at(b, rate)] for a, b in pairwise(edges)]
 
-        return list(fb.side_by_side(voices_in, clips))
+        def joined(classes: list[fb.Real]) -> Voices:
+            numbers = np.repeat(range(len(classes)), [each.shape[1] for each in classes])
+            return Voices(self.context, np.hstack(classes), numbers, self.listener)
+
+        cut = [windows_of(clip) for clip in clips]
+        heard = iter(self.listener.classes([window for windows in cut for window in windows], rate))
+        return [joined(list(islice(heard, len(windows)))) for windows in cut]
 
     @staticmethod
     def hearing(voices: fb.Shape, seconds: fb.Size) -> fb.Ops:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -31,7 +32,10 @@ class LevelVoices(Listening):
     def channels(self, sound: fb.Real, rate: int) -> fb.Real:
         return sound[:: max(1, len(sound) // MICROPHONES)][:MICROPHONES]
 
-    def classes(self, sound: fb.Real, rate: int) -> fb.Real:
+    def classes(self, windows: Sequence[fb.Real], rate: int) -> list[fb.Real]:
+        return list(fb.side_by_side(lambda sound: self._classes(sound, rate), windows))
+
+    def _classes(self, sound: fb.Real, rate: int) -> fb.Real:
         frames, size = frames_in(sound.shape[1], rate), sample_at(BLOCK, rate)
         blocks, fft = -(-frames // BLOCK), 1 << (size - 1).bit_length()
         sound = self.channels(sound, rate)[:, : blocks * size]

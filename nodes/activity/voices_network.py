@@ -1,5 +1,7 @@
 import math
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, groupby
 from typing import ClassVar
 
 import numpy as np
@@ -29,6 +31,7 @@ WEIGHTS, ACTIVATIONS = 1_493_322, (8401, 4590)  # values; those of a run, and of
 RUMBLE = 100  # Hz: the high-pass has the magnitude of a fourth-order Butterworth filter
 GUARD = 0.1  # seconds of zeros, for the first and last frames' fields and the filter's ringing
 OWN_VOICE, OWN_BLOCKS = 10.0, 3  # a channel that is 10 dB louder for 0.2 s holds someone of its own
+BATCH = 2  # windows in one run, for a quarter less time each. Four save a third, and take 70 MB more
 MODEL = "The model's file. By default, that which `FLOWBSS_MODEL` names, or else the hub's."
 
 
@@ -49,19 +52,19 @@ class NetworkVoices(Listening):
     def channels(self, sound: fb.Real, rate: int) -> fb.Real:
         return one_channel(sound, rate)[None]
 
-    def classes(self, sound: fb.Real, rate: int) -> fb.Real:
-        frames, seconds = frames_in(sound.shape[1], rate), math.ceil(sound.shape[1] / rate + GUARD)
-        mono = one_channel(sound, rate)
-        if not mono.any():
-            return np.repeat(np.eye(CLASSES, 1, dtype=np.float32), frames, axis=1)
-        gains = high_pass(seconds, min(rate, RATE))
-        # Whole seconds hold whole samples at both rates, so cutting or padding the spectrum resamples exactly.
-        # numpy keeps to single precision only when it normalises, which is more than twice as fast.
-        spectrum = np.fft.rfft(mono / abs(mono).max(), seconds * rate, norm="forward")[: len(gains)] * gains
-        wave = np.roll(np.fft.irfft(spectrum, n=seconds * RATE), (FIELD - HOP) // 2)
-        wave = wave[: FIELD + (frames - 1) * HOP]
-        logarithms = fb.Network(SEGMENTATION.path(self.model)).run(wave[None, None] / wave.std())[0]
-        return np.asarray(np.exp(logarithms[0].T))
+    def classes(self, windows: Sequence[fb.Real], rate: int) -> list[fb.Real]:
+        monos = [one_channel(sound, rate) for sound in windows]
+        frames = [frames_in(len(mono), rate) for mono in monos]
+
+        def hear(batch: list[int]) -> Iterator[tuple[int, fb.Real]]:
+            waves = np.array([prepared(monos[number], rate) for number in batch])
+            logarithms = fb.Network(SEGMENTATION.path(self.model)).run(waves[:, None])[0]
+            return zip(batch, np.exp(logarithms).swapaxes(1, 2), strict=True)
+
+        sounding = {number: frames[number] for number, mono in enumerate(monos) if mono.any()}
+        heard = dict(chain.from_iterable(fb.side_by_side(hear, list(batches(sounding)))))
+        nobody = np.eye(CLASSES, 1, dtype=np.float32)
+        return [heard.get(number, nobody.repeat(count, axis=1)) for number, count in enumerate(frames)]
 
     def window_cost(self, channels: fb.Size, frames: fb.Size, rate: fb.Size) -> fb.Ops:
         samples, seconds = frames * STEP * rate, fb.ceil(frames * STEP + GUARD)
@@ -104,6 +107,26 @@ class ModelChoice(fb.Node):
 
     def cost(self) -> fb.Ops:
         return fb.Ops()
+
+
+def batches(frames: dict[int, int]) -> Iterator[list[int]]:
+    """The numbers of windows that have equally many `frames`, in batches small enough for two cores to share."""
+    size = min(BATCH, math.ceil(len(frames) / 2))
+    for _, group in groupby(sorted(frames, key=frames.__getitem__), frames.__getitem__):
+        alike = list(group)
+        yield from (alike[first : first + size] for first in range(0, len(alike), size))
+
+
+def prepared(mono: fb.Real, rate: int) -> fb.Real:
+    """As the network takes it: at its rate, high-passed, with a whole field for each frame, and normalised."""
+    frames, seconds = frames_in(len(mono), rate), math.ceil(len(mono) / rate + GUARD)
+    gains = high_pass(seconds, min(rate, RATE))
+    # Whole seconds hold whole samples at both rates, so cutting or padding the spectrum resamples exactly.
+    # numpy keeps to single precision only when it normalises, which is more than twice as fast.
+    spectrum = np.fft.rfft(mono / abs(mono).max(), seconds * rate, norm="forward")[: len(gains)] * gains
+    wave = np.roll(np.fft.irfft(spectrum, n=seconds * RATE), (FIELD - HOP) // 2)
+    wave = wave[: FIELD + (frames - 1) * HOP]
+    return np.asarray(wave / wave.std())
 
 
 @lru_cache(maxsize=16)

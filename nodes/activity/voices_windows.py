@@ -1,5 +1,6 @@
 """Cutting a recording into the windows that a listener hears, whatever chunks it comes in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -8,14 +9,13 @@ import numpy as np
 import flowbss as fb
 
 from .vad import LEVEL_COST, levels
-from .voices import CLASSES, STEP, WINDOW, Voices, frames_in, sample_at
+from .voices import CLASSES, STEP, TOGETHER, WINDOW, Voices, frames_in, sample_at
 
 BLOCK = 4  # frames, or 68 ms, over which a level is taken
 STEADY = 2.0  # the most that the power of hiss or hum swings from block to block. Speech swings far more
 PAUSE = 15  # blocks, or a second: a steady stretch this long is not listened to
 LEAD = 3  # blocks of it that are, so that no soft onset is lost
 AHEAD = 2 * WINDOW  # frames that wait, so that the last two windows can share what is left
-TOGETHER = 4  # windows that wait for each other, to be heard side by side
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Listening(fb.StateNode):
         """(channel, sample): the one or two that `classes` needs of a window."""
         raise NotImplementedError
 
-    def classes(self, sound: fb.Real, rate: int) -> fb.Real:
+    def classes(self, windows: Sequence[fb.Real], rate: int) -> list[fb.Real]:
         raise NotImplementedError
 
     def window_cost(self, channels: fb.Size, frames: fb.Size, rate: fb.Size) -> fb.Ops:
@@ -82,7 +82,7 @@ class Listening(fb.StateNode):
         return frames
 
     def _hear(self, state: Heard, rate: int) -> None:
-        heard = fb.side_by_side(lambda sound: self.classes(sound, rate), list(state.ready.values()))
+        heard = self.classes(list(state.ready.values()), rate)
         state.windows.update(zip(state.ready, heard, strict=True))
         state.ready.clear()
 

@@ -18,7 +18,8 @@ def magnitudes(sound: fb.Real, rate: int) -> fb.Real:
     """(output, frame, bin) of the whole frames in `sound`, within the band."""
     size = round(FRAME * rate)
     frames = sound[:, : sound.shape[1] // size * size].reshape(len(sound), -1, size)
-    spectra = np.fft.rfft(frames * np.hanning(size).astype(np.float32))
+    # numpy keeps to single precision only when it normalises, so the window makes up for that.
+    spectra = np.fft.rfft(frames * (size * np.hanning(size)).astype(np.float32), norm="forward")
     return np.asarray(abs(spectra[..., round(FRAME * BAND[0]) : round(FRAME * BAND[1])]))
 
 

@@ -138,6 +138,15 @@ def test_clips_are_questions_to_the_network():
     assert silent.counts[0].min() == both.weight == 1
 
 
+@needs_model
+def test_a_clip_is_heard_alike_alone_and_in_a_batch():
+    first, second = talkers()[:, 0, : 2 * RATE]
+    clips = [first, second[:RATE], 0 * first, second, first + second, first[:RATE]]
+    voices = heard(NetworkVoices(), talk()[:, :RATE])
+    for clip, together in zip(clips, voices.hear(clips), strict=True):
+        np.testing.assert_allclose(together.classes, voices.hear([clip])[0].classes, atol=1e-4)
+
+
 def test_the_fallback_has_no_opinion_on_clips():
     (clip,) = heard(LevelVoices(), talk()).hear([talk()[0]])
     assert clip.weight == 0 and np.ptp(clip.local, axis=0).max() < 1e-6
