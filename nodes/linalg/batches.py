@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import flowbss as fb
 
+ENTRIES = 8192  # of the matrices of a batch of bins, where each frame takes only a few operations
+
 
 def in_batches(work: Callable[[slice], None], bins: int, size: int) -> None:
     """Call `work` for each slice of `size` bins. It writes its results in place, and only to those bins."""
@@ -11,6 +13,11 @@ def in_batches(work: Callable[[slice], None], bins: int, size: int) -> None:
         return work(slice(0, bins))
     for _ in fb.side_by_side(work, batches(bins, size)):
         pass
+
+
+def light_batch(channels: int) -> int:
+    """The bins in a batch of work that goes through their frames once."""
+    return max(1, ENTRIES // channels**2)
 
 
 def batches(bins: int, size: int) -> list[slice]:

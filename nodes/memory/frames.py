@@ -7,6 +7,8 @@ import numpy as np
 
 import flowbss as fb
 
+from ..linalg.batches import in_batches, light_batch
+
 UNKNOWN = -1
 FAINTEST = 1e-12  # forgetting stops here, since a frame's gain is divided out again
 SERIALS = 1 << 24  # then they start again, so that a chip's counter never overflows
@@ -109,7 +111,12 @@ class Frames:
         power, count = self.power[kept], len(kept)
         ageing = np.maximum(forgetting ** np.arange(capacity), FAINTEST)[count - 1 :: -1]
         gains = np.sqrt(np.minimum(1, LOUDEST * np.median(power) / power) * ageing)
-        move(self.data, self.held, self.waiting, kept, (gains / self.gains[kept]).astype(np.float32))
+        changes = (gains / self.gains[kept]).astype(np.float32)
+
+        def close_up(bins: slice) -> None:
+            move(self.data, bins.start, bins.stop, self.held, self.waiting, kept, changes)
+
+        in_batches(close_up, len(self.data), light_batch(self.data.shape[1]))
         self.power[:count], self.gains[:count] = power, gains
         self.talkers[:count], self.margins[:count] = self.talkers[kept], self.margins[kept]
         self.held, self.fresh, self.serial = count, 0, (self.serial + 1) % SERIALS
@@ -149,13 +156,17 @@ def survivors(sure: fb.Indices, fresh: int, capacity: int, talkers: int, quota: 
 
 
 @fb.kernel
-def move(data: fb.Complex, held: int, waiting: fb.Complex, kept: fb.Indices, gains: fb.Real) -> None:
-    """Close up the kept frames, each times its gain. Those from `held` on are the waiting ones."""
+def move(
+    data: fb.Complex, low: int, high: int, held: int, waiting: fb.Complex, kept: fb.Indices, gains: fb.Real
+) -> None:
+    """Close up the kept frames in these bins, each times its gain. Those from `held` on are the waiting ones."""
     old = np.searchsorted(kept, held)
-    for k in range(len(data)):
+    for k in range(low, high):
         for m in range(data.shape[1]):
-            row = data[k, m]
+            row, new = data[k, m], waiting[:, m, k]
             for t in range(old):
-                row[t] = gains[t] * row[kept[t]]
+                x = row[kept[t]]
+                row[t] = complex(gains[t] * x.real, gains[t] * x.imag)
             for t in range(old, len(kept)):
-                row[t] = gains[t] * waiting[kept[t] - held, m, k]
+                x = new[kept[t] - held]
+                row[t] = complex(gains[t] * x.real, gains[t] * x.imag)

@@ -60,6 +60,7 @@ class TrackingPermuter(fb.Node):
             trials.append((*follow(demixing.grid, alike, start, scores, np.roll(outward, -1)), outward))
         members, scores, outward = trials[np.argmax([(trial[1][0] * trial[1][1]).sum() for trial in trials])]
         members, scores = follow(demixing.grid, alike, members, scores, np.tile(outward, SWEEPS))
+        del alike  # it is the largest array of a pass, and taking the tracks copies their outputs
         found = replace(loose.take(members), spatial=scores[0], temporal=scores[1])
         kept = count if self.tracks else demixing.grid.context.sources
         ranked = np.argsort(-found.confidence.sum(axis=0))[:kept]

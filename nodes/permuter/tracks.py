@@ -74,10 +74,21 @@ def envelopes(power: fb.Real) -> fb.Real:
     return unit((level - mean) * live)
 
 
+def output_envelopes(tracks: Tracks) -> fb.Real:
+    """(bin, output, frame), in batches that stay in the cache."""
+    y, made = tracks.separated, np.empty(tracks.separated.shape, np.float32)
+
+    def fill(some: slice) -> None:
+        made[some] = envelopes(squared(y[some]))
+
+    in_batches(fill, len(y), 1 + BATCH // y[0].size)
+    return made
+
+
 def likeness(tracks: Tracks) -> fb.Real:
     """Of every two components, as (bin, other bin, other component, 2 component): signatures, then envelopes."""
     bins, n = tracks.valid.shape
-    a, e = tracks.signatures, envelopes(squared(tracks.separated))
+    a, e = tracks.signatures, output_envelopes(tracks)
     # The real and imaginary parts of a^H a' are two real products, which run faster.
     others = np.concatenate([a.real, a.imag], axis=2).reshape(bins * n, -1)
     turned = np.concatenate([a.imag, -a.real], axis=2)

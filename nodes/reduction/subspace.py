@@ -5,7 +5,7 @@ from pydantic import Field
 
 import flowbss as fb
 
-from ..linalg.batches import in_batches
+from ..linalg.batches import in_batches, light_batch
 
 FLOOR = 1e-12  # of a bin's largest eigenvalue: below it, single-precision spectra hold only rounding
 BATCH = 1 << 13  # entries of the covariances that one thread takes at a time
@@ -177,7 +177,13 @@ def of_pair(spectra: fb.Spectra, matrices: fb.Complex) -> fb.Subspace:
     narrow = whitening.astype(np.complex64)
 
     def whiten(data: fb.Complex) -> fb.Complex:
-        return multiply_pairs(narrow, np.ascontiguousarray(data, np.complex64))
+        z = np.empty(data.shape, np.complex64)
+
+        def multiply(some: slice) -> None:
+            multiply_pairs(narrow[some], np.ascontiguousarray(data[some], np.complex64), z[some])
+
+        in_batches(multiply, len(z), light_batch(2))
+        return z
 
     return fb.Subspace(
         spectra.grid,
@@ -213,12 +219,10 @@ def decompose_pairs(r: fb.Complex) -> tuple[fb.Real, fb.Complex, fb.Complex]:
 
 
 @fb.kernel
-def multiply_pairs(v: fb.Complex, x: fb.Complex) -> fb.Complex:
+def multiply_pairs(v: fb.Complex, x: fb.Complex, z: fb.Complex) -> None:
     """z = V x"""
-    z = np.empty_like(x)
     for k in range(len(x)):
         for i in range(2):
             a, b = v[k, i, 0], v[k, i, 1]
             for t in range(x.shape[2]):
                 z[k, i, t] = a * x[k, 0, t] + b * x[k, 1, t]
-    return z

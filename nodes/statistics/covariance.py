@@ -2,7 +2,7 @@ import numpy as np
 
 import flowbss as fb
 
-from ..linalg.batches import in_batches
+from ..linalg.batches import in_batches, light_batch
 from ..linalg.products import FEW, by_order
 
 BATCH = 8  # bins at a time: their frames, in double precision, stay in the cache
@@ -38,9 +38,9 @@ def covariance(x: fb.Complex) -> fb.Complex:
     """Summed in double precision: the eigenvalues of a small array span more than single precision holds."""
     bins, n, frames = x.shape
     matrices = np.empty((bins, n, n), np.complex128)
-    if n <= FEW:
-        triangles(np.ascontiguousarray(x), matrices)
-        return matrices
+
+    def loop(some: slice) -> None:
+        triangles(np.ascontiguousarray(x[some]), matrices[some])
 
     def multiply(some: slice) -> None:
         parts = np.concatenate([x[some].real, x[some].imag], axis=1, dtype=np.float64)
@@ -48,7 +48,10 @@ def covariance(x: fb.Complex) -> fb.Complex:
         matrices[some].real = (blocks[:, :n, :n] + blocks[:, n:, n:]) / frames
         matrices[some].imag = (blocks[:, n:, :n] - blocks[:, :n, n:]) / frames
 
-    in_batches(multiply, bins, BATCH)
+    if n <= FEW:
+        in_batches(loop, bins, light_batch(n))
+    else:
+        in_batches(multiply, bins, BATCH)
     return matrices
 
 
