@@ -8,7 +8,7 @@ import flowbss
 
 ROOT = Path(__file__).parents[1]
 LAYERS = [
-    "documents confinement files errors csvtext cores lazy",
+    "documents confinement files errors csvtext cores heap lazy",
     "signals arrays array_files shapes formula kernels",
     "node registry cost networks",
     "scenes audio",

@@ -1,12 +1,10 @@
 """The command line: thin commands over the Python API. A command's module is imported when it is named."""
 
 import atexit
-import ctypes
 import gc
 import io
 import logging
 import os
-import platform
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -17,8 +15,7 @@ import typer
 from typer.core import TyperGroup
 
 from ..errors import FlowbssError, printable
-
-HEAP = {-8: 1, -4: 0, -1: 256 << 20}  # for mallopt: M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD
+from ..heap import keep_one_heap
 
 # Each command's module, and its line in `flowbss --help`.
 COMMANDS = {
@@ -100,7 +97,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     if "numpy" not in sys.modules:
         os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
-    _keep_one_heap()
+    keep_one_heap()
     _write_any_text()
     _house_matplotlib()
     logging.getLogger("flowbss").setLevel(logging.INFO)
@@ -119,14 +116,6 @@ def main() -> None:
         if not (message := blame(error)):
             raise
         sys.exit("\n".join(map(printable, message.splitlines())))
-
-
-def _keep_one_heap() -> None:
-    """glibc would give each thread a heap of its own, and each large array fresh pages, which the system must clear.
-    On a long recording that takes a fifth of the memory, and a tenth of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        for option, value in HEAP.items():
-            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _write_any_text() -> None:

@@ -19,6 +19,7 @@ from ..graph.execute import Execution, Trace, inputs_of
 from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
+from ..heap import map_large_arrays
 from ..node import Relearning, StateNode
 from ..registry import node_type
 from ..signals import Audio, Images, Real
@@ -169,6 +170,9 @@ def chunks(
         parts = [
             (part - mean).T[job.live].astype(np.float32) for part, mean in zip(parts, offsets, strict=True)
         ]
+        # Fresh pages take time, so only blocks that memory has cut short get them more than once in a reading.
+        if job.context.microphones > 2 and (number == 0 or block_seconds(job) < BLOCK[1]):
+            map_large_arrays()
         yield job.audio(mix, Images.of(parts), number * size)
 
 
@@ -240,6 +244,7 @@ def run_long(
             heard.add(np.array([chunk.data, *chunk.images]))
             played.add(playback.data)
             made.add(np.array([audio.data, *audio.images]))
+        chunk = replace(chunk, data=chunk.data[:, :0].copy())  # so that the next pass has its room
     run.forget([*steps, *readings[-1]])
     passes, run.trace.notes = run.passes if again else 1, job.notes | dict.fromkeys(run.notes)
     if job.recording.images:

@@ -19,6 +19,7 @@ from ..node import StateNode
 from ..signals import Audio, Real, Signal, Spectra
 
 Values = dict[Wire, Signal]
+LARGE = 1_000_000  # samples times channels, whose spectra take 16 MB
 
 
 def read(
@@ -37,8 +38,9 @@ def read(
     pieces = (known | chunk for chunk in chunks)
     try:
         for values in pieces:
-            if run.relearns and len(cast(Audio, values[INPUT]).data) > 2:
-                # An array's pass fills the cores itself, and a chunk ahead of it would only take memory.
+            sound = cast(Audio, values[INPUT]).data
+            if len(sound) > 2 and (run.relearns or sound.size > LARGE):
+                # An array's pass or large chunk fills the cores itself, and a chunk ahead would only take memory.
                 yield reduce(lambda values, station: station(values), stations, values)
             else:
                 yield from pipelined(stations, chain([values], pieces))
