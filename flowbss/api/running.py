@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from ..errors import FlowbssError, suggest
 from ..graph.execute import Execution
 from ..graph.run import Job, Progress, run_clip
-from ..outputs.spool import Spool
-from ..signals import Audio, Real, Spectra
+from ..heap import spare_memory
+from ..outputs.spool import Spool, Whole
+from ..signals import Audio, Spectra
 from ..stream.deciding import Decision
 from ..stream.long import is_long, run_long
 from .filters import applied
@@ -22,13 +21,10 @@ def run_decided(
     job, run = decision.begin()
     if not is_long(job):
         return Result(job, run_clip(job, progress, begun or run))
-    blocks: list[Real] = []
-    job, long = run_long(
-        job, lambda block: blocks.append(block.T.copy()), progress, run, not brief, decision.counted
-    )
-    separated = np.hstack(blocks).T
-    blocks.clear()
-    return Result(job, long.trace, long, separated, brief)
+    whole = Whole(job.recording.samples)
+    job, long = run_long(job, whole.write, progress, run, not brief, decision.counted)
+    spare_memory()  # for the finished talkers, which fit none of the gaps that the chunks left
+    return Result(job, long.trace, long, whole.sound.T, brief)
 
 
 def write_decided(

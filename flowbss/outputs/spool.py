@@ -45,3 +45,25 @@ class Spool:
                 self._file.seek(4 * (talker * self.samples + first))
                 self._file.readinto(sound.data)
         return stretch
+
+
+class Whole:
+    """Takes the same blocks into memory. Joining them at the end would hold the sound twice."""
+
+    def __init__(self, samples: int) -> None:
+        self._room: Real = np.empty((0, samples), np.float32)
+        self._written = 0
+
+    def write(self, block: Real) -> None:
+        end = self._written + len(block)
+        if not self._written:
+            self._room = np.empty((block.shape[1], self._room.shape[1]), block.dtype)
+        if end > self._room.shape[1]:  # a node made more sound than was recorded
+            self._room = np.pad(self._room, ((0, 0), (0, end)))
+        self._room[:, self._written : end] = block.T
+        self._written = end
+
+    @property
+    def sound(self) -> Real:
+        """(talker, sample)"""
+        return self._room[:, : self._written]

@@ -17,6 +17,7 @@ from ..graph.pipeline import INPUT, PLAYBACK, Pipeline, Step, Wire
 from ..graph.read import read_graph
 from ..graph.run import Job
 from ..graph.schedule import stages
+from ..outputs.spool import Whole
 from ..signals import Audio, Images, Queue, Real, Signal, Turns
 from .long import chunk_size, chunks
 from .reading import read
@@ -65,8 +66,10 @@ class Finishing:
         """Whole, and so for sound only if it fits in memory."""
         if wire not in self.trace.values:
             if issubclass(self.pipeline.kind(wire), Audio) and not self._clip:
-                data = np.hstack([block for (block,) in self.blocks([wire])])
-                return replace(self._like, data=data, references=self.references(wire))
+                made = Whole(self.job.recording.samples)
+                for (block,) in self.blocks([wire]):
+                    made.write(block.T)
+                return replace(self._like, data=made.sound, references=self.references(wire))
             for _ in self._run([wire], whole=bool(self._clip)):
                 pass
         return self.trace.values[wire]

@@ -19,7 +19,7 @@ from ..graph.execute import Execution, Trace, inputs_of
 from ..graph.pipeline import INPUT, INPUTS, PLAYBACK, Pipeline, Step, Wire
 from ..graph.run import Job, Progress, output_of, run_clip
 from ..graph.schedule import relearns, stages
-from ..heap import map_large_arrays
+from ..heap import spare_memory
 from ..node import Relearning, StateNode
 from ..registry import node_type
 from ..signals import Audio, Images, Real
@@ -172,7 +172,7 @@ def chunks(
         ]
         # Fresh pages take time, so only blocks that memory has cut short get them more than once in a reading.
         if job.context.microphones > 2 and (number == 0 or block_seconds(job) < BLOCK[1]):
-            map_large_arrays()
+            spare_memory()
         yield job.audio(mix, Images.of(parts), number * size)
 
 
