@@ -123,7 +123,8 @@ def match(references: ArrayLike, estimates: ArrayLike) -> list[tuple[int, int]]:
     (output, sample). If the numbers differ, the spare talkers or outputs are left out.
     """
     outputs = np.asarray(estimates, np.float64)
-    scores = np.array([list(map(si_sdr, images, outputs)) for images in np.asarray(references)])
+    alone = (np.broadcast_to(images, outputs.shape) for images in np.asarray(references))
+    scores = np.array([list(map(si_sdr, images, outputs)) for images in alone])
     chosen = fb.assign(-scores).tolist()
     return [(talker, output) for talker, output in enumerate(chosen) if output < len(outputs)]
 

@@ -82,5 +82,6 @@ def test_match_pairs_unequal_numbers_at_each_outputs_microphone():
     images = np.random.default_rng(2).normal(size=(3, 3, 500))
     outputs = images[[2, 0, 1], [0, 1, 2]] + 0.3 * images.sum(axis=0)
     assert match(images, outputs) == [(0, 1), (1, 2), (2, 0)]
+    assert match(images[:, :1], outputs) == [(0, 1), (1, 2), (2, 0)]  # one microphone for all outputs
     assert match(images[:2], outputs) == [(0, 1), (1, 2)]
     assert match(images[:, :2], outputs[:2]) == [(0, 1), (2, 0)]
