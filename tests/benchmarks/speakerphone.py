@@ -187,7 +187,7 @@ def chips(options):
     met = True
     for name, (profile, most) in CHIPS.items():
         measured = fb.load(name).measure(profile)
-        ratio = measured.predicted_load / measured.load
+        ratio = measured.estimate.load / measured.load
         print(
             f"{name} on {profile}: load {measured.load:.3f}, predicted x{ratio:.2f}, {measured.ram_bytes:,} B"
         )

@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.conversations import conversation, gain_between, heard, speech, streamed, swaps
 
 # The least gain on `simulated`, the longest delay in seconds, and the least multiple of real time.
-TARGETS = {"mobile-plus": (11, 0.21, 20), "mobile-live": (10, 0.13, 20), "mobile-instant": (12.5, 0.009, 2)}
+TARGETS = {"mobile-plus": (11, 0.21, 20), "mobile-live": (10, 0.13, 20), "mobile-instant": (12.5, 0.009, 20)}
 CONVERSING = {"mobile-plus": 14, "mobile-live": 8, "mobile-instant": 8}  # the least gain on `talk`
 
 
@@ -80,10 +80,9 @@ def live(corpus, files, targets=TARGETS):
         delay = graph.stream(8000).delay / 8000
         (gain, _), (measured, speed) = (on_corpus(graph, corpus / each) for each in ("simulated", "measured"))
         mix, images, turns = conversation(600, 8000, 11, files)
-        wrong, (move, worst) = (
-            swaps(streamed(graph, mix, 8000)[0], images, turns, 8000),
-            after_a_move(graph, files),
-        )
+        talkers = streamed(graph, mix, 8000)[0]
+        wrong = min(swaps(each, images, turns, 8000) for each in (talkers, talkers[:, ::-1]))
+        move, worst = after_a_move(graph, files)
         figures = f"{gain:.1f} | {measured:.1f} | {speed:.0f}× | {wrong} | {move:+.1f}, at worst {worst:+.1f}"
         print(f"| `{name}` | {1000 * delay:.0f} ms | {figures} |", flush=True)
         met &= gain >= least and delay <= longest and speed >= slowest and not wrong and worst > -3

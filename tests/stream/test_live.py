@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import flowbss as fb
+from flowbss_nodes.memory.tracker import usual_order
 from support.conversations import conversation, gain_between, heard, speech, streamed, swaps
 from support.mixtures import scene
 
@@ -77,6 +78,17 @@ def test_until_it_has_learned_the_first_microphone_passes_through():
 def test_talkers_keep_their_outputs_through_turns_and_pauses(name, seed):
     mix, images, turns = conversation(70, RATE, seed, angles=(40, -35))
     assert swaps(streamed(fb.load(name), mix, RATE)[0], images, turns, RATE) == 0
+
+
+@pytest.mark.parametrize("name", ["mobile-instant", "mobile-live"])
+def test_with_a_short_store_one_bad_pass_does_not_swap_the_outputs(name):
+    tracker = fb.load(name).streamed().pipeline.steps["tracker"].node
+    assert tracker.steady
+    state, straight, crossed = tracker.start(), np.array([0, 1]), np.array([1, 0])
+    assert usual_order(state, crossed).tolist() == [1, 0]  # no order is usual yet
+    for _ in range(30):
+        usual_order(state, straight)
+    assert usual_order(state, crossed).tolist() == [0, 1]
 
 
 def test_the_filters_follow_a_talker_who_moves():
