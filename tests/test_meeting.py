@@ -219,3 +219,10 @@ def test_blocks_on_any_number_of_cores_give_the_same_bytes(monkeypatch):
 def test_a_stream_is_refused():
     with pytest.raises(fb.FlowbssError, match="must hear the whole recording"):
         fb.load("meeting").stream(RATE)
+
+
+@pytest.mark.slow
+def test_the_graph_passes_its_own_audit():
+    findings = fb.load("meeting").audit()
+    assert len(findings) > 40
+    assert [finding for finding in findings if not finding.holds] == []

@@ -6,6 +6,7 @@ from pathlib import Path
 from ..errors import FlowbssError, suggest
 from ..files import staged_folder
 from ..graph.run import Progress
+from ..heap import spare_memory
 from ..scenes import load_scene, render_scene, write_scene
 from ..scenes.folder import SCENE, SCENE_FILES
 from ..views.forks import begun
@@ -31,6 +32,8 @@ def demo(name: str, folder: str | Path, force: bool = False, progress: Progress 
     ):
         report("simulating the room", 0)
         scene = render_scene(described, lambda done: report("simulating the room", done / 2))
+        if scene.mix.shape[1] > 2:
+            spare_memory()  # or the gaps that the simulation left would stay through the run
         recording = scene.recording(f"The {name} demo, with synthetic voices")
         with begun(
             [partial(write_scene, scene, room), partial(graph.render, staged / "graph.svg")]

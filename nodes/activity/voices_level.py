@@ -58,7 +58,10 @@ class LevelVoices(Listening):
         heard = fb.minimum(channels, MICROPHONES)
         each = heard * (fb.Ops(mul=size) + fb.ops.fft(fft) + bins * fb.Ops(mul=2, add=2))
         each += (heard - 1) * bins * fb.Ops(mul=31, add=4 * SPAN + 21, div=1)
-        return blocks * (each + fb.Ops(mul=4, add=3, div=4)) + size * fb.Ops(mul=2, add=1, div=1)
+        once = size * fb.Ops(mul=2, add=1, div=1) + (heard - 1) * bins * fb.Ops(
+            div=2
+        )  # the window, and whitening
+        return blocks * (each + fb.Ops(mul=4, add=3, div=4)) + once
 
 
 def impurity(spectra: fb.Complex) -> fb.Real:

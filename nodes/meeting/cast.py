@@ -150,7 +150,8 @@ class Casting(fb.StateNode):
 
     def cost(self, activity: fb.Shape, out: fb.Shape) -> fb.Ops:
         levels = fb.ops.sort(activity.frames) + activity.frames * fb.Ops(add=4 + 2 * out.outputs, other=4)
-        return levels + fb.ops.sort(out.frames) + fb.Ops(other=out.frames * (2 * out.outputs + 1))
+        each_frame = fb.Ops(add=1, other=2 * out.outputs + 1)
+        return levels + fb.ops.sort(out.frames) + out.frames * each_frame
 
 
 def solos(seats: fb.Indices, speaking: fb.Real, shares: fb.Real, count: int, grid: fb.Grid) -> fb.Indices:
