@@ -80,7 +80,7 @@ JOBS = [
 
 def scene(rng, speech, array, talkers, seconds, rate=16000, conversation=None, rt60=(0.2, 0.4)):
     """Each talker has a sector of the half plane, since a pair or a line cannot tell front from back."""
-    start, span = (-180, 360) if array in ("dhma", "eight.yaml") else (-90, 180)
+    start, span = (-180, 360) if array in ("dhma", "circle", "eight.yaml") else (-90, 180)
     directions = start + span * (np.arange(talkers) + rng.uniform(0.3, 0.7, talkers)) / talkers
     return Scene(
         version=1,
@@ -124,6 +124,7 @@ def write_inputs(seed, speech):
         "talk-8": drawn("eight.yaml", 4, 90, conversation=turns),
         "three-32": drawn("line.yaml", 3, 30),
         "twelve-60": drawn("dhma", 12, 4, rt60=(0.15, 0.2)),
+        "three-6": drawn("circle", 3, 10),
     }
     for name, each in scenes.items():
         made = fb.simulate(each, "scene", force=True)

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tarfile
 from contextlib import chdir, nullcontext
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -155,13 +155,18 @@ def against_release(label, command, time_share, memory_share):
 
 
 def targets():
-    """What is measured, its peer, the largest ratio wanted, and a function that gives both figures."""
+    """What is measured and its unit, its peer, the largest ratio wanted, and a function that gives both figures."""
 
     def separate(file, options=""):
         return ours(f"separate {file} -o out{options}").seconds
 
     peer = "The pyroomacoustics script"
-    yield "`separate`, 10 s, s", peer, 0.9, lambda: (separate("pair.wav"), script("pair.wav").seconds)
+    yield (
+        "`separate` on 10 s of a pair, s",
+        peer,
+        0.9,
+        lambda: (separate("pair.wav"), script("pair.wav").seconds),
+    )
     yield (
         "With `--report`, s",
         "Without",
@@ -197,12 +202,14 @@ def targets():
         1 / 20,
         lambda: (ours("stream mobile-instant talk.wav -o out").seconds, soundfile.info("talk.wav").duration),
     )
-    yield (
-        "Compiling in a first array run, s",
-        "0.2.0",
-        1 / 2,
-        lambda: first_run("separate twelve-60.wav -o out"),
-    )
+    for label, file in (("three at once", "three-6.wav"), ("a conversation", "talk-8.wav")):
+        command = f"separate {file} -o out"
+        yield (
+            f"Compiling in a first run on {label} at an array, s",
+            "0.2.0",
+            1 / 2,
+            partial(first_run, command),
+        )
     yield (
         "`mobile`, warm on one thread, s",
         "AuxIVA",
@@ -227,13 +234,13 @@ def print_targets(chosen):
     missed = []
     for label, peer, most, measure in targets():
         if chosen(label):
-            own, theirs = measure()
+            (own, theirs), (label, unit) = measure(), label.rsplit(", ", 1)
             ratio = f"{own / theirs:#.2g}"
             if own / theirs > most:
                 missed.append(label)
                 ratio = f"**{ratio}**"
             print(
-                f"| {label} | {rounded(own)} | {peer} | {rounded(theirs)} | {ratio} | {most:.2g} |",
+                f"| {label} | {rounded(own)} {unit} | {peer} | {rounded(theirs)} {unit} | {ratio} | {most:.2g} |",
                 flush=True,
             )
     return missed
