@@ -18,7 +18,7 @@ def keep_one_heap() -> None:
 
 def spare_memory() -> None:
     """The heaps give their gaps back, and from now on the command's large arrays get pages of their own after all.
-    With many microphones they come in so many sizes that the gaps would take a tenth of the memory."""
+    With many microphones or many minutes, they come in so many sizes that the gaps would take a tenth of the memory."""
     if _ours.is_set():
         _set({MMAP_MAX: 1 << 16, MMAP_THRESHOLD: 4 << 20, TRIM_THRESHOLD: 32 << 20})
     _glibc("malloc_trim", 0)

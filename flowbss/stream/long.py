@@ -29,6 +29,7 @@ from .streamed import in_blocks, outputs_of, with_memory
 
 LONGEST_CLIP = 45.0  # seconds; with many channels, three blocks
 BLOCK = (4.0, 10.0)  # seconds: the least and the most
+FRAGMENTS = 600  # seconds of a pair, after which the gaps in one heap would add tens of megabytes
 BLOCK_VALUES = 4_000_000  # samples times channels
 SHORTEST_CHUNK, CHUNK_VALUES = 1.0, 500_000  # seconds and values at a time, where the cut changes no result
 SAMPLED = 30.0  # seconds spread over the recording, on which talkers are counted and scores taken
@@ -160,6 +161,7 @@ def chunks(
 ) -> Iterator[Audio]:
     """The graph's input, `size` samples at a time. For `progress`, this is reading number `stage` of so many."""
     alone = job.recording.images if images else ()
+    leaves_gaps = job.context.microphones > 2 or job.recording.samples > FRAGMENTS * job.context.rate
     offsets = [sum(b.sum(axis=0, dtype=float) for b in each.blocks(size)) / each.samples for each in alone]
     for number, (mix, *parts) in enumerate(
         zip(*(r.blocks(size) for r in (job.recording, *alone)), strict=True)
@@ -171,7 +173,7 @@ def chunks(
             (part - mean).T[job.live].astype(np.float32) for part, mean in zip(parts, offsets, strict=True)
         ]
         # Fresh pages take time, so only blocks that memory has cut short get them more than once in a reading.
-        if job.context.microphones > 2 and (number == 0 or block_seconds(job) < BLOCK[1]):
+        if leaves_gaps and (number == 0 or block_seconds(job) < BLOCK[1]):
             spare_memory()
         yield job.audio(mix, Images.of(parts), number * size)
 
