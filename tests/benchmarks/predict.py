@@ -9,6 +9,7 @@ total is off by more than a factor of 2, or the predicted hotspot is not one of 
 import argparse
 import sys
 import tempfile
+import time
 from functools import cache
 from pathlib import Path
 
@@ -23,6 +24,10 @@ from flowbss.graph.plan import input_shape
 from flowbss.scenes import Scene, render_scene
 
 FACTOR = 2
+UNTIMED = (
+    "outputs",
+    "separate",
+)  # one runs only when its outputs are read, and the other picks among the rest
 
 
 @cache
@@ -61,9 +66,9 @@ def times(name, profile, repeats):
     """Each node's predicted seconds, and the least of its measured ones."""
     graph = fb.load(name)
     audio, rate = nominal_input(graph.pipeline)
-    runs = []
+    runs, enough = [], time.perf_counter() + 0.5
     # A short graph runs more often, since one interruption weighs more in it.
-    while len(runs) < repeats or sum(sum(run.values()) for run in runs) < 0.5:
+    while len(runs) < repeats or time.perf_counter() < enough:
         result = graph.run(audio, rate)
         runs.append(result.trace.seconds)
     real = {wire: value.sizes() for wire, value in result.trace.values.items()}
@@ -74,7 +79,9 @@ def times(name, profile, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("graphs", nargs="*", default=list(documents.bundled("graphs")))
+    parser.add_argument(
+        "graphs", nargs="*", default=[name for name in documents.bundled("graphs") if name not in UNTIMED]
+    )
     parser.add_argument("--nodes", action="store_true", help="also print each node")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each graph; the first one warms")
     arguments = parser.parse_args()

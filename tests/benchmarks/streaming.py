@@ -26,6 +26,8 @@ from support.conversations import conversation, gain_between, heard, speech, str
 # The least gain on `simulated`, the longest delay in seconds, and the least multiple of real time.
 TARGETS = {"mobile-plus": (11, 0.21, 20), "mobile-live": (10, 0.13, 20), "mobile-instant": (12.5, 0.009, 20)}
 CONVERSING = {"mobile-plus": 14, "mobile-live": 8, "mobile-instant": 8}  # the least gain on `talk`
+MOST_SWAPPED = 6  # seconds in ten minutes: one in a hundred
+SEATS = (-40, 35), (10, 60), (-70, -15), (20, -20)  # degrees
 
 
 def best_gain(talkers, mics, mix, images, first, last=None):
@@ -58,6 +60,16 @@ def after_a_move(graph, files):
     return np.mean(losses), np.min(losses)
 
 
+def swapped_seconds(graph, files):
+    """In each of six conversations of ten minutes: the seconds in which a talker is louder in the other's output."""
+    wrong = []
+    for seed in range(23, 29):
+        mix, images, turns = conversation(600, 8000, seed, files, SEATS[seed % 4], (0.25, 0.4, 0.3)[seed % 3])
+        talkers = streamed(graph, mix, 8000)[0]
+        wrong.append(int(min(swaps(each, images, turns, 8000) for each in (talkers, talkers[:, ::-1]))))
+    return wrong
+
+
 def left_whole(graph, files):
     """Of twelve lone talkers, in how many one output has under a hundredth of the sound."""
     whole = 0
@@ -79,13 +91,16 @@ def live(corpus, files, targets=TARGETS):
         graph = fb.load(name)
         delay = graph.stream(8000).delay / 8000
         (gain, _), (measured, speed) = (on_corpus(graph, corpus / each) for each in ("simulated", "measured"))
-        mix, images, turns = conversation(600, 8000, 11, files)
-        talkers = streamed(graph, mix, 8000)[0]
-        wrong = min(swaps(each, images, turns, 8000) for each in (talkers, talkers[:, ::-1]))
-        move, worst = after_a_move(graph, files)
+        wrong, (move, worst) = swapped_seconds(graph, files), after_a_move(graph, files)
         figures = f"{gain:.1f} | {measured:.1f} | {speed:.0f}× | {wrong} | {move:+.1f}, at worst {worst:+.1f}"
         print(f"| `{name}` | {1000 * delay:.0f} ms | {figures} |", flush=True)
-        met &= gain >= least and delay <= longest and speed >= slowest and not wrong and worst > -3
+        met &= (
+            gain >= least
+            and delay <= longest
+            and speed >= slowest
+            and max(wrong) <= MOST_SWAPPED
+            and worst > -3
+        )
     return met
 
 
