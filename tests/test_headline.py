@@ -25,7 +25,7 @@ def headline():
 @pytest.fixture(scope="module")
 def tiny(headline):
     grid = headline.grid(headline.peers.ssspy_fdica, 5, (2, 64))  # 2 ms is far shorter than the echoes
-    return replace(headline.SETS[0], seconds=3, scenes=[(2, 0.15)], grids=[grid])
+    return replace(headline.SETS[2], seconds=3, scenes=[(2, 0.15)], grids=[grid])
 
 
 def tables(text):
@@ -42,6 +42,7 @@ def summary(full):
         own, *others = full[start:end]
         best = max(others, key=lambda row: float(row["SDR gain"]))
         gains = {"`separate`": f"{own['SDR gain']} dB", "Best peer": f"{best['SDR gain']} dB"}
+        gains["Count right"] = re.search(r"\d+ of \d+", own["Setting"])[0]
         yield {"Scenes": own["Scenes"], **gains, "Which": best["Method"]}
 
 
@@ -83,6 +84,17 @@ def test_each_talker_is_one_reader_whose_utterances_fill_the_scene(headline, tin
     scene = headline.draw(replace(tiny, scenes=[(3, 0)]), 0, voices, (0,), tmp_path)
     said = sorted((8 * soundfile.read(path)[0]).tolist() for path in scene.voices())
     assert said == [[reader] * 3 * 8000 for reader in (1, 2, 3)]
+
+
+def test_a_meeting_overlaps_as_real_ones_do(headline):
+    assert headline.overlap([(0, 0, 4), (1, 3, 6), (0, 8, 12)]) == pytest.approx(0.1, abs=0.002)
+    for seed in range(5):
+        speaking = np.zeros((4, 30_000), bool)
+        for talker, turns in enumerate(headline.meeting(np.random.default_rng(seed), 4, 30, 0.1, 0.3)):
+            for start, end in turns:
+                speaking[talker, round(1000 * start) : round(1000 * end)] = True
+        assert 0.098 < (speaking.sum(0) > 1).sum() / speaking.any(0).sum() < 0.302
+        assert speaking.sum(1).min() >= 1990
 
 
 def test_too_few_readers_are_refused(headline, tmp_path, capsys):

@@ -9,6 +9,7 @@ go to the standard output, and each setting's mean to the standard error. Everyt
 import argparse
 import re
 import sys
+import textwrap
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
@@ -18,22 +19,24 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import peers
 import soundfile
+from drawn import draw_turns
 from peers import NAMES, Peer
-from scoring import measure, score, timed
-from threadpoolctl import threadpool_limits
+from scoring import measure, one_thread, score, timed
 
 import flowbss as fb
 from flowbss.scenes import Scene, simulate
 from flowbss.scenes.speech import SUFFIXES
 from flowbss.views import plotting
 
-SEED = 860417  # Kept for these scenes. Whoever tunes a method on them must replace it.
+SEED = 270102  # Kept for these scenes. Whoever tunes a method on them must replace it.
 OURS = "`separate`"
 UTTERANCE = re.compile(r"(\d+)-\d+-\d+$")  # LibriSpeech's reader, chapter and number
 ROOMS = (4.5, 4.2, 2.5), (7.5, 6.5, 3.2)  # the least and largest size, in metres
 DISTANCES = 0.8, 1.5  # metres
 LEVEL = 2  # dB, at most, from a talker to the nominal level
-SWAY = 0.03  # metres from the seat to the head, in a conversation
+SWAY = 0.05  # metres from the seat to the head, in a conversation
+OVERLAP = 0.1, 0.3  # of the time in which anybody speaks, two or more do in real meetings
+LEAST_SAID = 2  # seconds for which each person in a meeting speaks
 
 
 def grid(method, iterations, milliseconds, bases=(None,), windows=("root Hann",)):
@@ -56,7 +59,34 @@ class Set:
 
 SETS = [
     Set(
-        "2 microphones, dry to echoing rooms",
+        "A meeting of 3 or 4 at 2 microphones",
+        "phone",
+        rate=16000,
+        seconds=30,
+        noise=((20, "diffuse"), (25, "diffuse")),
+        scenes=[(3, 0.3), (4, 0.6), (3, 0.45), (4, 0.3), (3, 0.6), (4, 0.45)],
+        grids=[
+            grid(peers.pra_fastmnmf2, 50, (384,), (2,)),
+            grid(peers.ssspy_cacgmm, 20, (256, 512)),
+        ],
+        conversation=True,
+    ),
+    Set(
+        "A meeting of 3 or 4 at 4 microphones",
+        "square",
+        rate=16000,
+        seconds=30,
+        noise=((20, "diffuse"), (25, "diffuse")),
+        scenes=[(4, 0.5), (3, 0.3), (4, 0.6), (4, 0.4)],
+        grids=[
+            grid(peers.pra_ilrma, 30, (256,), (2,)),
+            grid(peers.ssspy_ilrma, 30, (256, 384), (2,)),
+            grid(peers.ssspy_cacgmm, 20, (256,)),
+        ],
+        conversation=True,
+    ),
+    Set(
+        "2 at once at 2 microphones, in dry to reverberant rooms",
         "phone",
         rate=8000,
         seconds=10,
@@ -71,7 +101,7 @@ SETS = [
         ],
     ),
     Set(
-        "2 microphones, in noise",
+        "2 at once at 2 microphones, in noise",
         "phone",
         rate=8000,
         seconds=10,
@@ -87,20 +117,7 @@ SETS = [
         ],
     ),
     Set(
-        "2 microphones, 3 or 4 people in conversation",
-        "phone",
-        rate=8000,
-        seconds=20,
-        noise=((30, "diffuse"),),
-        scenes=[(3, 0.25), (4, 0.25), (3, 0.45), (4, 0.45)],
-        grids=[
-            grid(peers.pra_fastmnmf2, 50, (256, 384), (2, 8)),
-            grid(peers.ssspy_cacgmm, 20, (256, 384, 512)),
-        ],
-        conversation=True,
-    ),
-    Set(
-        "6 microphones on a circle, 3 or 4 talkers",
+        "3 or 4 at once at 6 microphones",
         "circle",
         rate=16000,
         seconds=5,
@@ -115,7 +132,7 @@ SETS = [
         ],
     ),
     Set(
-        "60 microphones, 12 talkers",
+        "12 at once at 60 microphones",
         "dhma",
         rate=16000,
         seconds=4,
@@ -135,6 +152,7 @@ class Figures:
     setting: str
     gains: np.ndarray
     seconds: float
+    counted: str = ""  # in how many scenes the number of talkers was found
 
 
 def readers(folder):
@@ -159,6 +177,23 @@ def join(files, seconds, path):
     return str(path)
 
 
+def overlap(turns):
+    """The share of the speaking time in which two or more speak."""
+    clock = np.arange(0, max(end for *_, end in turns), 0.01)
+    speaking = sum((start <= clock) & (clock < end) for _, start, end in turns)
+    return (speaking > 1).sum() / (speaking > 0).sum()
+
+
+def meeting(rng, talkers, seconds, least, most):
+    """Each talker's turns, drawn again until they overlap for a share in this range and all have a say."""
+    while True:
+        turns = draw_turns(rng, talkers, seconds)
+        own = [[(start, end) for who, start, end in turns if who == talker] for talker in range(talkers)]
+        said = min(sum(end - start for start, end in spans) for spans in own)
+        if least <= overlap(turns) <= most and said >= LEAST_SAID:
+            return own
+
+
 def draw(kind, number, voices, seed, scratch):
     """A set's scene, with a different reader for each talker."""
     rng = np.random.default_rng([*seed, number])
@@ -176,6 +211,10 @@ def draw(kind, number, voices, seed, scratch):
         }
         for direction in directions
     ]
+    if kind.conversation:
+        shares = np.linspace(*OVERLAP, len(kind.scenes) + 1)[number : number + 2]  # the scenes span the range
+        for talker, turns in zip(talkers, meeting(rng, count, kind.seconds, *shares), strict=True):
+            talker["turns"] = turns
     scene_seed = int(rng.integers(1 << 30))
     for talker, reader in zip(talkers, rng.choice(len(voices), count, replace=False), strict=True):
         talker["voice"] = join(voices[reader], kind.seconds, scratch / f"{reader}.wav")
@@ -186,7 +225,6 @@ def draw(kind, number, voices, seed, scratch):
         sample_rate=kind.rate,
         seconds=kind.seconds,
         talkers=talkers,
-        conversation={} if kind.conversation else None,
         noise={"snr": snr, "kind": noise},
         gain_mismatch=1,
         seed=scene_seed,
@@ -198,6 +236,8 @@ def build(kind, voices, seed):
     for number in range(len(kind.scenes)):
         with TemporaryDirectory() as scratch:
             made = simulate(draw(kind, number, voices, seed, Path(scratch)), Path(scratch, "scene"))
+        if kind.conversation:
+            print(f"Scene {number + 1} overlaps for {overlap(made.turns):.0%}", file=sys.stderr)
         yield made.mix, made.rate, made.images
 
 
@@ -211,8 +251,9 @@ def ours(scenes):
         times.append(seconds)
         spare.append(sources.shape[1] - len(images))
     wrong = ", ".join(f"{each:+}" for each in spare if each)
-    count = f"Count right in {spare.count(0)} of {len(spare)}" + (f" (off by {wrong})" if wrong else "")
-    return Figures(OURS, count, np.array(gains), np.mean(times))
+    right = f"{spare.count(0)} of {len(spare)}"
+    setting = f"Count right in {right}" + (f" (off by {wrong})" if wrong else "")
+    return Figures(OURS, setting, np.array(gains), np.mean(times), right)
 
 
 def theirs(peer, scenes):
@@ -239,7 +280,7 @@ def run(sets, voices):
     for number, kind in enumerate(sets):
         print(kind.title, file=sys.stderr)
         scenes = list(build(kind, voices, (SEED, number)))
-        with threadpool_limits(1):
+        with one_thread():
             others = [best(theirs(peer, scenes) for peer in settings) for settings in kind.grids]
             results[kind.title] = [ours(scenes), *others]
     return results
@@ -252,10 +293,16 @@ def table(heads, alignments, rows):
 
 def short_table(results):
     rows = [
-        (title, f"{own.gains.mean():.1f} dB", f"{best(others).gains.mean():.1f} dB", best(others).method)
+        (
+            title,
+            f"{own.gains.mean():.1f} dB",
+            own.counted,
+            f"{best(others).gains.mean():.1f} dB",
+            best(others).method,
+        )
         for title, (own, *others) in results.items()
     ]
-    return table(("Scenes", OURS, "Best peer", "Which"), "--- --: --: ---", rows)
+    return table(("Scenes", OURS, "Count right", "Best peer", "Which"), "--- --: --: --: ---", rows)
 
 
 def full_table(results):
@@ -294,9 +341,9 @@ def grid_table(sets):
 
 
 def plot(results, path):
-    """A panel for each set, and one for the legend."""
-    figure = plotting.new_figure(9, 5.8)
-    panels = figure.subplots(2, len(results) // 2 + 1, sharex=True, sharey=True, squeeze=False).ravel()
+    """A panel for each set."""
+    figure = plotting.new_figure(9, 6.2)
+    panels = figure.subplots(2, (len(results) + 1) // 2, sharex=True, sharey=True, squeeze=False).ravel()
     methods = list(dict.fromkeys(row.method for rows in results.values() for row in rows))
     marks = {}
     for axes, (title, rows) in zip(panels, results.items(), strict=False):
@@ -305,7 +352,7 @@ def plot(results, path):
             style = {"marker": "*os^vDP"[index], "markersize": 14 if row.method == OURS else 7}
             colour = (*plotting.COLOURS[:-1], "black")[index]  # the last is too pale for a small mark
             (marks[row.method],) = axes.plot(row.seconds, row.gains.mean(), ls="", color=colour, **style)
-        axes.set_title(title.replace(", ", ",\n", 1), fontsize=10)
+        axes.set_title(textwrap.fill(title, 30), fontsize=10)
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.tick_params(labelbottom=True)
@@ -315,7 +362,7 @@ def plot(results, path):
     for axes in panels[len(results) :]:
         axes.set_axis_off()
     labels = ["flowbss separate" if method == OURS else method for method in marks]
-    panels[-1].legend(marks.values(), labels, loc="center", frameon=False)
+    figure.legend(marks.values(), labels, loc="outside upper center", ncols=4, frameon=False)
     figure.supxlabel("Processor time for a scene, s", fontsize=10)
     figure.supylabel("Mean SDR gain, dB", fontsize=10)
     plotting.save(figure, path)
