@@ -34,8 +34,9 @@ def ffmpeg(line):
 
 
 def test_every_dependency_imports():
+    modules = {"ruamel.yaml.clib": "_ruamel_yaml"}  # where it is not the distribution's name
     for needed in map(Requirement, requires("flowbss")):
-        assert needed.marker or import_module(needed.name)
+        assert needed.marker or import_module(modules.get(needed.name, needed.name))
 
 
 def test_commands_answer(flowbss):
