@@ -85,7 +85,7 @@ def hashed(text):
 
 @pytest.mark.slow
 def test_a_stored_kernel_gets_as_much_of_numba_as_it_calls(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "mine.py").write_text(KERNELS)
     ramp = "from mine import *; assert list(ramp(3)) == [0, 0.5, 1.5]"
     hashed = "from mine import *; assert hashed('abc') == hash('abc')"
