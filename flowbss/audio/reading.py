@@ -13,7 +13,7 @@ from ..files import natural_order
 from .decoding import open_file
 from .keeping import kept
 from .recording import MAX_CHANNELS, Reading, Recording
-from .sound import Sound, in_turn, side_by_side
+from .sound import Sound, as_channels, in_turn
 from .truth import read_turns
 
 MAX_PARTS = 10_000
@@ -67,7 +67,7 @@ def _microphones(paths: list[Path], reading: Reading) -> Recording:
         first.rate,
         len(tracks),
         max(lengths),
-        partial(side_by_side, tracks),
+        partial(as_channels, tracks),
         tuple(paths),
         notes=tuple(note for track in tracks for note in track.notes),
         lengths=lengths if len(set(lengths)) > 1 else (),

@@ -109,7 +109,7 @@ def in_turn(parts: Sequence[Sound | Recording]) -> Iterator[Samples]:
     return (block for part in parts for block in part.blocks(piece_size(part.channels)))
 
 
-def side_by_side(tracks: Sequence[Sound | Recording], size: int) -> Iterator[Samples]:
+def as_channels(tracks: Sequence[Sound | Recording], size: int) -> Iterator[Samples]:
     """Mono tracks as channels, each silent after its end."""
     ended: Samples = np.empty((0, 1), np.float32)
     for columns in zip_longest(*(track.blocks(size) for track in tracks), fillvalue=ended):

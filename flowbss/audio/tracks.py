@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..errors import FlowbssError
 from .recording import MAX_CHANNELS, Samples
-from .sound import Excerpt, Sound, changing, damaged, opened, piece_size, side_by_side
+from .sound import Excerpt, Sound, as_channels, changing, damaged, opened, piece_size
 
 MONO = 1e-4  # of a stereo track's power: a codec's errors leave less beside one panned sound
 AAC_PADDING = 2048  # samples that may follow the declared end
@@ -72,7 +72,7 @@ def open_tracks(path: Path, span: range) -> Sound:
         sounds[0].rate,
         len(sounds),
         samples,
-        partial(side_by_side, sounds, piece_size(len(sounds))),
+        partial(as_channels, sounds, piece_size(len(sounds))),
         notes,
     )
 
